@@ -1,0 +1,112 @@
+"""Frank's copula: C = −ln(1 + (e^−θu − 1)(e^−θv − 1) / (e^−θ − 1)) / θ.
+
+That form overflows from θ ≈ 60 and is 0/0 at θ = 0. Here no exponent is positive and no sum cancels.
+"""
+
+import numpy as np
+
+from dcopula.families.base import Family, Real
+
+
+class Frank(Family):
+    """Frank's copula: symmetric, without tail dependence, for any real `theta`; 0 is independence.
+
+    Examples
+    --------
+    >>> copula = Frank.from_kendall(0.5)
+    >>> print(f"{copula.theta:.4f} {copula.cdf(0.3, 0.6):.4f}")
+    5.7363 0.2783
+    """
+
+    name = "frank"
+    code = 5
+    domain = (-np.inf, np.inf)
+
+    @staticmethod
+    def cdf_formula(u: Real, v: Real, theta: Real) -> Real:
+        t = _strength(theta)
+        # Radial symmetry maps the upper triangle to the lower one, where e^t(u + v − 1) cannot overflow.
+        excess = u + v - 1.0
+        a = np.where(excess > 0.0, 1.0 - u, u)
+        b = np.where(excess > 0.0, 1.0 - v, v)
+        ratio = np.expm1(-t * a) / -np.expm1(-t) * np.expm1(-t * b)
+        textbook = np.log1p(np.where(theta < 0.0, ratio * np.exp(-t * np.abs(excess)), -ratio))
+        below, above = _masses(a, b, t)
+        near_diagonal = t * np.minimum(a, b) - np.log((below + above) / -np.expm1(-t))
+        scaled = np.where((theta > 0.0) & (ratio > 0.5), near_diagonal, np.abs(textbook))
+        return np.maximum(excess, 0.0) + scaled / t
+
+    @staticmethod
+    def logpdf_formula(u: Real, v: Real, theta: Real) -> Real:
+        t, w = _strength(theta), _mirrored(u, theta)
+        below, above = _masses(w, v, t)
+        return -2.0 * np.log((below + above) * (1.0 / np.sqrt(-t * np.expm1(-t)))) - t * np.abs(w - v)
+
+    @staticmethod
+    def h_formula(u: Real, v: Real, theta: Real) -> Real:
+        below, above = _masses(_mirrored(u, theta), v, _strength(theta))
+        return below / (below + above)
+
+    @staticmethod
+    def h_inverse_formula(u: Real, p: Real, theta: Real) -> Real:
+        t, w = _strength(theta), _mirrored(u, theta)
+        # v = ln(1 + e^z) / t
+        z = t * w + np.log(-p * np.expm1(-t) / (1.0 - p + p * np.exp(-t * (1.0 - w))))
+        return np.minimum((np.maximum(z, 0.0) + np.log1p(np.exp(-np.abs(z)))) / t, 1.0)
+
+    @staticmethod
+    def theta_formula(tau: Real) -> Real:
+        # Exact in both limits and within 2% between them, so Newton's method needs three steps.
+        target = np.abs(tau)
+        t = _strength(target * (9.0 - target**2) / (1.0 - target**2))
+        for _ in range(3):
+            reached = 4.0 * _debye_moment(t, 0)
+            t = _strength(t - t * (reached - target) / (4.0 * _debye_integrand(t) / t - 2.0 * reached))
+        return np.sign(tau) * t
+
+    @property
+    def kendall(self) -> Real:
+        return np.sign(self.theta) * 4.0 * _debye_moment(_strength(self.theta), 0)
+
+    @property
+    def spearman(self) -> Real:
+        t = _strength(self.theta)
+        return np.sign(self.theta) * 12.0 * (2.0 * _debye_moment(t, 1) - _debye_moment(t, 0))
+
+
+def _strength(theta: Real) -> Real:
+    """|θ|, kept off 0 by an amount that no float can tell from independence."""
+    return np.abs(theta) + 1e-40
+
+
+def _mirrored(u: Real, theta: Real) -> Real:
+    """Frank's copula at −θ is the one at θ, mirrored in u."""
+    return np.where(theta < 0.0, 1.0 - u, u)
+
+
+def _masses(u: Real, v: Real, t: Real) -> tuple[Real, Real]:
+    """P(V ≤ v) and P(V > v) given U = u, up to a common factor."""
+    decay = np.exp(-t * np.abs(u - v))
+    below = -np.expm1(-t * v) * np.where(u > v, decay, 1.0)
+    above = -np.expm1(-t * (1.0 - v)) * np.where(u > v, 1.0, decay)
+    return below, above
+
+
+def _debye_integrand(x: Real) -> Real:
+    """g(x) = x / (eˣ − 1) − 1 + x / 2: Debye's integrand, less the terms that cancel in τ and ρ."""
+    square = x * x
+    series = square * (1 / 12 - square * (1 / 720 - square * (1 / 30240 - square / 1209600)))
+    return np.where(x < 0.1, series, 0.5 * x / np.tanh(0.5 * x) - 1.0)
+
+
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(40)
+_LINEAR_FROM = 40.0  # beyond this, g(x) = x / 2 − 1 to the last bit
+
+
+def _debye_moment(t: Real, k: int) -> Real:
+    """∫ xᵏ g(x) dx / tᵏ⁺² from 0 to t."""
+    cut = np.minimum(t, _LINEAR_FROM)
+    x = np.multiply.outer(cut, 0.5 * (_NODES + 1.0))
+    curved = 0.5 * cut * (_WEIGHTS * x**k * _debye_integrand(x)).sum(axis=-1)
+    linear = (t ** (k + 2) - cut ** (k + 2)) / (2 * k + 4) - (t ** (k + 1) - cut ** (k + 1)) / (k + 1)
+    return (curved + linear) / t ** (k + 2)

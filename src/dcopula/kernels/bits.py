@@ -1,0 +1,38 @@
+"""Two processor instructions that Numba does not offer by name."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+LANE_BITS = 5
+LANES = 2**LANE_BITS
+
+
+@intrinsic
+def popcount(typing_context: Any, word: Any) -> Any:
+    """The number of set bits in a 64-bit word."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(word), generate
+
+
+@intrinsic
+def increment_after(typing_context: Any, counters: Any, start: Any, lane: Any) -> Any:
+    """`counters[start + lane + 1 : start + LANES] += 1` on int32, as one vector operation."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        int32 = ir.IntType(32)
+        vector = ir.VectorType(int32, LANES)
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), vector.as_pointer())
+        first = builder.insert_element(vector(None), builder.trunc(arguments[2], int32), int32(0))
+        later = builder.icmp_signed(
+            ">", vector([int32(k) for k in range(LANES)]), builder.shuffle_vector(first, first, vector(None))
+        )
+        builder.store(builder.add(builder.load(address, align=4), builder.zext(later, vector)), address, align=4)
+
+    return types.void(counters, types.int64, types.int64), generate

@@ -1,0 +1,95 @@
+"""The whole compile policy: Numba's options, the disk cache, and the notice on first use."""
+
+import hashlib
+import logging
+import os
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import llvmlite.binding
+import numba
+import platformdirs
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+def kernel(function: Function, *, variant: str = "") -> Function:
+    """Compile a loop on its first call, and keep the machine code on disk.
+
+    It releases the GIL, since Dask owns the threads. Call it with one set of argument types only, and name
+    each closure's `variant`: processes that add different entries to one of Numba's cache indexes at the
+    same moment can swap them.
+    """
+    function.__qualname__ += variant and f"_{variant}"
+    folder = cache_folder()
+    # Numba reads this setting while it decorates, and other users of Numba must not inherit it.
+    theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder or "")
+    try:
+        return numba.njit(nogil=True, error_model="numpy", cache=folder is not None)(function)
+    finally:
+        numba.config.CACHE_DIR = theirs
+
+
+def inlined(function: Function) -> Function:
+    """Compile a helper into the kernels that call it, so that their loops can be vectorised."""
+    return _inline(function, fastmath={"contract"})
+
+
+def _inline(function: Function, fastmath: set[str]) -> Function:
+    # Without Numba's runtime a helper cannot allocate, but neither counts references to each array it gets.
+    options = {"forceinline": True, "_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(error_model="numpy", fastmath=fastmath, **options)(function)
+
+
+def _add(total: float, term: float) -> float:
+    return total + term
+
+
+#: An addition that the compiler may regroup, which lets it vectorise a sum and nothing else.
+accumulate = _inline(_add, fastmath={"reassoc", "contract"})
+
+
+@cache
+def cache_folder() -> Path | None:
+    """Where machine code is kept, or None if nothing can be written there.
+
+    Numba misses edits to the files that a kernel calls into, and the nodes of a cluster share a home but
+    not a processor. So the folder is named after all the sources and the processor.
+    """
+    digest = hashlib.sha256(f"{numba.__version__} {llvmlite.binding.get_host_cpu_name()}".encode())
+    for source in sorted([*_PACKAGE.glob("families/*.py"), *_PACKAGE.glob("kernels/*.py")]):
+        digest.update(source.read_bytes())
+    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("dcopula")
+    folder = Path(root, f"kernels-{digest.hexdigest()[:16]}")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return None
+    return folder
+
+
+class _Notice(event.Listener):
+    """Explains the pause, once per process."""
+
+    given = False
+
+    def on_start(self, compilation: Any) -> None:
+        if not self.given and compilation.data["dispatcher"].py_func.__module__.startswith("dcopula."):
+            self.given = True
+            later = "Later runs reuse them." if cache_folder() else "Set NUMBA_CACHE_DIR to keep them."
+            logging.getLogger("dcopula").warning(
+                "dcopula is compiling its kernels for this machine, which takes some seconds. %s", later
+            )
+
+    def on_end(self, compilation: Any) -> None:
+        """Only the start matters."""
+
+
+event.register("numba:compile", _Notice())

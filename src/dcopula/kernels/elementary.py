@@ -1,0 +1,85 @@
+"""Scalar stand-ins for the NumPy functions that the families' formulas use.
+
+Numba calls the C library for exp and log, one value at a time. These are plain arithmetic without
+branches, so a loop around them is vectorised. They are good to a few units in the last place for finite
+arguments; exp saturates beyond ±708, and log needs a positive, normal number.
+"""
+
+import math
+
+import numpy as np
+
+from dcopula.kernels.compiling import inlined
+
+abs = np.abs
+sqrt = np.sqrt
+
+# ln 2 in two parts, the first so short that its integer multiples are exact.
+_LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
+_ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the lowest bits
+_EXP_TERMS = tuple(1.0 / math.factorial(k) for k in range(2, 14))
+_ATANH_TERMS = tuple(2.0 / k for k in range(3, 23, 2))
+_SQRT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
+
+
+@inlined
+def where(condition: bool, chosen: float, otherwise: float) -> float:
+    return chosen if condition else otherwise
+
+
+@inlined
+def minimum(a: float, b: float) -> float:
+    return b if b < a else a
+
+
+@inlined
+def maximum(a: float, b: float) -> float:
+    return b if b > a else a
+
+
+@inlined
+def exp(x: float) -> float:
+    power, rest = _split_exp(x)
+    return power * rest + power
+
+
+@inlined
+def expm1(x: float) -> float:
+    power, rest = _split_exp(x)
+    return power * rest + (power - 1.0)
+
+
+@inlined
+def log(x: float) -> float:
+    # x = 2ᵏ m with m between √½ and √2, and ln m = 2 atanh(s).
+    bits = np.float64(x).view(np.int64)
+    k = (bits - _SQRT_HALF_BITS) >> 52
+    m = np.int64(bits - (k << 52)).view(np.float64)
+    s = (m - 1.0) / (m + 1.0)
+    return np.int32(k) * math.log(2.0) + s * (2.0 + s * s * _polynomial(s * s, _ATANH_TERMS))
+
+
+@inlined
+def log1p(x: float) -> float:
+    rounded = 1.0 + x
+    return log(rounded) + (x - (rounded - 1.0)) / rounded
+
+
+@inlined
+def _split_exp(x: float) -> tuple[float, float]:
+    """2ᵏ and r such that eˣ = 2ᵏ (1 + r)."""
+    x = minimum(maximum(x, -708.0), 708.0)
+    shifted = x * (1.0 / math.log(2.0)) + _ROUNDER
+    k = shifted - _ROUNDER
+    small = x - k * _LN2_HIGH - k * _LN2_LOW
+    power = np.int64((np.float64(shifted).view(np.int64) + 1023) << 52).view(np.float64)
+    return power, small + small * small * _polynomial(small, _EXP_TERMS)
+
+
+@inlined
+def _polynomial(x: float, terms: tuple[float, ...]) -> float:
+    # Even and odd terms form two short chains that the processor runs side by side.
+    even, odd = terms[-2], terms[-1]
+    for k in range(len(terms) - 4, -1, -2):
+        even, odd = even * (x * x) + terms[k], odd * (x * x) + terms[k + 1]
+    return even + x * odd
