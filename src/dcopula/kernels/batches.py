@@ -27,7 +27,9 @@ def run_in_batches(
     steps = max(block.shape[-1] for block in blocks)
     results = {name: np.empty(grid, dtype) for name, dtype in per_cell.items()}
     results |= {name: np.empty((*grid, steps), dtype) for name, dtype in per_step.items()}
-    rows = {name: array.reshape(math.prod(grid), *array.shape[len(grid) :]) for name, array in results.items()}
+    rows = {
+        name: array.reshape(math.prod(grid), *array.shape[len(grid) :]) for name, array in results.items()
+    }
 
     batch_cells = max(1, _BATCH_VALUES // max(steps, 1))
     strip_cells = max(batch_cells, min(_STRIP_CELLS, _STRIP_VALUES // max(steps, 1)))

@@ -33,6 +33,8 @@ def increment_after(typing_context: Any, counters: Any, start: Any, lane: Any) -
         later = builder.icmp_signed(
             ">", vector([int32(k) for k in range(LANES)]), builder.shuffle_vector(first, first, vector(None))
         )
-        builder.store(builder.add(builder.load(address, align=4), builder.zext(later, vector)), address, align=4)
+        builder.store(
+            builder.add(builder.load(address, align=4), builder.zext(later, vector)), address, align=4
+        )
 
     return types.void(counters, types.int64, types.int64), generate

@@ -74,9 +74,11 @@ def fit_rows(pairs: Pairs, tau: np.ndarray, fitting: Fitting) -> dict[str, np.nd
 def _screen(pairs: Pairs, count: np.ndarray, tau: np.ndarray, min_samples: int) -> np.ndarray:
     """Each row's status before any fit."""
     status = np.where(np.isnan(tau), Status.CONSTANT, Status.OK)
-    short = np.flatnonzero(count < min_samples)
-    lost = ((pairs.u_width[short] == 1.0) | (pairs.v_width[short] == 1.0)).sum(axis=1)
-    status[short] = np.where(count[short] + lost < min_samples, Status.TOO_FEW_SAMPLES, Status.CONSTANT)
+    status[count < min_samples] = Status.TOO_FEW_SAMPLES
+    # A series that is constant in every season has no anomalies left to show it.
+    empty = np.flatnonzero(count == 0)
+    lost = ((pairs.u_width[empty] == 1.0) | (pairs.v_width[empty] == 1.0)).sum(axis=1)
+    status[empty[lost >= min_samples]] = Status.CONSTANT
     return status
 
 

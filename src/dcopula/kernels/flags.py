@@ -21,7 +21,9 @@ class Flagging:
     rule: str
 
 
-def flag_rows(pairs: Pairs, family: type[Family], theta: np.ndarray, flagging: Flagging) -> dict[str, np.ndarray]:
+def flag_rows(
+    pairs: Pairs, family: type[Family], theta: np.ndarray, flagging: Flagging
+) -> dict[str, np.ndarray]:
     """`flag`, `p` = P(V ≤ v given U = u), and the counts of low and high flags."""
     p, leeway = _probability_kernel(family)(*pairs, theta)
     flag, low, high = _flag(pairs.u, p, leeway, flagging.alpha, flagging.rule == "band")

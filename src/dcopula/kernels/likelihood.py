@@ -103,7 +103,12 @@ def _loglik_kernel(family: type[Family]) -> Callable[..., np.ndarray]:
 
     @partial(kernel, variant=family.name)
     def loglik(
-        u: np.ndarray, v: np.ndarray, u_width: np.ndarray, v_width: np.ndarray, ends: np.ndarray, theta: np.ndarray
+        u: np.ndarray,
+        v: np.ndarray,
+        u_width: np.ndarray,
+        v_width: np.ndarray,
+        ends: np.ndarray,
+        theta: np.ndarray,
     ) -> np.ndarray:
         totals = np.full(len(u), np.nan)
         for row in range(len(u)):
@@ -123,7 +128,9 @@ def _loglik_kernel(family: type[Family]) -> Callable[..., np.ndarray]:
                 low, high = interval(v[row, step], v_width[row, step])
                 mass = copula.cdf(right, high, t) - copula.cdf(right, low, t)
                 mass -= copula.cdf(left, high, t) - copula.cdf(left, low, t)
-                total = accumulate(total, elementary.log((abs(mass) + _NOISE) / ((right - left) * (high - low))))
+                total = accumulate(
+                    total, elementary.log((abs(mass) + _NOISE) / ((right - left) * (high - low)))
+                )
             totals[row] = total
         return totals
 

@@ -28,7 +28,9 @@ class Maximum(NamedTuple):
     converged: np.ndarray
 
 
-def maximize(function: Callable[[np.ndarray], np.ndarray], start: np.ndarray, low: float, high: float) -> Maximum:
+def maximize(
+    function: Callable[[np.ndarray], np.ndarray], start: np.ndarray, low: float, high: float
+) -> Maximum:
     """Search [low, high] from `start`. `function` gets a trial per cell, NaN for cells that are done."""
     cells = len(start)
     trial = np.clip(start, low, high)
@@ -103,7 +105,11 @@ def _record(x: np.ndarray, f: np.ndarray, ends: np.ndarray, point: float, value:
 @inlined
 def _step_to_peak(x: np.ndarray, f: np.ndarray) -> tuple[float, float]:
     """Newton's step from the best point on the interpolating polynomial, and its gain; NaN if no peak."""
-    f01, f12, f23 = (f[0] - f[1]) / (x[0] - x[1]), (f[1] - f[2]) / (x[1] - x[2]), (f[2] - f[3]) / (x[2] - x[3])
+    f01, f12, f23 = (
+        (f[0] - f[1]) / (x[0] - x[1]),
+        (f[1] - f[2]) / (x[1] - x[2]),
+        (f[2] - f[3]) / (x[2] - x[3]),
+    )
     f012 = (f01 - f12) / (x[0] - x[2])
     f0123 = 0.0 if np.isnan(x[3]) else (f012 - (f12 - f23) / (x[1] - x[3])) / (x[0] - x[3])
     slope = f01 + (x[0] - x[1]) * (f012 + (x[0] - x[2]) * f0123)

@@ -113,7 +113,9 @@ def _unpack(
             stop = start + 1
             while stop < n and (key[np.uint64(stop)] ^ key[np.uint64(start)]) & ~position_mask == 0:
                 stop += 1
-            if stop > start + 1 and not _rank_run(value, key, position_mask, start, stop, below[row], size[row]):
+            if stop > start + 1 and not _rank_run(
+                value, key, position_mask, start, stop, below[row], size[row]
+            ):
                 unsorted[row] = True
                 break
             repeats -= stop - start - 1

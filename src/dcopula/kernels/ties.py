@@ -50,7 +50,9 @@ def _repeats_a_value(values: np.ndarray, shortest_season: int) -> np.ndarray:
             missing += not finite
             # Fibonacci hashing; missing steps are spread out so that they do not pass for a tie.
             key = np.uint64(ordered_bits(values[row, step]) if finite else step)
-            bucket[step] = ((key ^ (key >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(64 - bits)
+            bucket[step] = ((key ^ (key >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(
+                64 - bits
+            )
         enough = min(max(_FEWEST, (shortest_season - missing) // _SHARE), 60_000)
         buckets[:] = 0
         repeats[row] = False
@@ -118,7 +120,9 @@ def _tally(counts: np.ndarray, steps: np.ndarray, slot: np.ndarray, windows: np.
 
 
 @inlined
-def _season_lengths(length: np.ndarray, in_slot: np.ndarray, size: np.ndarray, slot: np.ndarray, windows: np.ndarray) -> int:
+def _season_lengths(
+    length: np.ndarray, in_slot: np.ndarray, size: np.ndarray, slot: np.ndarray, windows: np.ndarray
+) -> int:
     """Fill in the number of valid steps in each slot's season, and return the smallest that occurs."""
     in_slot[:] = 0
     for step in range(len(slot)):

@@ -1,0 +1,16 @@
+"""What the examples in docstrings and in the manual may take for granted."""
+
+import numpy as np
+import pytest
+import xarray as xr
+
+import dcopula as dc
+from tests.generated import climate
+
+
+@pytest.fixture(autouse=True)
+def _example_names(request, doctest_namespace):
+    if isinstance(request.node, pytest.DoctestItem):
+        x, y = climate()
+        doctest_namespace.update(np=np, xr=xr, dc=dc, x=x, y=y)
+        request.getfixturevalue("monkeypatch").chdir(request.getfixturevalue("tmp_path"))

@@ -1,0 +1,17 @@
+from . import families as families
+from . import fields as fields
+from .engine.resources import options as options
+from .io.reading import open as open
+from .io.writing import write as write
+from .labels.matching import align as align
+from .series.anomalies import pseudo_observations as pseudo_observations
+from .series.anomalies import standardize as standardize
+from .series.conditional import conditional_quantile as conditional_quantile
+from .series.conditional import flag_anomalies as flag_anomalies
+from .series.fitting import fit as fit
+from .series.ranks import gaussianize as gaussianize
+from .series.ranks import kendall as kendall
+from .series.ranks import rank as rank
+from .series.ranks import spearman as spearman
+from .series.ranks import to_uniform as to_uniform
+from .series.sweeping import sweep as sweep

@@ -1,0 +1,16 @@
+"""The command `dcopula`. Each command imports the library only when it runs, so that help is instant."""
+
+import click
+
+from dcopula.cli.demo import demo
+from dcopula.cli.field import field
+from dcopula.cli.messages import Commands
+from dcopula.cli.sweep import sweep
+
+
+@click.group(
+    cls=Commands, commands=[sweep, field, demo], context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.version_option(package_name="dcopula")
+def main() -> None:
+    """Copulas on grids too large for memory."""

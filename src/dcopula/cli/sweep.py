@@ -1,0 +1,118 @@
+"""`dcopula sweep`."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import dcopula as dc
+from dcopula.cli.job import Job, job_options, opened
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+@click.command(context_settings={"show_default": True})
+@click.argument("x")
+@click.argument("y", required=False)
+@click.option("--x-var", metavar="NAME", help="The variable in X, if it has several.")
+@click.option("--y-var", metavar="NAME", help="The variable in Y, if it has several.")
+@click.option(
+    "--sel", multiple=True, metavar="DIM=LABEL", help="Select in each input that has DIM; or DIM=FROM:TO."
+)
+@click.option(
+    "--dim", multiple=True, default=["time"], metavar="NAME", help="The series' dimension. Repeat to pool."
+)
+@click.option(
+    "--by", type=click.Choice(["auto", "month", "dayofyear", "none"]), default="auto", help="The seasons."
+)
+@click.option("--family", default="frank", metavar="NAME", help="The copula family.")
+@click.option(
+    "--method", type=click.Choice(["mle", "itau"]), default="mle", help="Likelihood, or Kendall's tau."
+)
+@click.option("--min-samples", default=20, metavar="N", help="The fewest pairs for a fit.")
+@click.option(
+    "--alpha", default=0.05, metavar="P", help="The conditional probability below which a step is flagged."
+)
+@click.option(
+    "--rule", type=click.Choice(["opposite", "band"]), default="opposite", help="Which steps can be flagged."
+)
+@click.option("--probability", is_flag=True, help="Also store each step's conditional probability, p.")
+@job_options
+def sweep(
+    x: str, y: str | None, x_var: str | None, y_var: str | None, sel: tuple[str, ...], **options: Any
+) -> None:
+    """Fit a copula per cell, and flag where Y is improbable given X.
+
+    X and Y are Zarr stores, NetCDF files, quoted globs or URLs. Leave out Y if X holds both variables.
+    """
+    job, selection = Job.taken_from(options), dict(map(_selection, sel))
+    if y is None and x_var == y_var:
+        raise click.ClickException(
+            "One file must hold both series. Name two variables with --x-var and --y-var."
+        )
+    options |= {"dim": list(options["dim"]), "by": None if options["by"] == "none" else options["by"]}
+
+    def build() -> tuple[list[xr.DataArray], xr.Dataset]:
+        wanted = [(x, x_var, "--x-var"), (y or x, y_var, "--y-var")]
+        inputs = [opened(*each) for each in wanted]
+        if selection:
+            dims = {dim: None for array in inputs for dim in map(str, array.dims)}
+            if unknown := [dim for dim in selection if dim not in dims]:
+                raise ValueError(
+                    f"Cannot select along {unknown[0]}: the inputs' dimensions are {', '.join(dims)}."
+                )
+            inputs = [
+                opened(*each, sel=_own(selection, array)) for each, array in zip(wanted, inputs, strict=True)
+            ]
+        return inputs, dc.sweep(inputs[0], inputs[1], **options)
+
+    job.run(build, summary)
+
+
+def summary(result: xr.Dataset) -> str:
+    """A few lines on a sweep's result."""
+    cells = result[["status", "theta", "spearman", "n", "n_low", "n_high"]].compute()
+    status, attrs = cells.status, result.attrs
+    meanings = zip(status.attrs["flag_values"], status.attrs["flag_meanings"].split(), strict=True)
+    counts = [f"{count:,} {meaning}" for code, meaning in meanings if (count := int((status == code).sum()))]
+    steps = f"{result.flag.size // status.size:,}" + (
+        f", {attrs['common_span']}" if "common_span" in attrs else ""
+    )
+    if attrs.get("x_steps_dropped") or attrs.get("y_steps_dropped"):
+        steps += (
+            f" ({attrs['x_steps_dropped']:,} of X's and {attrs['y_steps_dropped']:,} of Y's had no match)"
+        )
+    lines = [f"Steps     {steps}; seasons: {attrs['by']}", f"Cells     {status.size:,}: {', '.join(counts)}"]
+    fitted = cells.theta.notnull()
+    if fitted.any():
+        for name, label in (("spearman", "Spearman"), ("theta", "Theta")):
+            values = cells[name].values[fitted.values]
+            lines.append(f"{label:9} {values.min():.3f} to {values.max():.3f}, mean {values.mean():.3f}")
+        low, high, pairs = (int(cells[name].values[fitted.values].sum()) for name in ("n_low", "n_high", "n"))
+        lines[-1] += f" ({attrs['family']}, {attrs['method']})"
+        lines.append(f"Flags     {low:,} low and {high:,} high, {(low + high) / pairs:.2%} of the steps")
+    return "\n".join(lines)
+
+
+def _selection(text: str) -> tuple[str, str]:
+    dim, equals, label = (part.strip() for part in text.partition("="))
+    if not (dim and equals and label):
+        raise click.ClickException(f"--sel takes DIM=LABEL, such as level=1000, not {text!r}.")
+    return dim, label
+
+
+def _own(selection: dict[str, str], array: xr.DataArray) -> dict[Hashable, Any]:
+    """The part of the selection that applies to `array`, with labels of its coordinates' types."""
+    own: dict[Hashable, Any] = {}
+    for dim, text in selection.items():
+        if dim in array.dims:
+            numeric = array[dim].dtype.kind in "fiu"
+            try:
+                ends = [float(end) if numeric and end else end or None for end in text.split(":")]
+            except ValueError:
+                raise ValueError(f"--sel {dim} takes a number or FROM:TO, not {text!r}.") from None
+            own[dim] = slice(*ends) if len(ends) == 2 else ends[0] if len(ends) == 1 else text
+    return own

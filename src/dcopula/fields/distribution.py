@@ -1,0 +1,63 @@
+"""The one-point distribution of a field."""
+
+from collections.abc import Hashable, Sequence
+from functools import partial
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from dcopula.engine.field_jobs import distribution
+from dcopula.fields.applying import summarized
+from dcopula.labels.arguments import as_array, whole_number
+from dcopula.labels.lattice import spatial_dims
+from dcopula.labels.variables import ONE_POINT
+
+_MOST_BINS = 100_000
+
+
+def one_point(
+    field: xr.DataArray | np.ndarray, *, bins: int | ArrayLike = 100, dims: Sequence[Hashable] | None = None
+) -> xr.Dataset:
+    """The distribution of a field's values, and its moments. Missing cells are left out.
+
+    Parameters
+    ----------
+    field
+        The field.
+    bins
+        A number of equal bins over the field's range, or their edges.
+    dims
+        The 1 to 3 spatial dimensions, by default all. The others are looped over.
+
+    Returns
+    -------
+    xarray.Dataset
+        `pdf` along `bin`, with the coordinates `value` and `width`; `n`, `mean`, `variance`, `skewness` and
+        excess `kurtosis`; and the hierarchical amplitudes `s3` = κ₃ / κ₂² and `s4` = κ₄ / κ₂³.
+
+    Examples
+    --------
+    >>> result = dc.fields.one_point(np.array([0.0, 0.0, 0.0, 4.0]), bins=2)
+    >>> result.pdf.values, float(result.variance)
+    (array([0.375, 0.125]), 3.0)
+    """
+    field = as_array("field", field)
+    if np.ndim(bins) == 0:
+        checked: int | np.ndarray = whole_number("bins", bins, 1, _MOST_BINS)
+        count = int(checked)
+    else:
+        checked = np.asarray(bins, float)
+        count = checked.size - 1
+        if (
+            checked.ndim != 1
+            or not count
+            or not (np.diff(checked) > 0).all()
+            or not np.isfinite(checked).all()
+        ):
+            raise ValueError(f"bins must be a count, or finite edges that increase, not {bins!r}.")
+    shapes = {name: (count,) * len(declaration.dims) for name, declaration in ONE_POINT.items()}
+    outputs = {name: (shape, ONE_POINT[name].dtype) for name, shape in shapes.items()}
+    build = partial(distribution, bins=checked, outputs=outputs)
+    result = summarized(build, field, spatial_dims(field, dims), ONE_POINT, {"bins": count})
+    return result.set_coords(["value", "width"])

@@ -1,0 +1,72 @@
+"""Smooths a periodic field."""
+
+from collections.abc import Hashable, Sequence
+from functools import partial
+
+import numpy as np
+import xarray as xr
+
+from dcopula.engine.field_jobs import smoothed
+from dcopula.fields.applying import per_snapshot
+from dcopula.kernels.windows import WINDOWS, window_factors, window_reach
+from dcopula.labels.arguments import as_array, between, one_of
+from dcopula.labels.lattice import lattice_of
+from dcopula.labels.variables import inherited_coords, provenance
+
+_MOST_REACH = {1: 2**20, 2: 1024, 3: 128}
+
+
+def smooth(
+    field: xr.DataArray | np.ndarray,
+    radius: float,
+    *,
+    window: str = "tophat",
+    dims: Sequence[Hashable] | None = None,
+) -> xr.DataArray:
+    """The mean of a periodic field around each cell.
+
+    The result never leaves the field's range, and cells in an empty void stay exactly equal.
+
+    Parameters
+    ----------
+    field
+        With a value in every cell.
+    radius
+        In the units of the coordinates, or in cells if there are none; at most half the box.
+    window
+        "tophat" is a sphere, whose edge cells count with their volume inside it. For "gaussian", `radius`
+        is the standard deviation.
+    dims
+        The 1 to 3 spatial dimensions, by default all. The others are looped over.
+
+    Examples
+    --------
+    >>> dc.fields.smooth(np.array([0.0, 0.0, 4.0, 0.0, 0.0]), radius=1).values
+    array([0., 1., 2., 1., 0.])
+    """
+    field = as_array("field", field)
+    radius, window = between("radius", radius, 0), one_of("window", window, WINDOWS)
+    lattice = lattice_of(field, dims)
+    if radius > lattice.half_box * (1 + 1e-9):
+        raise ValueError(
+            f"radius is {lattice.length(radius)}, but may be at most half the box, {lattice.length(lattice.half_box)}."
+        )
+    reach, most = window_reach(window, radius, lattice.spacing).max(), _MOST_REACH[len(lattice.dims)]
+    if reach > most:
+        raise ValueError(
+            f"A window may reach {most} cells, but radius={radius:g} reaches {reach}. "
+            "Average the field onto a coarser grid first, with field.coarsen(...).mean()."
+        )
+
+    build = partial(smoothed, factors=window_factors(window, radius, lattice.spacing))
+    looped, results = per_snapshot(build, field, lattice.dims)
+    attrs = {
+        "long_name": f"smoothed {field.attrs.get('long_name', field.name or 'field')}",
+        "units": field.attrs.get("units", "1"),
+        "smoothing_radius": radius,
+        "smoothing_window": window,
+    }
+    variable = xr.Variable([*looped, *lattice.dims], results["smoothed"], attrs).transpose(*field.dims)
+    result = xr.DataArray(variable, inherited_coords([field], field.dims), name=field.name)
+    result.encoding = provenance([field])
+    return result

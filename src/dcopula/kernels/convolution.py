@@ -1,0 +1,79 @@
+"""Applies a smoothing window to a tile that comes with its halo."""
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from dcopula.kernels.compiling import kernel
+
+_MOST_DIRECT_WEIGHTS = 800  # about where the FFT becomes faster
+_FFT_NOISE = 1e-14  # relative to the largest magnitude in the tile
+_LANES = 4
+
+
+def require_finite(values: np.ndarray) -> None:
+    """A periodic box has no outside, so a missing value in it is a fault."""
+    if not np.isfinite(values).all():
+        raise ValueError(
+            "The field holds NaN or infinite values, but a periodic box needs a value in every cell. "
+            "Fill them first, for instance with field.fillna(0)."
+        )
+
+
+def as_3d(array: np.ndarray) -> np.ndarray:
+    """The same array with leading axes of length 1, so that one loop serves 1 to 3 dimensions."""
+    return array.reshape((1,) * (3 - array.ndim) + array.shape)
+
+
+def convolve(padded: np.ndarray, factors: list[np.ndarray], dtype: DTypeLike) -> np.ndarray:
+    """The weighted means at all cells whose windows lie inside `padded`."""
+    require_finite(padded)
+    values = as_3d(np.array(padded, np.float64, order="C"))
+    for factor in map(as_3d, factors):
+        values = (_directly if np.count_nonzero(factor) <= _MOST_DIRECT_WEIGHTS else _by_fft)(values, factor)
+    return values.astype(dtype).reshape(values.shape[3 - padded.ndim :])
+
+
+def _directly(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    cells = np.nonzero(weights)
+    padding = (0, -len(cells[0]) % _LANES)
+    shifts = np.pad(np.ravel_multi_index(cells, values.shape), padding)
+    means = np.empty(np.subtract(values.shape, weights.shape) + 1)
+    _weighted_means(values, shifts, np.pad(weights[cells], padding), weights.sum(), means)
+    return means
+
+
+@kernel
+def _weighted_means(
+    values: np.ndarray, shifts: np.ndarray, weights: np.ndarray, total: float, means: np.ndarray
+) -> None:
+    flat, length = values.ravel(), np.uint64(means.shape[2])
+    sums = np.empty(means.shape[2])
+    for x in range(means.shape[0]):
+        for y in range(means.shape[1]):
+            corner = (x * values.shape[1] + y) * values.shape[2]
+            sums[:] = 0.0
+            for k in range(0, len(shifts), _LANES):
+                p, q = np.uint64(corner + shifts[k]), np.uint64(corner + shifts[k + 1])
+                r, s = np.uint64(corner + shifts[k + 2]), np.uint64(corner + shifts[k + 3])
+                a, b, c, d = weights[k], weights[k + 1], weights[k + 2], weights[k + 3]
+                for z in range(length):
+                    sums[z] += (a * flat[p + z] + b * flat[q + z]) + (c * flat[r + z] + d * flat[s + z])
+            for z in range(length):
+                means[x, y, z] = sums[z] / total
+
+
+def _by_fft(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    from scipy import fft  # slow to import, and small windows never need it
+
+    axes = [axis for axis in range(3) if weights.shape[axis] > 1]
+    lengths = [fft.next_fast_len(values.shape[axis], real=True) for axis in axes]
+    spectrum = fft.rfftn(values, lengths, axes)
+    spectrum *= fft.rfftn(weights / weights.sum(), lengths, axes)
+    valid = tuple(slice(width - 1, size) for width, size in zip(weights.shape, values.shape, strict=True))
+    means = np.ascontiguousarray(fft.irfftn(spectrum, lengths, axes, overwrite_x=True)[valid])
+    # Rounding would give an order to the equal cells of an empty void, and push some below its floor.
+    low, high = values.min(), values.max()
+    noise = _FFT_NOISE * max(abs(low), abs(high))
+    means[means > high - noise] = high
+    means[means < low + noise] = low
+    return means

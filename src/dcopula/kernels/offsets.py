@@ -1,0 +1,72 @@
+"""Chooses the lattice offsets that stand for one separation."""
+
+import numpy as np
+
+_GOLDEN_ANGLE = np.pi * (3.0 - np.sqrt(5.0))
+_CANDIDATES_PER_DIRECTION = 64
+_LENGTH_TOLERANCE = 0.002
+
+
+def lengths(offsets: np.ndarray, spacing: np.ndarray) -> np.ndarray:
+    """The length of each offset."""
+    return np.linalg.norm(offsets * spacing, axis=1)
+
+
+def offsets_around(separation: float, spacing: np.ndarray, directions: int | None) -> np.ndarray:
+    """Offsets within half a cell of `separation`, one of each pair d and −d; all if `directions` is None."""
+    shell = _half_shell(separation, spacing)
+    if directions is None or directions >= len(shell):
+        return shell
+    wanted = min(len(shell), _CANDIDATES_PER_DIRECTION * directions)
+    candidates = shell[np.argsort(np.arange(len(shell)) * _GOLDEN_ANGLE % 1.0, kind="stable")[:wanted]]
+    length = lengths(candidates, spacing)
+    unit, excess = candidates * spacing / length[:, None], length / separation - 1.0
+    targets = _even_directions(directions, len(spacing))
+
+    chosen = np.empty(directions, int)
+    for place, target in enumerate(targets):
+        nearness = np.abs(unit @ target)
+        nearness[chosen[:place]] = -1.0
+        chosen[place] = nearness.argmax()
+    _balance_lengths(chosen, unit, excess, targets)
+    return candidates[chosen]
+
+
+def _half_shell(separation: float, spacing: np.ndarray) -> np.ndarray:
+    slack = 0.5 * spacing.max() * (1.0 + 1e-9)
+    inner, outer = max(separation - slack, 0.0), separation + slack
+    reach = (outer / spacing[:-1]).astype(int)
+    leading = np.indices(2 * reach + 1).reshape(len(reach), np.prod(2 * reach + 1)).T - reach
+    # Solving for the last component keeps the work to the shell's area, not the ball's volume.
+    across = ((leading * spacing[:-1]) ** 2).sum(axis=1)
+    first = np.ceil(np.sqrt(np.maximum(inner**2 - across, 0.0)) / spacing[-1]).astype(int)
+    last = np.floor(np.sqrt(np.maximum(outer**2 - across, 0.0)) / spacing[-1]).astype(int)
+    counts = np.where(across <= outer**2, np.maximum(last - first + 1, 0), 0)
+    along = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts - first, counts)
+    # The leading components are in lexical order, so the zero vector is in their middle.
+    positive = np.repeat(np.arange(len(leading)) > len(leading) // 2, counts)
+    return np.column_stack([np.repeat(leading, counts, axis=0), along])[(along > 0) | positive]
+
+
+def _even_directions(count: int, ndim: int) -> np.ndarray:
+    """Unit vectors that cover a half circle, or in a Fibonacci spiral a hemisphere."""
+    place = (np.arange(count) + 0.5) / count
+    if ndim < 3:
+        return np.column_stack([np.sin(np.pi * place), np.cos(np.pi * place)])[:, :ndim]
+    azimuth, ring = _GOLDEN_ANGLE * np.arange(count), np.sqrt(1.0 - place**2)
+    return np.column_stack([ring * np.cos(azimuth), ring * np.sin(azimuth), place])
+
+
+def _balance_lengths(chosen: np.ndarray, unit: np.ndarray, excess: np.ndarray, targets: np.ndarray) -> None:
+    """Swap offsets for their neighbours until the mean length is right, turning as little as possible."""
+    for place in np.tile(np.arange(len(chosen)), 3):
+        total = excess[chosen].sum()
+        if abs(total) < _LENGTH_TOLERANCE * len(chosen):
+            return
+        gain = abs(total) - np.abs(total - excess[chosen[place]] + excess)
+        gain[chosen] = 0.0
+        turn = 1.0 - np.abs(unit @ targets[place])
+        # A direction may move about as far as the next one lies.
+        merit = np.where(turn < 4.0 / len(chosen), gain / (turn + 0.5 / len(chosen)), 0.0)
+        if merit.max() > 0.0:
+            chosen[place] = merit.argmax()

@@ -1,0 +1,1 @@
+"""Labels: calendars, matching two inputs, and each output variable declared once."""

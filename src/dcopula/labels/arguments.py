@@ -1,0 +1,94 @@
+"""Checks arguments, so that a wrong call fails at once and says what would do."""
+
+import numbers
+from collections.abc import Collection, Hashable, Iterable
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+#: What functions of series take.
+Series: TypeAlias = xr.DataArray | pd.Series | np.ndarray | list[float]
+
+Choice = TypeVar("Choice")
+
+
+def listing(names: Iterable[Hashable]) -> str:
+    return ", ".join(map(str, names)) or "none"
+
+
+def one_of(name: str, value: Choice, choices: Collection[Any]) -> Choice:
+    if not isinstance(value, Hashable) or value not in choices:
+        raise ValueError(f"{name} must be one of {listing(map(repr, choices))}, not {value!r}.")
+    return value
+
+
+def whole_number(name: str, value: Any, least: int, most: float = np.inf) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
+        allowed = f"from {least:,} to {most:,}" if most < np.inf else f"of at least {least:,}"
+        raise ValueError(f"{name} must be a whole number {allowed}, not {value!r}.")
+    return int(value)
+
+
+def between(name: str, value: Any, low: float, high: float = np.inf) -> float:
+    """`value`, which must lie strictly between the bounds."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not low < float(value) < high:
+        allowed = f"strictly between {low:g} and {high:g}" if high < np.inf else f"above {low:g}"
+        raise ValueError(f"{name} must be a number {allowed}, not {value!r}.")
+    return float(value)
+
+
+def as_array(name: str, given: Any) -> xr.DataArray:
+    """A DataArray of real numbers, from one or from an unlabelled array."""
+    if isinstance(given, xr.Dataset):
+        raise TypeError(
+            f"{name} must be one variable, not a Dataset. Choose from: {listing(given.data_vars)}."
+        )
+    if isinstance(given, list | tuple):
+        given = np.asarray(given)
+    if not hasattr(given, "dtype"):
+        hint = (
+            " Open a file with dc.open first."
+            if isinstance(given, str) or hasattr(given, "__fspath__")
+            else ""
+        )
+        raise TypeError(f"{name} must be a DataArray or an array, not {type(given).__name__}.{hint}")
+    array = given if isinstance(given, xr.DataArray) else xr.DataArray(given)
+    if array.dtype.kind not in "fiub":
+        raise TypeError(f"{name} must hold real numbers, not {array.dtype}.")
+    if not array.size:
+        raise ValueError(f"{name} is empty: its sizes are {dict(array.sizes)}.")
+    return array
+
+
+def as_series(name: str, given: Series, dim: object = "time") -> xr.DataArray:
+    """A DataArray, from one or from a single series, whose dimension is then called `dim`."""
+    if isinstance(given, xr.DataArray):
+        return as_array(name, given)
+    dim = dim if isinstance(dim, str) else "time"
+    if isinstance(given, pd.Series):
+        index = given.index.to_timestamp() if isinstance(given.index, pd.PeriodIndex) else given.index
+        index = index.tz_localize(None) if isinstance(index, pd.DatetimeIndex) else index
+        nullable = pd.api.types.is_extension_array_dtype(given) and pd.api.types.is_numeric_dtype(given)
+        values = given.to_numpy(float, na_value=np.nan) if nullable else given.to_numpy()
+        return as_array(name, xr.DataArray(values, {dim: index.to_numpy()}, (dim,), name=given.name))
+    array = as_array(name, given)
+    if array.ndim != 1:
+        raise ValueError(
+            f"{name} has {array.ndim} dimensions without names. Pass one series, or name them: "
+            'xarray.DataArray(values, dims=("time", ...)).'
+        )
+    return xr.DataArray(array.data, dims=(dim,))
+
+
+def variables(name: str, given: Any, needed: list[str], source: str) -> xr.Dataset:
+    """A Dataset that has the `needed` variables, as the function `source` gives them."""
+    if not isinstance(given, xr.Dataset) or not set(needed) <= set(given.data_vars):
+        found = (
+            f"one with {listing(given.data_vars)}" if isinstance(given, xr.Dataset) else type(given).__name__
+        )
+        raise TypeError(
+            f"{name} must be a Dataset with {' and '.join(needed)}, as {source} gives, not {found}."
+        )
+    return given

@@ -1,0 +1,164 @@
+"""Dates on any CF calendar: which dimension holds them, how far apart they are, and their seasons."""
+
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import TypeAlias
+
+import cftime
+import numpy as np
+import xarray as xr
+
+from dcopula.kernels.seasons import Seasons
+from dcopula.labels.arguments import listing, one_of
+
+#: One dimension, or several to pool.
+Dim: TypeAlias = Hashable | Sequence[Hashable]
+
+_DAY = 86_400
+_WINDOW_DAYS = 31
+_MONTH_STARTS = np.cumsum([0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31])
+
+
+def holds_dates(array: xr.DataArray | xr.Dataset, dim: Hashable) -> bool:
+    if dim not in array.coords:
+        return False
+    stamps = array.coords.variables[dim]
+    return stamps.dtype.kind == "M" or (
+        stamps.dtype.kind == "O" and isinstance(stamps.values[0], cftime.datetime)
+    )
+
+
+def date_dims(array: xr.DataArray | xr.Dataset) -> list[Hashable]:
+    return [dim for dim in array.dims if holds_dates(array, dim)]
+
+
+def find_dims(name: str, array: xr.DataArray, dim: Dim) -> list[Hashable]:
+    """The dimensions that `dim` stands for, in the array's order: "time" finds dates under any name."""
+    found = []
+    for wanted in dim if isinstance(dim, list | tuple) else [dim]:
+        if wanted == "time" and wanted not in array.dims:
+            dated = date_dims(array)
+            if len(dated) != 1:
+                problem = f"several dimensions of dates ({listing(dated)})" if dated else "no time dimension"
+                raise ValueError(
+                    f"{name} has {problem}. Its dimensions are: {listing(array.dims)}. "
+                    "Name the one that the series run along with dim."
+                )
+            wanted = dated[0]
+        if wanted not in array.dims:
+            raise ValueError(f"{name} has no dimension {wanted!r}. Choose dim from: {listing(array.dims)}.")
+        found.append(wanted)
+    if not found:
+        raise ValueError(f"dim is empty. Choose from: {listing(array.dims)}.")
+    return [dim for dim in array.dims if dim in found]
+
+
+class Timeline:
+    """The stamps of one dimension, as fields that mean the same on every calendar."""
+
+    def __init__(self, stamps: xr.DataArray) -> None:
+        values = stamps.values
+        if values.dtype.kind == "M":
+            if np.isnat(values).any():
+                raise ValueError(f"{stamps.name} has steps without a date (NaT). Drop those steps first.")
+            # Stamps decoded from floats fall a hair short of midnight or the hour.
+            seconds = (values + np.timedelta64(500, "ms")).astype("datetime64[s]")
+            days, months = seconds.astype("datetime64[D]"), seconds.astype("datetime64[M]")
+            self.month = months.astype(np.int64) + 1970 * 12
+            self.day = (days - months).astype(np.int64)
+            self.second = (seconds - days).astype(np.int64)
+            self.days_in_year, self._elapsed = 365, seconds.astype(np.int64)
+        else:
+            fields = [
+                (12 * t.year + t.month - 1, t.day - 1, t.toordinal(), t.hour, t.minute, t.second)
+                for t in values
+            ]
+            self.month, self.day, ordinal, *clock = np.array(fields).T
+            self.second = np.dot([3600, 60, 1], clock)
+            self.days_in_year = 360 if values[0].calendar == "360_day" else 365
+            self._elapsed = ordinal * _DAY + self.second
+
+    @cached_property
+    def step(self) -> float:
+        """The usual time between steps in days, whatever the gaps; NaN for a single step."""
+        gaps = np.diff(np.sort(self._elapsed))
+        return float(np.quantile(gaps[gaps > 0], 0.5, method="lower")) / _DAY if gaps.any() else np.nan
+
+    @property
+    def period(self) -> str:
+        """The calendar period that one step stands for."""
+        if self.step < 27:
+            return "day" if self.step > 0.9 else "part of a day"
+        return "month" if self.step < 350 else "year"
+
+    def describe_step(self) -> str:
+        if np.isnan(self.step):
+            return "a single step"
+        units = {"year": 365.25, "month": 30.44, "day": 1.0, "part of a day": 1 / 24}
+        count, unit = self.step / units[self.period], self.period.replace("part of a day", "hour")
+        count = round(count, 2) if unit == "hour" else round(count)
+        return (
+            {"day": "daily"}.get(unit, f"{unit}ly") + " steps"
+            if count == 1
+            else f"steps of {count:g} {unit}s"
+        )
+
+    def periods(self, like: "Timeline") -> np.ndarray:
+        """A number for the period of each step, at the resolution of `like`."""
+        if like.period in ("year", "month"):
+            return self.month // (12 if like.period == "year" else 1)
+        date = self.month * 31 + self.day
+        if like.period == "day":
+            return date
+        step = round(like.step * _DAY)
+        return date * _DAY + (self.second + min(30, step // 4)) // step
+
+    def label(self, index: int) -> str:
+        """One step's period, as text."""
+        year, month = divmod(int(self.month[index]), 12)
+        hour, minute = divmod(int(self.second[index]) // 60, 60)
+        full = f"{year:04}-{month + 1:02}-{self.day[index] + 1:02} {hour:02}:{minute:02}"
+        cut = {"year": -12, "month": -9, "day": -6}.get(self.period) if self.step > 0 else -6
+        return full[:cut]
+
+    def day_of_year(self) -> np.ndarray:
+        """From 0, with 29 February counted as the 28th so that dates line up across years."""
+        month = self.month % 12
+        if self.days_in_year == 360:
+            return 30 * month + self.day
+        return np.minimum(_MONTH_STARTS[month] + self.day, _MONTH_STARTS[month + 1] - 1)
+
+
+def seasons_of(array: xr.DataArray, dims: list[Hashable], by: str | None) -> tuple[Seasons, str]:
+    """The season of each step along `dims`, and the name of the choice that was made."""
+    one_of("by", by, ("auto", "month", "dayofyear", None))
+    shape = [array.sizes[dim] for dim in dims]
+    dated = [dim for dim in dims if holds_dates(array, dim)]
+    if by not in ("auto", None) and not dated:
+        raise ValueError(
+            f"by={by!r} needs dates, but {listing(dims)} holds none. Use by=None for one season."
+        )
+    if by is not None and len(dated) > 1:
+        raise ValueError(
+            f"Seasons need one dimension of dates, not {listing(dated)}. Use by=None for one season."
+        )
+    if by is not None and dated:
+        timeline = Timeline(array[dated[0]])
+        by = {"year": None, "month": "month"}.get(timeline.period, "dayofyear") if by == "auto" else by
+    if by is None or not dated:
+        return Seasons(np.zeros(np.prod(shape), int)), "none"
+
+    slot, windows = (timeline.month % 12, None) if by == "month" else _day_windows(timeline)
+    along = [size if dim == dated[0] else 1 for dim, size in zip(dims, shape, strict=True)]
+    return Seasons(np.broadcast_to(slot.reshape(along), shape).ravel(), windows), by
+
+
+def _day_windows(timeline: Timeline) -> tuple[np.ndarray, np.ndarray]:
+    """A slot for each day of the year, and hour for finer data, that occurs; its window is its neighbours."""
+    year = timeline.days_in_year
+    hour = timeline.second // 3600 if timeline.period == "part of a day" else 0
+    used, slot = np.unique(hour * year + timeline.day_of_year(), return_inverse=True)
+    number = np.full(24 * year, len(used))
+    number[used] = np.arange(len(used))
+    days = (used[:, None] + np.arange(_WINDOW_DAYS) - _WINDOW_DAYS // 2) % year
+    return slot, number[(used // year * year)[:, None] + days]

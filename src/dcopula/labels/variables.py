@@ -1,0 +1,139 @@
+"""Every output variable, declared once: its meaning, its type and its flags."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from dcopula.families import FITTED
+from dcopula.kernels.fitting import NO_FAMILY, Status
+
+
+@dataclass(frozen=True)
+class Declaration:
+    long_name: str
+    dtype: str = "float64"
+    per_step: bool = False
+    #: Its dimensions in a result of fields, after those of the field that are looped over.
+    dims: tuple[str, ...] = ()
+    #: The power of the input's units that it has.
+    power: int = 0
+    flags: Mapping[int, str] = field(default_factory=dict)
+    encoding: Mapping[str, Any] = field(default_factory=dict)
+
+
+_ROW, _EDGES, _BINS = ("separation",), ("separation", "u", "v"), ("separation", "u_bin", "v_bin")
+
+SERIES = {
+    "anomaly": Declaration("standardised anomaly", per_step=True),
+    "rank": Declaration("mean rank", per_step=True),
+    "uniform": Declaration("rank / (n + 1)", per_step=True),
+    "normal_score": Declaration("normal score of the rank", per_step=True),
+    "u": Declaration("pseudo-observation of x", per_step=True),
+    "v": Declaration("pseudo-observation of y", per_step=True),
+    "u_width": Declaration("width of the tied interval around u", per_step=True),
+    "v_width": Declaration("width of the tied interval around v", per_step=True),
+    "spearman": Declaration("Spearman's rho"),
+    "kendall": Declaration("Kendall's tau-b"),
+    "family": Declaration(
+        "copula family",
+        "int8",
+        flags={NO_FAMILY: "none"} | {family.code: name for name, family in FITTED.items()},
+    ),
+    "rotation": Declaration("rotation of the copula in degrees", "int16"),
+    "theta": Declaration("copula parameter"),
+    "df": Declaration("degrees of freedom of the copula"),
+    "loglik": Declaration("log-likelihood"),
+    "aic": Declaration("Akaike information criterion"),
+    "bic": Declaration("Bayesian information criterion"),
+    "n": Declaration("number of pairs", "int32"),
+    "status": Declaration(
+        "status of the fit", "int8", flags={status: status.name.lower() for status in Status}
+    ),
+    "n_low": Declaration("number of steps flagged low", "int32"),
+    "n_high": Declaration("number of steps flagged high", "int32"),
+    "flag": Declaration(
+        "y is improbably low or high given x",
+        "float32",
+        per_step=True,
+        flags={-1: "low", 0: "ordinary", 1: "high"},
+        encoding={"dtype": "int8", "_FillValue": np.int8(-128)},
+    ),
+    "p": Declaration("probability of v or less, given u", per_step=True),
+    "conditional_quantile": Declaration("conditional quantile of v given u", per_step=True),
+}
+
+PAIR_COPULA = {
+    "copula": Declaration("pair copula", dims=_EDGES),
+    "density": Declaration("density of the pair copula", dims=_BINS),
+    "gaussian": Declaration("Gaussian copula with the same Spearman's rho and ties", dims=_EDGES),
+    "density_ratio": Declaration("density relative to the Gaussian copula's", dims=_BINS),
+    "spearman": Declaration("Spearman's rho", dims=_ROW),
+    "gaussian_r": Declaration("correlation of the Gaussian copula", dims=_ROW),
+    "max_deviation": Declaration("largest distance from the Gaussian copula", dims=_ROW),
+    "xi": Declaration("covariance of the two values", dims=_ROW, power=2),
+    "pairs": Declaration("number of ordered pairs", "int64", dims=_ROW),
+    "tied_fraction": Declaration("share of the cells that hold the commonest value", dims=_ROW),
+}
+
+ONE_POINT = {
+    "pdf": Declaration("probability density", dims=("bin",), power=-1),
+    "value": Declaration("centre of the bin", dims=("bin",), power=1),
+    "width": Declaration("width of the bin", dims=("bin",), power=1),
+    "n": Declaration("number of cells", "int64"),
+    "mean": Declaration("mean", power=1),
+    "variance": Declaration("variance", power=2),
+    "skewness": Declaration("skewness"),
+    "kurtosis": Declaration("excess kurtosis"),
+    "s3": Declaration("third cumulant over the variance squared", power=-1),
+    "s4": Declaration("fourth cumulant over the variance cubed", power=-2),
+}
+
+
+def declared(declaration: Declaration, dims: Sequence[Hashable], data: Any, units: str = "1") -> xr.Variable:
+    """`data` with its CF attributes, given the `units` of the input."""
+    if declaration.power == 0 or units == "1":
+        units = "1"
+    elif declaration.power != 1:
+        units = f"({units})^{declaration.power}"
+    attrs: dict[str, Any] = {"long_name": declaration.long_name, "units": units}
+    if declaration.flags:
+        attrs["flag_values"] = np.array(list(declaration.flags), np.int8)
+        attrs["flag_meanings"] = " ".join(declaration.flags.values())
+    return xr.Variable(dims, data, attrs, dict(declaration.encoding))
+
+
+def inherited_coords(inputs: Sequence[xr.DataArray], dims: Iterable[Hashable]) -> xr.Coordinates:
+    """The inputs' coordinates that lie along `dims`, the first input's first, without their encoding."""
+    kept, variables, indexes = set(dims), {}, {}
+    for array in inputs:
+        for name, coord in array.coords.variables.items():
+            # Only the first input's scalars describe the result: y's height is not x's.
+            if name not in variables and set(coord.dims) <= kept and (coord.ndim or array is inputs[0]):
+                variables[name] = coord = coord.copy(deep=False)
+                # The bounds are a variable that the result does not have.
+                coord.attrs, coord.encoding = {k: v for k, v in coord.attrs.items() if k != "bounds"}, {}
+                if name in array.xindexes:
+                    indexes[name] = array.xindexes[name]
+    return xr.Coordinates({name: v for name, v in variables.items() if v.ndim or name not in kept}, indexes)
+
+
+def only(result: xr.Dataset) -> xr.DataArray:
+    """A result's single variable, which then records the parameters itself."""
+    (array,) = result.data_vars.values()
+    array.attrs.update(result.attrs)
+    array.encoding.update(result.encoding)
+    return array
+
+
+def provenance(inputs: Iterable[xr.DataArray | xr.Dataset]) -> dict[str, list[str]]:
+    """The encoding by which `write` knows the files that a result came from, even once it is in memory."""
+    paths = {path for given in inputs for path in input_paths(given)}
+    return {"inputs": sorted(paths)} if paths else {}
+
+
+def input_paths(given: xr.DataArray | xr.Dataset) -> list[str]:
+    source = given.encoding.get("source")
+    return [*given.encoding.get("inputs", []), *([source] if isinstance(source, str) else [])]

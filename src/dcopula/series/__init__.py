@@ -1,0 +1,1 @@
+"""Statistics per cell along time: xarray in and out."""

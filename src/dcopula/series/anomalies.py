@@ -1,0 +1,70 @@
+"""From series with a seasonal cycle to anomalies and pseudo-observations."""
+
+from functools import partial
+
+import xarray as xr
+
+from dcopula.kernels import series as kernels
+from dcopula.kernels.pairs import Pairs
+from dcopula.labels.arguments import Series, as_series
+from dcopula.labels.calendars import Dim, find_dims, seasons_of
+from dcopula.labels.matching import match
+from dcopula.labels.variables import only
+from dcopula.series.applying import along, apply
+
+
+def standardize(x: Series, dim: Dim = "time", *, by: str | None = "auto") -> xr.DataArray:
+    """(x − mean) / sd within each season, with ddof 0; NaN where a season is constant.
+
+    Parameters
+    ----------
+    x
+        The series.
+    dim
+        The dimension that they run along, or a list to pool. "time" finds dates under any name.
+    by
+        The seasons: "month"; "dayofyear", a 31-day window, per hour of the day for finer data; or None
+        for a single one. "auto" takes the first for monthly steps, the second for daily and finer ones,
+        and None for yearly steps or steps without dates.
+
+    Examples
+    --------
+    >>> july = dc.standardize(x).sel(time=x.time.dt.month == 7)
+    >>> round(float(july.std()), 6)
+    1.0
+    """
+    x = as_series("x", x, dim)
+    dims = find_dims("x", x, dim)
+    seasons, chosen = seasons_of(x, dims, by)
+    kernel = partial(kernels.anomaly, seasons=seasons)
+    return only(apply("standardize", kernel, [x], dims, ["anomaly"], along(dims) | {"by": chosen}))
+
+
+def pseudo_observations(x: Series, y: Series, dim: Dim = "time", *, by: str | None = "auto") -> xr.Dataset:
+    """The pairs that a copula is fitted to: rank / (n + 1) of the anomalies.
+
+    Each series is standardised on its own valid steps, then ranked on those that both have. A series with
+    heavy ties, such as dry days, is ranked within its seasons instead, and its tied values become intervals.
+
+    Parameters
+    ----------
+    x, y
+        The series, matched as by `align`.
+    dim, by
+        As for `standardize`.
+
+    Returns
+    -------
+    xarray.Dataset
+        `u` and `v`, and the widths `u_width` and `v_width` of the intervals around them.
+
+    Examples
+    --------
+    >>> pairs = dc.pseudo_observations(x, y)
+    >>> float(pairs.u.min()) == 1 / (x.sizes["time"] + 1)
+    True
+    """
+    x, y, dims, record = match(x, y, dim)
+    seasons, chosen = seasons_of(x, dims, by)
+    kernel = partial(kernels.pairs, seasons=seasons)
+    return apply("pairs", kernel, [x, y], dims, Pairs._fields, along(dims) | {"by": chosen} | record)
