@@ -16,7 +16,7 @@ def climate(steps=360, lats=4, lons=6, theta=-4.0, freq="MS", calendar="standard
         "lon": ("lon", np.arange(lons) * 360.0 / lons, {"units": "degrees_east"}),
     }
     u, v = Frank(np.full((lats, lons), theta)).sample(steps, seed).swapaxes(0, 1)
-    cycle = np.cos(2 * np.pi * np.asarray(time.dayofyear) / 365)[:, None, None]
+    cycle = np.cos(2 * np.pi * xr.DataArray(time).dt.dayofyear.values / 365)[:, None, None]
     x = xr.DataArray(
         (280 + 10 * cycle + special.ndtri(u)).astype(dtype), coords, name="air", attrs={"units": "K"}
     )
