@@ -1,8 +1,11 @@
+from contextlib import contextmanager
 from pathlib import Path
 
 import hypothesis
 import pytest
 from distributed import Client, LocalCluster
+
+import dcopula as dc
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=40, database=None
@@ -34,3 +37,22 @@ def cluster():
 def client(cluster):
     with Client(cluster) as connected:
         yield connected
+
+
+@pytest.fixture
+def starved(request, monkeypatch, tmp_path):
+    """A context in which even tiny inputs take many tiles, and go by the named route between chunkings."""
+
+    @contextmanager
+    def context(route="scratch", task_bytes=2**14, tile_cells=200):
+        if route != "scratch":
+            request.getfixturevalue("client")
+        monkeypatch.setattr("dcopula.engine.resources._share", lambda *_: task_bytes)
+        monkeypatch.setattr("dcopula.engine.space._TILE_CELLS", tile_cells)
+        if route == "no shared disk":
+            monkeypatch.setattr("dcopula.engine.resources.Resources.can_stage", lambda _: False)
+        (tmp_path / "scratch").mkdir(exist_ok=True)
+        with dc.options(scratch=tmp_path / "scratch"):
+            yield tmp_path / "scratch"
+
+    return context

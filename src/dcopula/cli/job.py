@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import math
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -120,8 +119,8 @@ def _plan(inputs: list[xr.DataArray], result: xr.Dataset) -> str:
         v.size * (1 if "dtype" in v.encoding else v.dtype.itemsize) for v in result.data_vars.values()
     )
     lines = [
-        f"Input    {array.name}: {_shape(array.dims, array.shape)}, {format_bytes(array.nbytes)}, "
-        f"read in {math.prod(array.data.numblocks):,} chunks of {' × '.join(map(str, array.data.chunksize))}"
+        f"Input    {array.name}: {_shape(array.sizes)}, {format_bytes(array.nbytes)}, "
+        f"read in {array.data.npartitions:,} chunks of {' × '.join(map(str, array.data.chunksize))}"
         for array in inputs
     ]
     lines += [f"Tiles    {count:,} for the step {label}" for label, count in tiles]
@@ -131,10 +130,10 @@ def _plan(inputs: list[xr.DataArray], result: xr.Dataset) -> str:
             *lines,
             f"Memory   at most {format_bytes(means.task_bytes)} of data for each of {means.threads} threads",
             f"Scratch  at most {format_bytes(scratch)} in {means.scratch}, which has {free} free",
-            f"Output   {format_bytes(stored)} before compression, over {_shape(result.sizes, result.sizes.values())}",
+            f"Output   {format_bytes(stored)} before compression, over {_shape(result.sizes)}",
         ]
     )
 
 
-def _shape(dims: Any, sizes: Any) -> str:
-    return " × ".join(f"{size:,} {dim}" for dim, size in zip(dims, sizes, strict=True))
+def _shape(sizes: Mapping[Hashable, int]) -> str:
+    return " × ".join(f"{size:,} {dim}" for dim, size in sizes.items())

@@ -35,7 +35,7 @@ def map_cells(
     """
     run = partial(_run, kernel, axes, per_cell, per_step)
     if not any(map(is_lazy, arrays)):
-        return run(*arrays)
+        return run(*map(np.asarray, arrays))
 
     lazy = [array if isinstance(array, da.Array) else da.from_array(array, chunks=-1) for array in arrays]
     shape, means = np.broadcast_shapes(*(array.shape for array in arrays)), resources()

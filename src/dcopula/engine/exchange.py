@@ -34,7 +34,7 @@ class Exchange:
     """The pieces of `sources`, which are calls that each give (pieces, a small summary)."""
 
     def __init__(
-        self, graph: Graph, label: str, sources: Sequence[Task], nbytes: int, scratch: str | None
+        self, graph: Graph, label: str, sources: Sequence[Task], nbytes: float, scratch: str | None
     ) -> None:
         self._graph, self._label, self._on_disk = graph, label, scratch is not None
         name = graph.name(label)
@@ -76,21 +76,22 @@ def _summaries(files: list[_Staged]) -> list[Any]:
 
 
 def _stage(name: str, root: str, given: tuple[Iterable[Any], Any]) -> _Staged:
-    pieces, summary = given
-    file, offsets = uuid.uuid4().hex, [0]
     try:
-        scratch = scratch_for(name, root)
-        with (scratch.folder / file).open("wb") as stream:
-            for piece in pieces:
-                pickle.dump(piece, stream, protocol=5)
-                offsets.append(stream.tell())
-            stream.write(np.array(offsets, "<i8").tobytes())
+        return _write(scratch_for(name, root), *given)
     except OSError as error:
-        scratch = None  # type: ignore[assignment]  # or the traceback would keep the folder
-        advice = "Choose a folder with more room, with dc.options(scratch=...) or --scratch."
-        raise OSError(
-            error.errno, f"Cannot write scratch data in {root}: {error.strerror}. {advice}"
-        ) from None
+        number, reason = error.errno, error.strerror
+    # Raised out here, as the first error's traceback would keep the folder alive.
+    advice = "Choose a folder with more room, with dc.options(scratch=...) or --scratch."
+    raise OSError(number, f"Cannot write scratch data in {root}: {reason}. {advice}")
+
+
+def _write(scratch: Scratch, pieces: Iterable[Any], summary: Any) -> _Staged:
+    file, offsets = uuid.uuid4().hex, [0]
+    with (scratch.folder / file).open("wb") as stream:
+        for piece in pieces:
+            pickle.dump(piece, stream, protocol=5)
+            offsets.append(stream.tell())
+        stream.write(np.array(offsets, "<i8").tobytes())
     return _Staged(scratch, file, offsets[-1], summary)
 
 
@@ -104,6 +105,6 @@ def _read(files: list[_Staged], route: Route) -> Iterator[Any]:
                 yield pickle.load(stream)
         except FileNotFoundError:
             raise FileNotFoundError(
-                f"The scratch folder {staged.scratch.folder} is gone, or this worker cannot see it. Build the "
-                "result after starting the client, and name a scratch folder only if all workers share it."
+                f"The scratch folder {staged.scratch.folder} is gone, or this worker cannot see it. Build "
+                "the result after starting the client, and name a scratch folder only if all share it."
             ) from None

@@ -111,7 +111,7 @@ def _fold(function: Callable[[Any, Any], Any], total: Any, *others: Any) -> Any:
     return total
 
 
-def like_input(build: Callable[[da.Array], dict[str, da.Array]], array: Array) -> Mapping[str, Array]:
+def like_input(build: Callable[[da.Array], Mapping[str, da.Array]], array: Array) -> Mapping[str, Array]:
     """Build lazy results from a lazy array, and for one in memory run the same graph at once."""
     if isinstance(array, da.Array):
         return build(array)

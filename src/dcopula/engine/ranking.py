@@ -38,7 +38,7 @@ def rank_whole(graph: Graph, array: da.Array, finish: Finish, dtype: DTypeLike) 
         whole = DirectReader(graph, array).read(tuple((0, size) for size in array.shape))
         ranked = graph.one("rank", call(partial(_rank_at_once, finish), whole), work=True)
         calls = {(0,) * array.ndim: call(getitem, ranked, 0)}
-        chunks = tuple((size,) for size in array.shape)
+        chunks = grids.regular(array.shape, array.shape)
         return graph.array("ranked", calls, chunks, dtype), graph.one("census", call(getitem, ranked, 1))
 
     axes = range(array.ndim)

@@ -110,7 +110,7 @@ class Resources:
         """How many values a task may take, if it needs so many bytes for each."""
         return max(1, min(self.task_bytes // bytes_per_value, _MOST_VALUES))
 
-    def holds(self, nbytes: int) -> bool:
+    def holds(self, nbytes: float) -> bool:
         """Whether an array is so small that all of it may be in memory at once."""
         return self.in_memory or nbytes <= min(self.task_bytes // 8, 8 * _MOST_VALUES)
 

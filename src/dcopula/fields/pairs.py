@@ -96,8 +96,9 @@ def pair_copula(
     build = partial(all_pairs, rows=rows, bins=bins, either_way=offsets is None, outputs=outputs)
     if pairs is not None:
         most = _MOST_PAIRS // len(rows)
-        draw = {"pairs": whole_number("pairs", pairs, 3, most), "seed": whole_number("seed", seed, 0)}
-        build, parameters = partial(random_pairs, **build.keywords, **draw), parameters | draw
+        pairs, seed = whole_number("pairs", pairs, 3, most), whole_number("seed", seed, 0)
+        build = partial(random_pairs, **build.keywords, pairs=pairs, seed=seed)
+        parameters |= {"pairs": pairs, "seed": seed}
     result = summarized(build, field, lattice.dims, PAIR_COPULA, parameters)
 
     edges, units = np.linspace(0.0, 1.0, bins + 1), lattice.units or "1"
@@ -117,18 +118,13 @@ def pair_copula(
 
 
 def _check_table(rows: int, bins: int) -> None:
-    if not 0 < rows * bins**2 <= _MOST_TABLE_CELLS:
-        raise ValueError(
-            f"With bins={bins} there may be 1 to {_MOST_TABLE_CELLS // bins**2:,} separations or offsets, not {rows:,}."
-        )
+    most = _MOST_TABLE_CELLS // bins**2
+    if not 0 < rows <= most:
+        raise ValueError(f"With bins={bins} there may be 1 to {most:,} separations or offsets, not {rows:,}.")
 
 
 def _around(separation: float, lattice: Lattice, directions: int | None) -> np.ndarray:
-    if separation > lattice.half_box * (1 + 1e-9):
-        raise ValueError(
-            f"The separation {lattice.length(separation)} is beyond half the box, {lattice.length(lattice.half_box)}, "
-            "where a pair is nearer the other way round. Choose smaller separations."
-        )
+    lattice.require_within_half("separations", separation)
     offsets = offsets_around(separation, lattice.spacing, directions)
     if not len(offsets):
         raise ValueError(
@@ -145,13 +141,11 @@ def _checked_offsets(offsets: ArrayLike, lattice: Lattice) -> np.ndarray:
     whole = all(isinstance(d, int | float | np.number) and float(d).is_integer() for d in given.flat)
     if given.shape[1:] != (ndim,) or not whole:
         example = [(4, *[0] * (ndim - 1))]
-        raise ValueError(
-            f"offsets must be vectors of {ndim} whole numbers of cells, as in {example}, not {offsets!r}."
-        )
+        raise ValueError(f"offsets must be vectors of {ndim} whole numbers, like {example}, not {offsets!r}.")
     given = given.astype(np.int64)
     if (beyond := (2 * np.abs(given) > lattice.shape).any(axis=1)).any():
         raise ValueError(
-            f"The offset {tuple(given[beyond][0].tolist())} is beyond half the box, which has {lattice.shape} cells. "
-            "Choose smaller offsets."
+            f"The offset {tuple(given[beyond][0].tolist())} is beyond half the box, "
+            f"which has {lattice.shape} cells. Choose smaller offsets."
         )
     return given

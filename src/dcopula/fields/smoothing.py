@@ -47,10 +47,7 @@ def smooth(
     field = as_array("field", field)
     radius, window = between("radius", radius, 0), one_of("window", window, WINDOWS)
     lattice = lattice_of(field, dims)
-    if radius > lattice.half_box * (1 + 1e-9):
-        raise ValueError(
-            f"radius is {lattice.length(radius)}, but may be at most half the box, {lattice.length(lattice.half_box)}."
-        )
+    lattice.require_within_half("radius", radius)
     reach, most = window_reach(window, radius, lattice.spacing).max(), _MOST_REACH[len(lattice.dims)]
     if reach > most:
         raise ValueError(

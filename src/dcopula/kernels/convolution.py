@@ -1,12 +1,13 @@
 """Applies a smoothing window to a tile that comes with its halo."""
 
 import numpy as np
+from numba import uint64
 from numpy.typing import DTypeLike
 
 from dcopula.kernels.compiling import kernel
 
 _MOST_DIRECT_WEIGHTS = 800  # about where the FFT becomes faster
-_FFT_NOISE = 1e-14  # relative to the largest magnitude in the tile
+_NOISE = 1e-14  # of a mean, relative to the largest magnitude that went into it
 _LANES = 4
 
 
@@ -39,6 +40,7 @@ def _directly(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     shifts = np.pad(np.ravel_multi_index(cells, values.shape), padding)
     means = np.empty(np.subtract(values.shape, weights.shape) + 1)
     _weighted_means(values, shifts, np.pad(weights[cells], padding), weights.sum(), means)
+    _restore_plateaus(values, means, 0.0, -np.inf, np.inf)
     return means
 
 
@@ -46,15 +48,15 @@ def _directly(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
 def _weighted_means(
     values: np.ndarray, shifts: np.ndarray, weights: np.ndarray, total: float, means: np.ndarray
 ) -> None:
-    flat, length = values.ravel(), np.uint64(means.shape[2])
+    flat, length = values.ravel(), uint64(means.shape[2])
     sums = np.empty(means.shape[2])
     for x in range(means.shape[0]):
         for y in range(means.shape[1]):
             corner = (x * values.shape[1] + y) * values.shape[2]
             sums[:] = 0.0
             for k in range(0, len(shifts), _LANES):
-                p, q = np.uint64(corner + shifts[k]), np.uint64(corner + shifts[k + 1])
-                r, s = np.uint64(corner + shifts[k + 2]), np.uint64(corner + shifts[k + 3])
+                p, q = uint64(corner + shifts[k]), uint64(corner + shifts[k + 1])
+                r, s = uint64(corner + shifts[k + 2]), uint64(corner + shifts[k + 3])
                 a, b, c, d = weights[k], weights[k + 1], weights[k + 2], weights[k + 3]
                 for z in range(length):
                     sums[z] += (a * flat[p + z] + b * flat[q + z]) + (c * flat[r + z] + d * flat[s + z])
@@ -71,9 +73,18 @@ def _by_fft(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     spectrum *= fft.rfftn(weights / weights.sum(), lengths, axes)
     valid = tuple(slice(width - 1, size) for width, size in zip(weights.shape, values.shape, strict=True))
     means = np.ascontiguousarray(fft.irfftn(spectrum, lengths, axes, overwrite_x=True)[valid])
-    # Rounding would give an order to the equal cells of an empty void, and push some below its floor.
     low, high = values.min(), values.max()
-    noise = _FFT_NOISE * max(abs(low), abs(high))
-    means[means > high - noise] = high
-    means[means < low + noise] = low
+    _restore_plateaus(values, means, _NOISE * max(abs(low), abs(high)), low, high)
     return means
+
+
+@kernel
+def _restore_plateaus(values: np.ndarray, means: np.ndarray, noise: float, low: float, high: float) -> None:
+    """Rounding would give an order to the equal cells of an empty void, and push some below its floor."""
+    for x in range(means.shape[0]):
+        for y in range(means.shape[1]):
+            line = values[x + (len(values) - len(means)) // 2, y + (values.shape[1] - means.shape[1]) // 2]
+            first = uint64((len(line) - means.shape[2]) // 2)
+            for z in range(uint64(means.shape[2])):
+                mean, own = min(max(means[x, y, z], low), high), line[first + z]
+                means[x, y, z] = own if abs(mean - own) <= noise + _NOISE * abs(own) else mean

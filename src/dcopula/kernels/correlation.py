@@ -1,6 +1,7 @@
 """Spearman's ρ and Kendall's τ-b of two rankings with the same missing steps."""
 
 import numpy as np
+from numba import int64, uint64
 
 from dcopula.kernels.bits import LANE_BITS, LANES, increment_after, popcount
 from dcopula.kernels.compiling import accumulate, inlined, kernel
@@ -52,7 +53,7 @@ def _kendall(
         levels += 1
     level_size = (len(words) // LANES + 1) * LANES
     tree = np.empty(levels * level_size + LANES, np.int32)
-    tree = tree[(-np.int64(tree.ctypes.data) // 4) % LANES :]  # nodes start on cache lines
+    tree = tree[(-int64(tree.ctypes.data) // 4) % LANES :]  # nodes start on cache lines
     ranks = np.empty(steps, np.uint32)
     passed_equal = np.empty(steps, np.uint32)
     tau = np.empty(len(count))
@@ -60,29 +61,29 @@ def _kendall(
         n, order, below = count[row], x_order[row], y_below[row]
         x_ties = y_ties = 0  # each tied pair twice
         for step in range(steps):
-            x_ties += max(np.int64(x_size[row, step]) - 1, 0)
-            y_ties += max(np.int64(y_size[row, step]) - 1, 0)
+            x_ties += max(int64(x_size[row, step]) - 1, 0)
+            y_ties += max(int64(y_size[row, step]) - 1, 0)
             passed_equal[step] = 0
         for place in range(n):
-            ranks[place] = below[np.uint64(order[place])]
+            ranks[place] = below[uint64(order[place])]
         words[:] = 0
         tree[:] = 0
         balance = 0  # concordant less discordant pairs
         if x_ties == 0 and y_ties == 0:
             for place in range(n):
-                rank = np.int64(ranks[np.uint64(place)])
+                rank = int64(ranks[uint64(place)])
                 balance += 2 * _count_before(words, tree, levels, level_size, rank) - place
                 _insert(words, tree, levels, level_size, rank)
         else:
             start = 0
             while start < n:
-                stop = start + x_size[row, np.uint64(order[start])]
+                stop = start + x_size[row, uint64(order[start])]
                 for place in range(start, stop):
-                    rank = np.int64(ranks[np.uint64(place)])
+                    rank = int64(ranks[uint64(place)])
                     lower = _count_before(words, tree, levels, level_size, rank)
-                    balance += 2 * lower + np.int64(passed_equal[rank]) - start
+                    balance += 2 * lower + int64(passed_equal[rank]) - start
                 for place in range(start, stop):
-                    rank = np.int64(ranks[np.uint64(place)])
+                    rank = int64(ranks[uint64(place)])
                     _insert(words, tree, levels, level_size, rank + passed_equal[rank])
                     passed_equal[rank] += 1
                 start = stop
@@ -94,9 +95,9 @@ def _kendall(
 @inlined
 def _count_before(words: np.ndarray, tree: np.ndarray, levels: int, level_size: int, rank: int) -> int:
     node = rank >> 6
-    total = popcount(words[np.uint64(node)] & ((1 << (rank & 63)) - 1))
+    total = popcount(words[uint64(node)] & ((1 << (rank & 63)) - 1))
     for level in range(levels):
-        total += tree[np.uint64(level * level_size + node)]
+        total += tree[uint64(level * level_size + node)]
         node >>= LANE_BITS
     return total
 
@@ -104,7 +105,7 @@ def _count_before(words: np.ndarray, tree: np.ndarray, levels: int, level_size: 
 @inlined
 def _insert(words: np.ndarray, tree: np.ndarray, levels: int, level_size: int, rank: int) -> None:
     node = rank >> 6
-    words[np.uint64(node)] |= 1 << (rank & 63)
+    words[uint64(node)] |= 1 << (rank & 63)
     for level in range(levels):
         increment_after(tree, level * level_size + (node & -LANES), node & (LANES - 1))
         node >>= LANE_BITS

@@ -14,7 +14,7 @@ _NODES = 96  # over the whole of (0, 1)
 def gaussian_reference(
     rho: float, u_ties: np.ndarray, v_ties: np.ndarray, bins: int
 ) -> tuple[float, np.ndarray]:
-    """The correlation at which the tied Gaussian copula has Spearman's `rho`, and that copula at the edges."""
+    """The r at which the tied Gaussian copula has Spearman's `rho`, and that copula at the edges."""
     tied = (len(u_ties) or len(v_ties)) and np.isfinite(rho)
     r = _correlation(rho, u_ties, v_ties) if tied else Gaussian.theta_from_spearman(rho)
     edges = np.linspace(0.0, 1.0, bins + 1)

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+from numba import uint32, uint64
 
 from dcopula.kernels.compiling import kernel
 from dcopula.kernels.ranks import rank_rows
@@ -102,9 +103,9 @@ def _classify(values: np.ndarray, splitters: np.ndarray) -> tuple[np.ndarray, np
         some, found = values[start : start + 512], group[start : start + 512]
         left = len(splitters)
         while left > 1:
-            half = np.uint32(left // 2)
+            half = uint32(left // 2)
             for k in range(len(some)):
-                found[k] += half * (splitters[np.uint64(found[k] + half - 1)] < some[k])
+                found[k] += half * (splitters[uint64(found[k] + half - 1)] < some[k])
             left -= half
         for k in range(len(some)):
             on_edge = splitters[found[k]] == some[k]
@@ -119,7 +120,7 @@ def _gather_inside(values: np.ndarray, group: np.ndarray, starts: np.ndarray) ->
     for k in range(len(values)):
         bucket = group[k] >> 1
         if not group[k] & 1 and bucket < len(starts):
-            inside[np.uint64(starts[bucket])] = values[k]
+            inside[uint64(starts[bucket])] = values[k]
             starts[bucket] += 1
     return inside
 
@@ -132,7 +133,7 @@ def _scatter(
     for k in range(len(group)):
         bucket = group[k] >> 1
         if not group[k] & 1 and bucket < len(starts):
-            place = np.uint64(starts[bucket])
+            place = uint64(starts[bucket])
             below[k], size[k] = before[group[k]] + within[0, place], within[1, place]
             starts[bucket] += 1
         else:

@@ -5,6 +5,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
+from numba import uint64
 
 from dcopula.families import Family
 from dcopula.kernels import elementary
@@ -119,11 +120,11 @@ def _loglik_kernel(family: type[Family]) -> Callable[..., np.ndarray]:
                 total = accumulate(total, copula.logpdf(u[row, step], v[row, step], t))
             # Every family is exchangeable, so h with its arguments swapped is ∂C/∂v.
             for group, (point, centre, width) in enumerate(((v, u, u_width), (u, v, v_width))):
-                for step in range(np.uint64(ends[row, group]), np.uint64(ends[row, group + 1])):
+                for step in range(uint64(ends[row, group]), uint64(ends[row, group + 1])):
                     low, high = interval(centre[row, step], width[row, step])
                     mass = copula.h(point[row, step], high, t) - copula.h(point[row, step], low, t)
                     total = accumulate(total, elementary.log((abs(mass) + _NOISE) / (high - low)))
-            for step in range(np.uint64(ends[row, 2]), np.uint64(ends[row, 3])):
+            for step in range(uint64(ends[row, 2]), uint64(ends[row, 3])):
                 left, right = interval(u[row, step], u_width[row, step])
                 low, high = interval(v[row, step], v_width[row, step])
                 mass = copula.cdf(right, high, t) - copula.cdf(right, low, t)

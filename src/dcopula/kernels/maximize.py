@@ -64,9 +64,10 @@ def _advance(
         _record(x, f, ends, trial[cell], found[cell] if found[cell] > -np.inf else -np.inf)
         scale = 1.0 + abs(x[0])
         left, right = max(ends[0], low), min(ends[1], high)
-        step, gain = _step_to_peak(x, f)
+        step, gain, bend = _step_to_peak(x, f)
         # The peak of a cubic is off by a small part of the product of the distances to its other points.
-        error = 0.01 * abs((x[0] - x[1]) * (x[0] - x[2]) * (x[0] - x[3])) / scale**3 + (step / scale) ** 2
+        spread, length = abs((x[0] - x[1]) * (x[0] - x[2]) * (x[0] - x[3])), min(scale, bend)
+        error = 0.01 * spread / length**3 + (step / length) ** 2
         at_peak = error < _TOLERANCE and left < x[0] + step < right
         if at_peak or right - left < 4 * _NARROWEST * scale:
             if at_peak:
@@ -103,8 +104,11 @@ def _record(x: np.ndarray, f: np.ndarray, ends: np.ndarray, point: float, value:
 
 
 @inlined
-def _step_to_peak(x: np.ndarray, f: np.ndarray) -> tuple[float, float]:
-    """Newton's step from the best point on the interpolating polynomial, and its gain; NaN if no peak."""
+def _step_to_peak(x: np.ndarray, f: np.ndarray) -> tuple[float, float, float]:
+    """Newton's step from the best point on the interpolating polynomial, or NaN if that has no peak.
+
+    Also the step's gain, and the distance over which the curvature changes much.
+    """
     f01, f12, f23 = (
         (f[0] - f[1]) / (x[0] - x[1]),
         (f[1] - f[2]) / (x[1] - x[2]),
@@ -115,4 +119,4 @@ def _step_to_peak(x: np.ndarray, f: np.ndarray) -> tuple[float, float]:
     slope = f01 + (x[0] - x[1]) * (f012 + (x[0] - x[2]) * f0123)
     curvature = 2.0 * (f012 + (2.0 * x[0] - x[1] - x[2]) * f0123)
     step = -slope / curvature if curvature < 0.0 else np.nan
-    return step, 0.5 * slope * step
+    return step, step * (0.5 * slope + step * step * f0123), abs(f012 / f0123)

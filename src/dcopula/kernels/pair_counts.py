@@ -10,6 +10,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
+from numba import uint64
 from numpy.typing import DTypeLike
 
 from dcopula.kernels.compiling import accumulate, kernel
@@ -118,24 +119,24 @@ def _count(near: np.ndarray, far: np.ndarray, shifts: np.ndarray, codes: int) ->
 
     They alternate between two tables, since neighbours often hit one counter and would wait for each other.
     """
-    tables, second = np.zeros(2 * codes * codes, np.uint32), np.uint64(codes * codes)
-    partner, length = far.ravel(), np.uint64(near.shape[2])
+    tables, second = np.zeros(2 * codes * codes, np.uint32), uint64(codes * codes)
+    partner, length = far.ravel(), uint64(near.shape[2])
     for x in range(near.shape[0]):
         for y in range(near.shape[1]):
             corner = (x * far.shape[1] + y) * far.shape[2]
             for k in range(0, len(shifts) - 3, 4):
-                p, q = np.uint64(corner + shifts[k]), np.uint64(corner + shifts[k + 1])
-                r, s = np.uint64(corner + shifts[k + 2]), np.uint64(corner + shifts[k + 3])
+                p, q = uint64(corner + shifts[k]), uint64(corner + shifts[k + 1])
+                r, s = uint64(corner + shifts[k + 2]), uint64(corner + shifts[k + 3])
                 for z in range(length):
-                    line = np.uint64(near[x, y, z] * codes)
+                    line = uint64(near[x, y, z] * codes)
                     tables[line + partner[p + z]] += 1
                     tables[line + partner[q + z] + second] += 1
                     tables[line + partner[r + z]] += 1
                     tables[line + partner[s + z] + second] += 1
             for k in range(len(shifts) // 4 * 4, len(shifts)):
-                p = np.uint64(corner + shifts[k])
+                p = uint64(corner + shifts[k])
                 for z in range(length):
-                    tables[np.uint64(near[x, y, z] * codes) + partner[p + z]] += 1
+                    tables[uint64(near[x, y, z] * codes) + partner[p + z]] += 1
     return tables
 
 
@@ -144,20 +145,20 @@ def _dot_kernel(dtype: str) -> Callable[..., float]:
     @partial(kernel, variant=dtype)
     def dot(near: np.ndarray, far: np.ndarray, shifts: np.ndarray) -> float:
         """Σ near × far over all pairs. A cell's partners are summed first, which saves the products."""
-        partner, length = far.ravel(), np.uint64(near.shape[2])
+        partner, length = far.ravel(), uint64(near.shape[2])
         sums, total = np.empty(near.shape[2]), 0.0
         for x in range(near.shape[0]):
             for y in range(near.shape[1]):
                 corner = (x * far.shape[1] + y) * far.shape[2]
                 sums[:] = 0.0
                 for k in range(0, len(shifts) - 3, 4):
-                    p, q = np.uint64(corner + shifts[k]), np.uint64(corner + shifts[k + 1])
-                    r, s = np.uint64(corner + shifts[k + 2]), np.uint64(corner + shifts[k + 3])
+                    p, q = uint64(corner + shifts[k]), uint64(corner + shifts[k + 1])
+                    r, s = uint64(corner + shifts[k + 2]), uint64(corner + shifts[k + 3])
                     for z in range(length):
                         first = np.float64(partner[p + z]) + partner[q + z]
                         sums[z] += first + (np.float64(partner[r + z]) + partner[s + z])
                 for k in range(len(shifts) // 4 * 4, len(shifts)):
-                    p = np.uint64(corner + shifts[k])
+                    p = uint64(corner + shifts[k])
                     for z in range(length):
                         sums[z] += partner[p + z]
                 for z in range(length):

@@ -7,6 +7,7 @@ its leading bits followed by its position, and those integers are sorted.
 from typing import NamedTuple
 
 import numpy as np
+from numba import uint64
 
 from dcopula.kernels.compiling import inlined, kernel
 
@@ -104,14 +105,14 @@ def _unpack(
         for step in range(len(key)):
             size[row, step] = np.isfinite(value[step])
         for step in range(len(key)):
-            below[row, np.uint64(key[step] & position_mask)] = step
+            below[row, uint64(key[step] & position_mask)] = step
         repeats = 0
         for place in range(n - 1):
             repeats += (key[place] ^ key[place + 1]) & ~position_mask == 0
         start = 0
         while repeats and start < n - 1:
             stop = start + 1
-            while stop < n and (key[np.uint64(stop)] ^ key[np.uint64(start)]) & ~position_mask == 0:
+            while stop < n and (key[uint64(stop)] ^ key[uint64(start)]) & ~position_mask == 0:
                 stop += 1
             if stop > start + 1 and not _rank_run(
                 value, key, position_mask, start, stop, below[row], size[row]

@@ -1,6 +1,7 @@
 """Takes the seasonal cycle out of each row."""
 
 import numpy as np
+from numba import uint64
 
 from dcopula.kernels import elementary
 from dcopula.kernels.compiling import inlined, kernel
@@ -54,9 +55,10 @@ def _standardize(values: np.ndarray, slot: np.ndarray, windows: np.ndarray) -> n
     season_mean, season_spread = np.empty(slots), np.empty(slots)
     mean, spread = np.empty(period), np.empty(period)
     for row in range(len(values)):
-        phases.fill(0.0), by_slot.fill(0.0), by_season.fill(0.0)
+        for sums in (phases, by_slot, by_season):
+            sums.fill(0.0)
         for cycle in range(cycles):
-            start, length = np.uint64(cycle * period), np.uint64(min(period, steps - cycle * period))
+            start, length = uint64(cycle * period), uint64(min(period, steps - cycle * period))
             # Two loops, as the compiler will not vectorise one that writes to four arrays.
             for phase in range(length):
                 value = values[row, start + phase]
@@ -78,7 +80,7 @@ def _standardize(values: np.ndarray, slot: np.ndarray, windows: np.ndarray) -> n
         for phase in range(len(slot)):
             mean[phase], spread[phase] = season_mean[slot[phase]], season_spread[slot[phase]]
         for cycle in range(cycles):
-            start, length = np.uint64(cycle * period), np.uint64(min(period, steps - cycle * period))
+            start, length = uint64(cycle * period), uint64(min(period, steps - cycle * period))
             for phase in range(length):
                 anomaly = (values[row, start + phase] - mean[phase]) / spread[phase]
                 anomalies[row, start + phase] = anomaly if np.isfinite(anomaly) else np.nan

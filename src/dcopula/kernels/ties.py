@@ -6,6 +6,7 @@ seasons, and so invent an order among equal values.
 """
 
 import numpy as np
+from numba import uint64
 
 from dcopula.kernels.compiling import inlined, kernel
 from dcopula.kernels.ranks import Ranking, ordered_bits
@@ -49,10 +50,8 @@ def _repeats_a_value(values: np.ndarray, shortest_season: int) -> np.ndarray:
             finite = np.isfinite(values[row, step])
             missing += not finite
             # Fibonacci hashing; missing steps are spread out so that they do not pass for a tie.
-            key = np.uint64(ordered_bits(values[row, step]) if finite else step)
-            bucket[step] = ((key ^ (key >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(
-                64 - bits
-            )
+            key = uint64(ordered_bits(values[row, step]) if finite else step)
+            bucket[step] = ((key ^ (key >> uint64(32))) * uint64(0x9E3779B97F4A7C15)) >> uint64(64 - bits)
         enough = min(max(_FEWEST, (shortest_season - missing) // _SHARE), 60_000)
         buckets[:] = 0
         repeats[row] = False

@@ -16,11 +16,13 @@ class Lattice:
     spacing: np.ndarray
     units: str
 
-    @property
-    def half_box(self) -> float:
-        """Half the shortest side. An axis of one cell is a plane, and has no side."""
-        sides = [n * step for n, step in zip(self.shape, self.spacing, strict=True) if n > 1]
-        return 0.5 * min(sides, default=0.0)
+    def require_within_half(self, name: str, distance: float) -> None:
+        """Beyond half of a periodic box, cells are nearer the other way round."""
+        half = 0.5 * (self.spacing * self.shape).min()
+        if distance > half * (1 + 1e-9):
+            raise ValueError(
+                f"{self.length(distance)} is beyond half the box, {self.length(half)}. Reduce {name}."
+            )
 
     def length(self, value: float) -> str:
         return f"{value:g} {self.units}".strip()

@@ -54,7 +54,8 @@ def align(x: Series, y: Series, dim: Dim = "time") -> tuple[xr.DataArray, xr.Dat
 def match(x: Series, y: Series, dim: Dim) -> Matched:
     """Both inputs on the steps and the grid that they share."""
     x, y = as_series("x", x, dim), as_series("y", y, dim)
-    dims, record = find_dims("x", x, dim), {}
+    dims = find_dims("x", x, dim)
+    record: dict[str, object] = {}
     dated = next((dim for dim in dims if holds_dates(x, dim)), None)
     if dated is not None and dated not in y.dims:
         y = y.drop_vars([dated], errors="ignore").rename({find_dims("y", y, "time")[0]: dated})

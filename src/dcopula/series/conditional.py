@@ -34,22 +34,18 @@ def conditional_quantile(
     >>> dc.conditional_quantile(model, u=0.9, q=[0.05, 0.5, 0.95]).dims
     ('lat', 'lon', 'quantile')
     """
-    given = [_labelled("u", u, "u"), _labelled("q", q, "quantile")]
-    parameters = {
-        name: float(value) for name, value in (("u", u), ("q", q)) if isinstance(value, float | int)
-    }
-    on_a_grid = [
-        array for array in given if isinstance(u if array is given[0] else q, xr.DataArray) and array.ndim
-    ]
-    copula = _copula(model, on_a_grid[0], "u") if on_a_grid else _copula(model)
-    lead = on_a_grid[0] if on_a_grid and set(on_a_grid[0].dims) & set(copula[0].dims) else copula[0]
-    u, q = (array if array is lead else on_grid_of(lead, array, ("the model", "u or q")) for array in given)
+    given = {"u": _labelled("u", u, "u"), "q": _labelled("q", q, "quantile")}
+    scalars = {name: array.item() for name, array in given.items() if not array.ndim and not array.chunks}
+    cells = set(_copula(model)[0].dims)
+    # An argument that varies over the model's grid, such as pairs.u, lends the result its labels.
+    grid = next((a for a in (u, q) if isinstance(a, xr.DataArray) and set(a.dims) & cells), None)
+    copula = _copula(model, grid, "u or q")
+    lead = copula[0] if grid is None else grid
+    u, q = (on_grid_of(lead, array, ("the model", name)) for name, array in given.items())
     inputs = [u, q, *copula]
     name = "conditional_quantile"
     return only(
-        apply(
-            name, kernels.conditional_quantile, inputs, _steps(inputs), [name], model.attrs | parameters, lead
-        )
+        apply(name, kernels.conditional_quantile, inputs, _steps(inputs), [name], model.attrs | scalars, lead)
     )
 
 

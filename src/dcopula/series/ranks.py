@@ -3,6 +3,7 @@
 from functools import partial
 from types import EllipsisType
 
+import numpy as np
 import xarray as xr
 
 from dcopula.engine.ranking import map_standing
@@ -84,7 +85,11 @@ def kendall(x: Series, y: Series, dim: Dim = "time") -> xr.DataArray:
 
 
 def _scaled(x: Series, dim: Dim | EllipsisType, scale: str) -> xr.DataArray:
-    x = as_array("x", x) if dim is ... and not hasattr(x, "iloc") else as_series("x", x, dim)
+    x = (
+        as_array("x", x)
+        if dim is ... and not isinstance(x, xr.Dataset) and np.ndim(x) != 1
+        else as_series("x", x, dim)
+    )
     dims = list(x.dims) if dim is ... else find_dims("x", x, dim)
     if len(dims) < x.ndim or x.chunks is None:
         return only(apply(scale, partial(kernels.scaled_ranks, scale=scale), [x], dims, [scale], along(dims)))

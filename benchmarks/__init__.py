@@ -1,0 +1,1 @@
+"""dcopula beside its peers. See docs/speed.md."""

@@ -1,0 +1,104 @@
+"""Every public function that computes, called one typical way. All listed here is held to the rules."""
+
+from typing import NamedTuple
+
+import numpy as np
+import xarray as xr
+
+import dcopula as dc
+from tests.generated import climate, field
+
+
+class Entry(NamedTuple):
+    call: object
+    #: "x" for one series, "xy" for two, "field" for a field.
+    takes: str
+    #: Keywords that are wrong, each of which the error must name.
+    wrong: dict
+    #: Parameters that the result must record.
+    records: tuple = ("dim",)
+
+    def inputs(self):
+        if self.takes == "field":
+            return [field()]
+        x, y = climate(steps=96, lats=3, lons=4)
+        return [x] if self.takes == "x" else [x, y]
+
+
+def _model(x, y):
+    return dc.fit(dc.pseudo_observations(x, y))
+
+
+def _flag(x, y, **keywords):
+    pairs = dc.pseudo_observations(x, y)
+    return dc.flag_anomalies(dc.fit(pairs), pairs, **keywords)
+
+
+DIM = {"dim": "depth"}
+SEASONS = DIM | {"by": "week"}
+FITTING = DIM | {"family": "franck", "method": "bayes", "min_samples": 1}
+FLAGGING = {"alpha": 0.5, "rule": "both"}
+SPACE = {"dims": ["x", "depth"]}
+
+CATALOGUE = {
+    "standardize": Entry(dc.standardize, "x", SEASONS, ("dim", "by")),
+    "rank": Entry(dc.rank, "x", DIM),
+    "rank[whole]": Entry(lambda x, dim=...: dc.rank(x, dim), "x", DIM),
+    "to_uniform": Entry(dc.to_uniform, "x", DIM),
+    "to_uniform[pooled]": Entry(lambda x, dim=("lon", "time"): dc.to_uniform(x, dim), "x", DIM),
+    "gaussianize": Entry(dc.gaussianize, "x", DIM),
+    "gaussianize[whole]": Entry(lambda x, dim=...: dc.gaussianize(x, dim), "x", DIM),
+    "spearman": Entry(dc.spearman, "xy", DIM),
+    "kendall": Entry(dc.kendall, "xy", DIM),
+    "pseudo_observations": Entry(dc.pseudo_observations, "xy", SEASONS, ("dim", "by")),
+    "fit": Entry(dc.fit, "xy", FITTING, ("dim", "family", "method", "min_samples")),
+    "fit[pairs]": Entry(
+        lambda x, y, **k: dc.fit(dc.pseudo_observations(x, y), **k), "xy", FITTING, ("by", "method")
+    ),
+    "conditional_quantile": Entry(
+        lambda x, y, u=0.9, q=(0.05, 0.5): dc.conditional_quantile(_model(x, y), u, q),
+        "xy",
+        {"u": 1.5, "q": -0.1},
+        ("u", "family"),
+    ),
+    "flag_anomalies": Entry(_flag, "xy", FLAGGING, ("alpha", "rule", "family")),
+    "sweep": Entry(
+        lambda x, y, **k: dc.sweep(x, y, **{"probability": True} | k),
+        "xy",
+        SEASONS | FITTING | FLAGGING | {"probability": "yes"},
+        ("dim", "by", "family", "method", "alpha", "rule", "common_span"),
+    ),
+    "fields.smooth": Entry(
+        lambda f, radius=1.1, **k: dc.fields.smooth(f, radius, **k),
+        "field",
+        SPACE | {"radius": -1, "window": "box"},
+        ("smoothing_radius", "smoothing_window"),
+    ),
+    "fields.pair_copula": Entry(
+        lambda f, separations=(0.5, 2), **k: dc.fields.pair_copula(f, separations, **{"bins": 7} | k),
+        "field",
+        SPACE | {"separations": [40], "bins": 1, "directions": "some", "pairs": 2.5},
+        ("bins", "directions"),
+    ),
+    "fields.pair_copula[drawn]": Entry(
+        lambda f, **k: dc.fields.pair_copula(f, [1], bins=5, pairs=500, **k),
+        "field",
+        {"seed": -1},
+        ("pairs", "seed"),
+    ),
+    "fields.one_point": Entry(dc.fields.one_point, "field", SPACE | {"bins": [3, 1]}, ("bins",)),
+}
+
+#: Public names that give no result of their own.
+NOT_STATISTICS = {"align", "families", "fields", "open", "options", "write"}
+
+
+def variables(result):
+    """The data variables of a Dataset, or a DataArray alone."""
+    return list(result.data_vars.values()) if isinstance(result, xr.Dataset) else [result]
+
+
+def random_chunks(array, rng):
+    """The array in uneven chunks."""
+    cuts = {dim: np.unique([0, n, *rng.integers(1, n, rng.integers(0, 4))]) for dim, n in array.sizes.items()}
+    return array.chunk({dim: tuple(np.diff(edges).tolist()) for dim, edges in cuts.items()})

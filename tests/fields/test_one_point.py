@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+import dcopula as dc
+from tests.generated import field
+
+
+@pytest.mark.parametrize("bins", [13, np.geomspace(0.1, 5, 9)])
+def test_equals_numpy_and_scipy(bins, starved):
+    values = np.exp(field())
+    values[0, 0] = np.nan
+    with starved():
+        found = dc.fields.one_point(values.chunk(5), bins=bins).compute()
+    flat = values.values[np.isfinite(values.values)]
+    counts, edges = np.histogram(flat, bins)
+    np.testing.assert_allclose(found.pdf, counts / len(flat) / np.diff(edges))
+    np.testing.assert_allclose(found.value - found.width / 2, edges[:-1])
+    variance, skewness, kurtosis = flat.var(), stats.skew(flat), stats.kurtosis(flat)
+    expected = [
+        len(flat),
+        flat.mean(),
+        variance,
+        skewness,
+        kurtosis,
+        skewness / variance**0.5,
+        kurtosis / variance,
+    ]
+    names = ["n", "mean", "variance", "skewness", "kurtosis", "s3", "s4"]
+    np.testing.assert_allclose([found[name] for name in names], expected)
+
+
+def test_a_constant_field_has_no_shape():
+    found = dc.fields.one_point(np.full(30, 0.1))
+    assert found.variance == 0
+    assert np.isnan([found.skewness, found.s3]).all()
+    with pytest.raises(ValueError, match="no finite value"):
+        dc.fields.one_point(np.full(3, np.nan))

@@ -1,0 +1,88 @@
+"""Dry days: a value that fills a tenth of a season says only that the rank lies in an interval."""
+
+import numpy as np
+import pytest
+import xarray as xr
+from scipy import optimize, stats
+
+import dcopula as dc
+from dcopula.families import Frank
+from tests.generated import climate
+
+
+def dry(steps, freq="MS", cells=20, in_x=0.0, in_y=2 / 3, cycle=True):
+    """Frank θ = 5, with the lowest share of each variable set to 0."""
+    time = xr.date_range("1950", periods=steps, freq=freq)
+    scale = 1 + 0.8 * cycle * np.cos(2 * np.pi * time.day_of_year.values / 365)[:, None]
+    uv = Frank(np.full(cells, 5.0)).sample(steps, seed=3).swapaxes(0, 1)
+    x, y = (
+        np.maximum(w - share, 0) * (scale if share else 1) for w, share in zip(uv, (in_x, in_y), strict=True)
+    )
+    return (xr.DataArray(values, {"time": time}, ("time", "cell")) for values in (x, y))
+
+
+@pytest.mark.parametrize(("in_x", "in_y"), [(0, 2 / 3), (2 / 3, 0), (0.4, 2 / 3)])
+@pytest.mark.parametrize(("freq", "steps"), [("MS", 1200), ("D", 3650)])
+@pytest.mark.parametrize("method", ["mle", "itau"])
+def test_theta_comes_back(in_x, in_y, freq, steps, method):
+    x, y = dry(steps, freq, in_x=in_x, in_y=in_y)
+    result = dc.sweep(x, y, method=method)
+    assert float(result.theta.mean()) == pytest.approx(5, rel=0.05)
+    assert not (result.status != 0).any()
+
+
+def test_a_dry_day_is_not_flagged_low_where_dry_days_are_the_rule():
+    x, y = dry(3650, "D")
+    flag = dc.sweep(x, y).flag
+    assert not (flag.where(y == 0) == -1).any()
+    assert (flag == 1).any()
+
+
+def test_a_tied_series_is_ranked_within_its_seasons():
+    x, y = (array[:, 0] for array in dry(240))
+    pairs = dc.pseudo_observations(x, y)
+    ranks = y.to_series().groupby(y.time.dt.month.values).rank()
+    zeros = (y == 0).groupby("time.month").sum().sel(month=y.time.dt.month)
+    np.testing.assert_allclose(pairs.v, ranks / 21)
+    np.testing.assert_allclose(pairs.v_width, np.where(y == 0, (zeros + 1) / 21, 0))
+    np.testing.assert_array_equal(pairs.u, dc.to_uniform(dc.standardize(x)))
+
+
+@pytest.mark.parametrize(
+    ("years", "times", "heavy"),
+    [(20, 4, False), (20, 5, True), (50, 5, False), (50, 6, True), (20, 20, False)],
+)
+def test_what_counts_as_heavy(years, times, heavy):
+    x, y = climate(12 * years, 1, 1)
+    y[3 : 12 * times : 12] = 21.0
+    width = dc.pseudo_observations(x, y).v_width
+    assert bool(((width > 0) & (width < 1)).any()) == heavy
+
+
+def test_the_fit_maximises_the_likelihood_of_the_rectangles():
+    x, y = (array[:, 0] for array in dry(300, in_x=0.3, in_y=0.5, cycle=False))
+    pairs = dc.pseudo_observations(x, y, by=None)
+    u, v, du, dv = (pairs[name].values for name in ("u", "v", "u_width", "v_width"))
+    du, dv = np.maximum(du, 1e-4) / 2, np.maximum(dv, 1e-4) / 2
+
+    def loglik(theta):
+        cdf = Frank(theta).cdf
+        mass = sum(
+            a * b * cdf(np.clip(u + a * du, 0, 1), np.clip(v + b * dv, 0, 1))
+            for a in (1, -1)
+            for b in (1, -1)
+        )
+        return np.log(mass / (4 * du * dv)).sum()
+
+    best, model = optimize.minimize_scalar(lambda t: -loglik(t), bounds=(1, 12)), dc.fit(pairs)
+    assert float(model.theta) == pytest.approx(best.x, abs=2e-3)
+    assert float(model.loglik) == pytest.approx(-best.fun, abs=1e-3)
+    assert float(model.kendall) == pytest.approx(stats.kendalltau(x, y).statistic)
+
+
+def test_the_three_steps_agree_with_the_sweep():
+    x, y = dry(600, in_x=0.2)
+    pairs = dc.pseudo_observations(x, y)
+    model, result = dc.fit(pairs), dc.sweep(x, y)
+    xr.testing.assert_equal(model, result[list(model)])
+    xr.testing.assert_equal(dc.flag_anomalies(model, pairs), result.flag)
