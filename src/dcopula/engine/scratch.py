@@ -5,25 +5,32 @@ cleans up. Instead every process that holds a reference keeps a lease file in th
 up the last lease removes it. The lease of a process that was killed lapses when its host next looks.
 """
 
+import asyncio
+import gc
 import os
 import shutil
 import socket
-import tempfile
+import sys
 import threading
 import uuid
 import weakref
 from contextlib import suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
 import psutil
 from dask.callbacks import Callback
 
-_PREFIX = "dcopula-scratch-"
+_PREFIX = "dcopula-scratch"
+_POLL_SECONDS = 0.2
 
-_lock = threading.Lock()
+_lock = threading.RLock()
 _held: weakref.WeakValueDictionary[Path, "Scratch"] = weakref.WeakValueDictionary()
 _mine: weakref.WeakValueDictionary[str, "Scratch"] = weakref.WeakValueDictionary()
+#: Holds that stand in for the results that a worker has spilled to disk.
+_pinned: set["Scratch"] = set()
+_watched: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
 class Scratch:
@@ -33,42 +40,85 @@ class Scratch:
         self.folder = folder
         self.release = weakref.finalize(self, _release, _lease(folder))
         _held[folder] = self
+        for worker in set(_workers()) - set(_watched):
+            _watched.add(worker)
+            worker.loop.add_callback(_watch, worker)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # The pickle has a lease of its own: a worker that spills a result to disk drops the original.
-        return _redeem, (_lease(self.folder),)
+        # The original may be dropped now, so the pickle needs a lease of its own. But a worker reads what it
+        # has spilled many times or never, so there the original is held instead.
+        if not _workers():
+            return _redeem, (self.folder, _lease(self.folder))
+        _pinned.add(self)
+        return _redeem, (self.folder, None)
+
+
+class _LocalRun:
+    """The folders of one computation on this process's own scheduler, which end with it.
+
+    References cannot tell that end: a traceback keeps results alive, and a notebook keeps the traceback.
+    """
+
+    def __init__(self) -> None:
+        self.folders: weakref.WeakValueDictionary[str, Scratch] = weakref.WeakValueDictionary()
+        self.ended = False
+
+
+# Dask's threads run each task in the context of the thread that called `compute`.
+_local_run: ContextVar[_LocalRun | None] = ContextVar("local_run", default=None)
 
 
 def scratch_for(name: str, root: str) -> Scratch:
     """This process's folder for the step `name`, made under `root` if need be."""
+    run = _local_run.get()
+    folders = _mine if run is None else run.folders
     with _lock:
-        scratch = _mine.get(name)
+        if run is not None and run.ended:
+            raise RuntimeError("The computation has ended.")
+        scratch = folders.get(name)
         if scratch is None:
             remove_abandoned(root)
-            folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=root))
-            scratch = _mine[name] = Scratch(folder)
+            folder = Path(root, _signed(_PREFIX))
+            folder.mkdir(mode=0o700)
+            try:
+                scratch = folders[name] = Scratch(folder)
+            except OSError:
+                folder.rmdir()
+                raise
         return scratch
 
 
-def remove_abandoned(root: str) -> None:
+def remove_abandoned(root: str | Path) -> None:
     """Remove what killed processes of this host left under `root`."""
-    for folder in Path(root).glob(f"{_PREFIX}*"):
+    for folder in Path(root).glob(f"{_PREFIX}@*@*@*"):
         with suppress(OSError):
-            # A folder without any lease is just being made.
-            if leases := list(folder.glob("lease@*")):
-                for lease in filter(_has_lapsed, leases):
-                    _release(lease)
+            # A folder without any lease is being made or removed, and its name says by whom.
+            if all(map(_has_lapsed, _leases(folder) or [folder])):
+                _remove(folder)
 
 
-def _redeem(ticket: Path) -> Scratch:
-    with _lock:
-        scratch = _held.get(ticket.parent) or Scratch(ticket.parent)
-    _release(ticket)
-    return scratch
+def _signed(kind: str) -> str:
+    return f"{kind}@{_host()}@{os.getpid()}@{uuid.uuid4().hex}"
+
+
+def _host() -> str:
+    """Containers can share a host's name and disk without seeing each other's processes."""
+    with suppress(OSError):
+        return f"{socket.gethostname()}-{Path('/proc/self/ns/pid').stat().st_ino}"
+    return socket.gethostname()
+
+
+def _has_lapsed(signed: Path) -> bool:
+    _, host, pid, _ = signed.name.split("@")
+    return host == _host() and not psutil.pid_exists(int(pid))
+
+
+def _leases(folder: Path) -> list[Path]:
+    return [entry for entry in folder.iterdir() if entry.name.startswith("lease@")]
 
 
 def _lease(folder: Path) -> Path:
-    lease = folder / f"lease@{socket.gethostname()}@{os.getpid()}@{uuid.uuid4().hex}"
+    lease = folder / _signed("lease")
     with suppress(FileNotFoundError):  # reading from the folder will say what is wrong
         lease.touch()
     return lease
@@ -77,19 +127,61 @@ def _lease(folder: Path) -> Path:
 def _release(lease: Path) -> None:
     with suppress(OSError):
         lease.unlink()
-        if all(map(_has_lapsed, lease.parent.glob("lease@*"))):
-            shutil.rmtree(lease.parent)
+        if all(map(_has_lapsed, _leases(lease.parent))):
+            _remove(lease.parent)
+            remove_abandoned(lease.parent.parent)  # the folders of workers that died meanwhile
 
 
-def _has_lapsed(lease: Path) -> bool:
-    _, host, pid, _ = lease.name.split("@")
-    return host == socket.gethostname() and not psutil.pid_exists(int(pid))
+def _remove(folder: Path) -> None:
+    # Under another name, no task that is still running can add a file to it.
+    shutil.rmtree(folder.rename(folder.with_name(_signed(_PREFIX))))
 
 
-def _forget_results(graph: Any, state: dict[str, Any], failed: bool) -> None:
-    """A traceback keeps the local scheduler's results alive, and a notebook keeps the traceback."""
-    if failed and _held:
-        state.get("cache", {}).clear()
+def _redeem(folder: Path, ticket: Path | None) -> Scratch:
+    with _lock:
+        scratch = _held.get(folder) or Scratch(folder)
+    if ticket:
+        _release(ticket)
+    return scratch
 
 
-Callback(finish=_forget_results).register()
+def _workers() -> list[Any]:
+    """The Dask workers in this process. `get_worker` serves only inside a task."""
+    known = sys.modules["distributed"].Worker._instances if "distributed" in sys.modules else ()
+    return [worker for worker in known if worker.status.name in ("running", "paused")]
+
+
+async def _watch(worker: Any) -> None:
+    """Let go of the holds that a worker has no more use for. It spills on this loop, so never meanwhile."""
+    last = collected = None
+    try:
+        while worker in _workers():
+            await asyncio.sleep(_POLL_SECONDS)
+            # Only spilled pickles count: a worker keeps the original of whatever it sends.
+            if not any(getattr(each.data, "slow", None) for each in _workers()):
+                _pinned.clear()
+            # A failed task's traceback is a cycle that holds its arguments, and idleness collects no garbage.
+            now = worker.state.executed_count, len(worker.state.tasks)
+            if _held and now == last != collected and not worker.state.executing_count:
+                gc.collect()
+                collected = now
+            last = now
+    finally:
+        if not _workers():
+            _pinned.clear()
+
+
+def _start_local_run(graph: Any) -> None:
+    _local_run.set(_LocalRun())
+
+
+def _end_local_run(graph: Any, state: Any, failed: bool) -> None:
+    if (run := _local_run.get()) is not None:
+        _local_run.set(None)
+        with _lock:
+            run.ended = True
+        for scratch in list(run.folders.values()):
+            scratch.release()
+
+
+Callback(start=_start_local_run, finish=_end_local_run).register()
