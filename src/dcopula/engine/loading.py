@@ -1,6 +1,9 @@
 """Turns a stored variable into a Dask array whose chunks are worth a task each."""
 
-from collections.abc import Mapping, Sequence
+import traceback
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import dask.array as da
@@ -14,6 +17,7 @@ from dcopula.engine.resources import resources
 from dcopula.engine.sources import Source, without_secrets
 
 _CHUNK_VALUES = 2**22
+_MOST_NAMED = 4
 
 
 class _Stored:
@@ -29,11 +33,26 @@ class _Stored:
         except MemoryError:
             raise
         except Exception as error:
-            # Each codec has an error of its own, and a remote one may quote a signed URL.
-            reason = without_secrets(error).rstrip(".")
-            raise OSError(
-                f"Cannot read {self.name} from {self.source.url}, which may be damaged: {reason}."
-            ) from None
+            raise _unreadable(f"{self.name} from {self.source.url}", error) from None
+
+
+@contextmanager
+def naming(sources: Sequence[Source]) -> Iterator[None]:
+    """Name the inputs when a read fails in one that xarray opened, whose errors name no file."""
+    try:
+        yield
+    except Exception as error:
+        files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__)]
+        backends = str(Path(xr.backends.__file__).parent)
+        if isinstance(error, MemoryError) or not (sources and any(f.startswith(backends) for f in files)):
+            raise
+        named = " or ".join(source.url for source in sources[:_MOST_NAMED])
+        raise _unreadable(named + " or another input" * (len(sources) > _MOST_NAMED), error) from None
+
+
+def _unreadable(what: str, error: Exception) -> OSError:
+    # Each codec has an error of its own, and a remote one may quote a signed URL.
+    return OSError(f"Cannot read {what}, which may be damaged: {without_secrets(error).rstrip('.')}.")
 
 
 def lazy_array(
@@ -54,7 +73,7 @@ def lazy_array(
             variable.shape, grids.grown([1] * variable.ndim, variable.shape, values, backward)
         )
     info = source.fs.info(source.path)
-    token = tokenize(source.url, name, chunks, info.get("size"), info.get("mtime"), *identity)
+    token = tokenize(source.identity, name, chunks, *map(info.get, ("size", "mtime", "ETag")), *identity)
     stored_variable = _Stored(variable, source, name)
     return da.from_array(
         stored_variable, chunks, f"open-{token}", meta=np.empty((0,) * variable.ndim, variable.dtype)

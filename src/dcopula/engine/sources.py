@@ -1,6 +1,7 @@
 """Finds the stored inputs that a lazy result reads, and whether they have changed."""
 
 import io
+import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -12,10 +13,14 @@ import fsspec
 import numpy as np
 import xarray as xr
 import zarr
+from dask.base import tokenize
+from dask.task_spec import DataNode
 from fsspec.implementations.local import LocalFileSystem
 
 # What the file systems call the marks of an object's version.
-_VERSION_KEYS = ("size", "mtime", "ETag", "etag", "LastModified", "last_modified", "generation")
+_VERSION_KEYS = ("mtime", "created", "ETag", "etag", "LastModified", "last_modified", "generation")
+# A user's name, or a name and a password. That may hold slashes, so it has to be told from a port.
+_USER = r"(?:[^\s/]*@|[^\s/:]*:(?!\d*/)[^\s@]*@)"
 
 
 class Source(NamedTuple):
@@ -26,7 +31,14 @@ class Source(NamedTuple):
 
     @classmethod
     def at(cls, url: object, storage_options: Mapping[str, Any] | None = None) -> "Source":
-        return cls(*fsspec.url_to_fs(str(url), **(storage_options or {})))
+        source = cls(*fsspec.url_to_fs(str(url), **(storage_options or {})))
+        if not source.is_local and re.match(_USER, source.path) and ":" in source.path.partition("/")[0]:
+            # The file system would take them for a bucket's name, and quote that in its errors.
+            raise ValueError(
+                f"The URL of {without_secrets(url)} holds credentials. Give them as storage_options, "
+                "or in the environment."
+            )
+        return source
 
     @property
     def is_local(self) -> bool:
@@ -39,44 +51,91 @@ class Source(NamedTuple):
             return Path(self.path).resolve().as_posix()
         return without_secrets(self.fs.unstrip_protocol(self.path)).rstrip("/")
 
-    def overlaps(self, other: "Source") -> bool:
-        """Whether one is the other or lies inside it."""
-        mine, theirs = self.url.rstrip("/") + "/", other.url.rstrip("/") + "/"
-        return mine.startswith(theirs) or theirs.startswith(mine)
+    @property
+    def identity(self) -> tuple[str, str]:
+        """The same in every process and under any credentials. Two servers can hold the same bucket."""
+        options = self.fs.storage_options
+        endpoint = options.get("endpoint_url") or (options.get("client_kwargs") or {}).get("endpoint_url")
+        return self.url, str(endpoint or "")
 
-    def versions(self) -> list[tuple[object, ...]] | None:
-        """The size and the time or ETag of each object in it, or None if the file system keeps neither."""
-        self.fs.invalidate_cache()
-        found = sorted(self.fs.find(self.path, detail=True).items())
-        marks = [(name, *(str(info[key]) for key in _VERSION_KEYS if key in info)) for name, info in found]
-        return marks if marks and all(len(mark) > 2 for mark in marks) else None  # type: ignore[return-value]
+    def overlaps(self, other: "Source") -> bool:
+        """Whether one is the other or lies inside it, as they are spelled or where their links lead."""
+        return any(a.startswith(b) or b.startswith(a) for a in self._places() for b in other._places())
+
+    def _places(self) -> set[str]:
+        spelled = [os.path.normpath(self.path)] if self.is_local else []
+        return {place.rstrip("/") + "/" for place in (self.url, *spelled)}
+
+    def version(self) -> str | None:
+        """A digest of the size and the times or ETag of each object in it, or None if they cannot be had."""
+        try:
+            marks = _local_marks(Path(self.path)) if self.is_local else _remote_marks(self)
+        except Exception:  # each file system has errors of its own, and many servers list nothing
+            return None
+        return tokenize(repr(marks)) if marks else None
+
+
+def _local_marks(root: Path) -> list[tuple[object, ...]]:
+    """Links are followed, and the time of the last change catches a copy that keeps the original's date."""
+    inside = (Path(folder, name) for folder, _, names in os.walk(root, followlinks=True) for name in names)
+    stats = ((file, file.stat()) for file in (inside if root.is_dir() else [root]))
+    return sorted((str(f.relative_to(root)), s.st_size, s.st_mtime_ns, s.st_ctime_ns) for f, s in stats)
+
+
+def _remote_marks(source: Source) -> list[tuple[object, ...]]:
+    source.fs.invalidate_cache()
+    found = sorted(source.fs.find(source.path, detail=True).items())
+    marks = [
+        (name, info["size"], *(str(info[k]) for k in _VERSION_KEYS if k in info)) for name, info in found
+    ]
+    return marks if all(len(mark) > 2 for mark in marks) else []
 
 
 def without_secrets(text: object) -> str:
     """The text without the user names, passwords and signed queries of any URLs in it."""
-    return re.sub(r"(://[^\s?]*)\?[^\s'\"]*", r"\1", re.sub(r"://[^\s/]*@", "://", str(text)))
+    return re.sub(r"(://[^\s?]*)\?[^\s'\"]*=[^\s'\"]*", r"\1", re.sub(f"://{_USER}", "://", str(text)))
 
 
-def sources_of(arrays: Iterable[da.Array]) -> tuple[list[Source], bool]:
-    """The sources of the arrays' graphs, and whether those and arrays in memory are all that they read."""
+class Inputs(NamedTuple):
+    """What some graphs start from."""
+
+    stored: list[Source]
+    in_memory: list[np.ndarray]
+    #: Whether that is all.
+    complete: bool
+
+    def version(self) -> str | None:
+        """A digest that changes with any of their values, or None if that cannot be told.
+
+        Dask's names miss a chunk that was rewritten in place, also once it has been persisted.
+        """
+        versions = [source.version() for source in self.stored] if self.complete else [None]
+        return None if None in versions else tokenize(versions, sorted(map(tokenize, self.in_memory)))
+
+
+def inputs_of(arrays: Iterable[da.Array]) -> Inputs:
     roots = {
         name: layer
         for array in arrays
         for name, layer in array.dask.layers.items()
         if not array.dask.dependencies[name]
     }
-    found, complete = {}, True
+    found: dict[tuple[str, str], Source] = {}
+    in_memory, complete = [], True
     for layer in roots.values():
-        if layer.is_materialized() and all(isinstance(value, np.ndarray) for value in layer.values()):
+        nodes = layer.values() if layer.is_materialized() else [layer]
+        blocks = [node.value if isinstance(node, DataNode) else node for node in nodes]
+        if all(isinstance(block, np.ndarray | np.generic) for block in blocks):
+            in_memory += blocks
             continue
         finder = _Finder()
         try:
             finder.dump(layer)
-        except (TypeError, NotImplementedError):
+        except Exception:  # whatever an object that cannot be pickled chooses to raise
             complete = False
-        found |= {source.url: source for source in finder.found}
+        found |= {source.identity: source for source in finder.found}
         complete &= bool(finder.found)
-    return [found[url] for url in sorted(found)], complete
+    return Inputs([found[identity] for identity in sorted(found)], in_memory, complete)
 
 
 class _Finder(cloudpickle.Pickler):
@@ -89,19 +148,25 @@ class _Finder(cloudpickle.Pickler):
     def persistent_id(self, item: Any) -> int | None:
         if isinstance(item, Source):
             self.found.append(item)
-        elif isinstance(item, zarr.Array) and isinstance(item.store, zarr.storage.LocalStore):
-            self.found.append(Source.at(item.store.root))
-        elif isinstance(item, zarr.Array) and isinstance(item.store, zarr.storage.FsspecStore):
-            self.found.append(
-                Source.at(item.store.fs.unstrip_protocol(item.store.path), _options_of(item.store.fs))
-            )
+        elif isinstance(item, zarr.storage.LocalStore):
+            self.found.append(Source.at(item.root))
+        elif isinstance(item, zarr.storage.FsspecStore):
+            self.found.append(_blocking(item))
+        elif isinstance(item, fsspec.spec.AbstractBufferedFile):
+            self.found.append(Source(item.fs, item.path))
         elif isinstance(item, xr.backends.CachingFileManager):
-            _, arguments, *_ = item.__getstate__()
-            self.found += [Source.at(path) for path in arguments[:1] if isinstance(path, str | Path)]
+            _, (file, *_), *_ = item.__getstate__()
+            if not isinstance(file, str | Path):
+                return None
+            self.found.append(Source.at(file))
         elif not isinstance(item, np.ndarray):
             return None
         return 0
 
 
-def _options_of(fs: fsspec.AbstractFileSystem) -> dict[str, Any]:
-    return {name: value for name, value in fs.storage_options.items() if name not in ("asynchronous", "fs")}
+def _blocking(store: zarr.storage.FsspecStore) -> Source:
+    """Zarr's file systems are asynchronous, or wrap one that is not."""
+    if hasattr(store.fs, "sync_fs"):
+        return Source(store.fs.sync_fs, store.path)
+    options = {name: value for name, value in store.fs.storage_options.items() if name != "asynchronous"}
+    return Source(type(store.fs)(*store.fs.storage_args, **options), store.path)

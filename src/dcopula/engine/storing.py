@@ -1,15 +1,16 @@
 """Computes arrays into Zarr arrays in one pass, one task to each stored chunk or shard."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import AbstractContextManager
 from functools import partial
 from graphlib import TopologicalSorter
-from typing import NamedTuple
 
 import dask.array as da
 import numpy as np
 import zarr
 from dask.blockwise import optimize_blockwise
 from dask.highlevelgraph import HighLevelGraph
+from dask.task_spec import TaskRef
 
 from dcopula.engine import grids
 from dcopula.engine.boxes import reader
@@ -17,6 +18,9 @@ from dcopula.engine.graphs import Graph, WorkLayer, call, listed
 from dcopula.engine.grids import Box
 from dcopula.engine.resources import resources
 from dcopula.engine.running import Progress, run
+
+#: Is entered around each write, on the worker that makes it.
+Guard = Callable[[], AbstractContextManager[None]]
 
 
 def with_chunks(array: da.Array, block: Sequence[int] | None) -> da.Array:
@@ -39,37 +43,30 @@ def chunk_keys(array: da.Array, target: zarr.Array) -> dict[str, tuple[int, ...]
 def store(
     pairs: Iterable[tuple[da.Array, zarr.Array]],
     finished: Collection[str],
-    guard: Callable[[], None],
+    guard: Guard,
     progress: Progress,
 ) -> None:
-    """Store each array's blocks, but for those whose keys are `finished`. `guard` runs before each write."""
-    pairs = list(pairs)
+    """Store each array's blocks, but for those whose keys are `finished`."""
     graph = Graph(resources(), "store", np.random.default_rng().bytes(16))
-    writes = []
+    writes: list[TaskRef] = []
     for array, target in pairs:
         block, boxes = graph.uses(array), grids.boxes(array.chunks)
-        # One reference for all of an array's tasks keeps its metadata out of each.
-        writer = graph.one("target", call(partial(_Writer, target, guard)))
+        # The target is no task of its own: Dask's threads would run that last, with every tile in memory.
+        write = partial(_write, target, guard)
         wanted = [index for key, index in chunk_keys(array, target).items() if key not in finished]
-        writes += graph.add(
-            "store", {i or (0,): call(_write, writer, boxes[i], block(i)) for i in wanted}
-        ).values()
+        writes += graph.add("store", {i or (0,): call(write, boxes[i], block(i)) for i in wanted}).values()
     if writes:
         last = graph.one("stored", call(len, listed(writes))).key
         whole = graph.high_level()
         work = {name for name, layer in whole.layers.items() if isinstance(layer, WorkLayer)}
         needed: HighLevelGraph = optimize_blockwise(whole, keys=[last]).cull({last})
-        run(needed, last, work or {ref.key[0] for ref in writes}, progress)  # type: ignore[index]
+        work = work or {str(ref.key[0]) for ref in writes}  # type: ignore[index]
+        run(needed, last, work, progress)
 
 
-class _Writer(NamedTuple):
-    target: zarr.Array
-    guard: Callable[[], None]
-
-
-def _write(writer: _Writer, box: Box, values: np.ndarray) -> None:
-    writer.guard()
-    writer.target[tuple(slice(*span) for span in box)] = values
+def _write(target: zarr.Array, guard: Guard, box: Box, values: np.ndarray) -> None:
+    with guard():
+        target[tuple(slice(*span) for span in box)] = values
 
 
 def planned_work(arrays: Sequence[da.Array]) -> tuple[list[tuple[str, int]], int]:

@@ -1,14 +1,19 @@
-"""The stored form of a result: plain Zarr 3, with its format version."""
+"""The stored form of a result: plain Zarr 3, with its format version, or a NetCDF copy of that."""
 
+import json
 import warnings
 from collections.abc import Hashable
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import dask.array as da
+import numpy as np
 import xarray as xr
 import zarr
+from zarr.codecs import BloscCodec
 
+from dcopula.engine.running import on_this_machine
 from dcopula.engine.storing import with_chunks
 
 FORMAT_VERSION = 1
@@ -65,19 +70,50 @@ def _prepared(variable: xr.Variable, is_index: bool) -> xr.Variable:
     encoding = {
         key: value for key, value in variable.encoding.items() if key in _KEPT_ENCODING and value is not None
     }
+    for key in {"chunks", "shards"} & encoding.keys():
+        sizes = encoding.pop(key)
+        sizes = (sizes,) * variable.ndim if isinstance(sizes, int) else tuple(sizes)
+        if sizes and len(sizes) == variable.ndim:  # a selection keeps the encoding of more dimensions
+            encoding[key] = tuple(
+                max(n, 1) if s == -1 else s for s, n in zip(sizes, variable.shape, strict=True)
+            )
+    if "shards" in encoding:
+        encoding.setdefault("chunks", encoding["shards"])
+    if not variable.size:
+        variable = variable.copy(data=np.empty(variable.shape, variable.dtype))
     if variable.dtype.kind not in "fiub":
         # Fixed-width text is not in the specification either.
         variable = variable.compute().astype(object) if variable.dtype.kind in "US" else variable.compute()
         encoding = {key: encoding[key] for key in ("units", "calendar") if key in encoding}
     elif not is_index and (variable.chunks is not None or variable.nbytes > _LARGEST_EAGER_BYTES):
-        variable = variable if variable.chunks is not None else variable.chunk("auto")
-        for key in ("chunks", "shards"):
-            if key in encoding and len(encoding[key]) != variable.ndim:
-                del encoding[key]
-        variable = variable.copy(
-            deep=False, data=with_chunks(variable.data, encoding.get("shards", encoding.get("chunks")))
-        )
-        encoding.setdefault("chunks", encoding.get("shards", variable.data.chunksize))
-        encoding["compressors"] = [zarr.codecs.BloscCodec(cname="zstd", clevel=1, shuffle="shuffle")]
+        block = encoding.get("shards", encoding.get("chunks"))
+        variable = variable if variable.chunks is not None else variable.chunk(block or "auto")
+        variable.data = with_chunks(variable.data, block)
+        encoding.setdefault("chunks", variable.data.chunksize)
+        encoding["compressors"] = [BloscCodec(cname="zstd", clevel=1, shuffle="shuffle")]
     variable.encoding = encoding
     return variable
+
+
+def copy_to_netcdf(store: Path, file: Path) -> None:
+    """Copy a whole store, a chunk at a time."""
+    with xr.open_zarr(store, decode_times=False, decode_timedelta=False) as dataset, on_this_machine():
+        dataset.attrs = _netcdf_attributes(dataset.attrs)
+        for variable in dataset.variables.values():
+            variable.attrs = _netcdf_attributes(variable.attrs)
+            if variable.chunks and variable.size and variable.dtype.kind in "fiub":
+                variable.encoding |= {"chunksizes": variable.data.chunksize, "zlib": True, "complevel": 1}
+            if "flag_values" in variable.attrs:  # CF wants the variable's own type, which JSON has lost
+                flags = variable.attrs["flag_values"]
+                variable.attrs["flag_values"] = np.array(flags, variable.encoding["dtype"])
+        dataset.to_netcdf(file, engine="netcdf4")
+
+
+def _netcdf_attributes(attrs: dict[str, Any]) -> dict[str, Any]:
+    """NetCDF holds numbers, text and flat lists of either. Anything else is kept as its JSON."""
+
+    def fits(value: Any) -> bool:
+        kinds = set(map(type, value if isinstance(value, list) else [value]))
+        return kinds <= {int, float} or kinds == {str}
+
+    return {name: value if fits(value) else json.dumps(value) for name, value in attrs.items()}

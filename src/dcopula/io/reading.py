@@ -73,6 +73,7 @@ def _sources(path: PathLike | Sequence[PathLike], storage_options: Mapping[str, 
     sources = []
     for each in paths:
         fs, pattern = Source.at(each, storage_options)
+        fs.invalidate_cache()
         matches = (
             [pattern] if fs.exists(pattern) else sorted(fs.glob(pattern)) if glob.has_magic(pattern) else []
         )
@@ -97,7 +98,9 @@ def _dataset(source: Source) -> xr.Dataset:
         if source.fs.isdir(source.path):
             store = source.path if source.is_local else source.fs.get_mapper(source.path)
             return xr.open_dataset(store, engine="zarr", consolidated=False, **options)
-        return xr.open_dataset(source.path if source.is_local else source.fs.open(source.path), **options)
+        # Each open file keeps what it has read ahead, by default 50 MB, and a glob can match hundreds.
+        file = source.path if source.is_local else source.fs.open(source.path, block_size=2**20)
+        return xr.open_dataset(file, **options)
     except (OSError, ValueError, KeyError) as error:
         reason = without_secrets(error).splitlines()[0].split(". ")[0].rstrip(".")
         reason = "its format is unknown" if "did not find a match" in reason else reason

@@ -3,21 +3,22 @@
 import os
 import sys
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import xarray as xr
 import zarr
 from dask.base import tokenize
 from tqdm import tqdm
 
-from dcopula.engine.running import on_this_machine
-from dcopula.engine.sources import Source, sources_of
-from dcopula.engine.storing import chunk_keys, store
-from dcopula.io.destinations import ROOT, Destination, destination
-from dcopula.io.layout import Layout, lay_out
+from dcopula.engine.loading import naming
+from dcopula.engine.running import Progress
+from dcopula.engine.sources import Inputs, Source, inputs_of
+from dcopula.engine.storing import Guard, chunk_keys, store
+from dcopula.io.destinations import MARKER, ROOT, Destination, destination, explained
+from dcopula.io.layout import Layout, copy_to_netcdf, lay_out
 from dcopula.labels.variables import input_paths
 
 
@@ -59,14 +60,19 @@ def write(
     layout = lay_out(_as_dataset(result))
     fingerprint = _fingerprint(layout, inputs)
     with target.draft(fingerprint or uuid.uuid4().hex) as draft:
+        guard = target.guard()
         try:
-            _fill(draft, layout, target, progress)
-            target.publish(_as_netcdf(draft) if _wants_netcdf(target.output) else draft)
-        except BaseException as error:
-            if not (fingerprint and _stored_keys(draft) - layout.objects.keys()):
-                target.discard()
-            if isinstance(error, OSError) and error.errno and "Cannot " not in str(error):
-                raise OSError(error.errno, f"Cannot write {target.output.url}: {error.strerror}.") from error
+            with _progress_bar(progress) as report, naming(inputs.stored):
+                _fill(draft, layout, guard, report)
+            with guard():
+                _seal(draft, layout)
+                whole = _as_netcdf(draft) if _wants_netcdf(target.output) else draft
+            with explained(target.output.url):
+                target.publish(whole)
+        except BaseException:
+            with suppress(Exception):  # the first failure is the one to tell
+                if not (fingerprint and _stored_keys(draft) - layout.objects.keys() - {MARKER}):
+                    target.discard()
             raise
 
 
@@ -75,68 +81,48 @@ def checked_destination(
     path: str | os.PathLike[str],
     overwrite: bool,
     storage_options: Mapping[str, Any] | None = None,
-) -> tuple[Destination, list[Source] | None]:
-    """Where the result may go, and all the stored inputs that it reads, or None if those cannot be told."""
+) -> tuple[Destination, Inputs]:
+    """Where the result may go, and what it reads."""
     if not isinstance(result, xr.Dataset | xr.DataArray):
         raise TypeError(f"result must be a Dataset or a DataArray, not {type(result).__name__}.")
-    if not isinstance(path, str | os.PathLike) or not str(path):
+    if not isinstance(path, str | os.PathLike) or not os.fspath(path):
         raise TypeError(f"path must be a path or a URL, not {path!r}.")
-    output = Source.at(path, storage_options)
-    lazy = [v.data for v in _as_dataset(result).variables.values() if v.chunks is not None]
-    inputs, complete = sources_of(lazy)
-    for source in [*inputs, *(Source.at(path) for path in input_paths(result) if "://" not in path)]:
+    output, dataset = Source.at(os.fspath(path), storage_options), _as_dataset(result)
+    inputs = inputs_of(v.data for v in dataset.variables.values() if v.chunks is not None)
+    # What is in memory has no graph, but may remember its files.
+    remembered = {path for part in (result, *dataset.data_vars.values()) for path in input_paths(part)}
+    for source in [*inputs.stored, *(Source.at(path) for path in sorted(remembered) if "://" not in path)]:
         if output.overlaps(source):
             raise ValueError(
-                f"The output {output.url} is, holds or lies inside the input {source.url}. Choose another path."
+                f"The output {output.url} is, holds or lies inside the input {source.url}. "
+                "Choose another path."
             )
     if _wants_netcdf(output) and not output.is_local:
         raise ValueError(f"NetCDF cannot be written to object storage. Write Zarr instead of {output.url}.")
     target = destination(output, overwrite)
     target.check()
-    return target, inputs if complete else None
+    return target, inputs
 
 
 def _as_dataset(result: xr.Dataset | xr.DataArray) -> xr.Dataset:
-    return result if isinstance(result, xr.Dataset) else result.to_dataset(name=result.name or "values")
+    if isinstance(result, xr.Dataset):
+        return result
+    return result.to_dataset(name=result.name if result.name not in (None, "", *result.coords) else "values")
 
 
 def _wants_netcdf(output: Source) -> bool:
     return output.path.lower().endswith(".nc")
 
 
-def _fingerprint(layout: Layout, inputs: list[Source] | None) -> str | None:
-    """Dask's names cover the parameters, but miss a chunk that was rewritten in place."""
-    versions = [source.versions() for source in inputs or []]
-    if inputs is None or None in versions:
-        return None
-    return tokenize(
-        layout.objects, {name: array.name for name, array in layout.arrays.items()}, repr(versions)
-    )
+def _fingerprint(layout: Layout, inputs: Inputs) -> str | None:
+    """Dask's names cover the parameters, and the metadata covers the labels and the chunks."""
+    version = inputs.version()
+    return version and tokenize(layout.objects, {name: a.name for name, a in layout.arrays.items()}, version)
 
 
-def _stored_keys(draft: Source) -> set[str]:
-    draft.fs.invalidate_cache()
-    return {path.removeprefix(f"{draft.path.rstrip('/')}/") for path in draft.fs.find(draft.path)}
-
-
-def _fill(draft: Source, layout: Layout, target: Destination, progress: bool | None) -> None:
-    """Make the draft a whole store. Zarr writes each chunk atomically, so one that exists is finished."""
-    fs, folder = draft.fs, draft.path.rstrip("/")
-    objects = {f"{folder}/{key}": content for key, content in layout.objects.items() if key != ROOT}
-    for parent in {fs._parent(path) for path in objects} if draft.is_local else ():
-        fs.makedirs(parent, exist_ok=True)
-    fs.pipe(objects)
-    stored = (
-        zarr.storage.LocalStore(folder)
-        if draft.is_local
-        else zarr.storage.FsspecStore.from_mapper(fs.get_mapper(folder))
-    )
-    # Were an empty chunk left out, it could not be told from one that is still to come.
-    pairs = [
-        (array, zarr.open_array(stored, path=name, mode="r+").with_config({"write_empty_chunks": True}))
-        for name, array in layout.arrays.items()
-    ]
-    shown = sys.stderr.isatty() if progress is None else progress
+@contextmanager
+def _progress_bar(shown: bool | None) -> Iterator[Progress]:
+    shown = bool(sys.stderr and sys.stderr.isatty()) if shown is None else shown
     bar_format = "{percentage:3.0f}%|{bar:30}| {elapsed} so far, {remaining} left"
     with tqdm(disable=not shown, leave=False, smoothing=0.05, bar_format=bar_format) as bar:
 
@@ -144,30 +130,58 @@ def _fill(draft: Source, layout: Layout, target: Destination, progress: bool | N
             bar.total = total
             bar.update(done - bar.n)
 
-        store(pairs, _stored_keys(draft), target.guard(), report)
+        yield report
 
-    target.guard()()
-    chunks, found = {key for pair in pairs for key in chunk_keys(*pair)}, _stored_keys(draft)
-    if missing := chunks - found:
-        raise OSError(
-            f"{len(missing):,} chunks did not arrive in {draft.url}. Write to a disk that all workers share."
+
+def _stored_keys(draft: Source) -> set[str]:
+    """A machine that crashes can leave a file's name on the disk without its content."""
+    draft.fs.invalidate_cache()
+    found = draft.fs.find(draft.path, detail=True)
+    return {path.removeprefix(f"{draft.path.rstrip('/')}/") for path, info in found.items() if info["size"]}
+
+
+def _fill(draft: Source, layout: Layout, guard: Guard, report: Progress) -> None:
+    """Store all but the root. Zarr writes each chunk atomically, so one that exists is finished."""
+    fs, folder = draft.fs, draft.path.rstrip("/")
+    objects = {f"{folder}/{key}": content for key, content in layout.objects.items() if key != ROOT}
+    with guard():
+        for parent in {fs._parent(path) for path in objects} if draft.is_local else ():
+            fs.makedirs(parent, exist_ok=True)
+        fs.pipe(objects)
+        stored = (
+            zarr.storage.LocalStore(folder)
+            if draft.is_local
+            else zarr.storage.FsspecStore.from_mapper(fs.get_mapper(folder))
         )
-    for torn in [key for key in found if key.endswith(".partial")]:
-        fs.rm_file(f"{folder}/{torn}")
-    fs.pipe_file(f"{folder}/{ROOT}", layout.objects[ROOT])
+        # Were an empty chunk left out, it could not be told from one that is still to come.
+        pairs = [
+            (array, zarr.open_array(stored, path=name, mode="r+").with_config({"write_empty_chunks": True}))
+            for name, array in layout.arrays.items()
+        ]
+    with explained(draft.url):
+        finished = _stored_keys(draft)
+    store(pairs, finished, guard, report)
+    with explained(draft.url):
+        found = _stored_keys(draft)
+    with guard():
+        if missing := {key for pair in pairs for key in chunk_keys(*pair)} - found:
+            raise OSError(f"{len(missing):,} chunks did not arrive. Write to a disk that all workers share")
+
+
+def _seal(draft: Source, layout: Layout) -> None:
+    """Make the draft a whole store, without the temporary files of writes that were killed."""
+    for torn in Path(draft.path).rglob("*.partial") if draft.is_local else ():
+        if torn.is_file():
+            torn.unlink()
+    draft.fs.pipe_file(f"{draft.path.rstrip('/')}/{ROOT}", layout.objects[ROOT])
 
 
 def _as_netcdf(draft: Source) -> Source:
     """One file cannot be written by many workers or resumed, so it is a copy of the finished store."""
-    file = Path(draft.path).with_suffix(".nc")
-    with xr.open_zarr(draft.path) as dataset:
-        for variable in dataset.variables.values():
-            if variable.chunks and variable.dtype.kind in "fiub":
-                variable.encoding |= {"chunksizes": variable.encoding["chunks"], "zlib": True, "complevel": 1}
-            if "flag_values" in variable.attrs:  # CF wants the variable's own type, which JSON has lost
-                variable.attrs["flag_values"] = np.array(
-                    variable.attrs["flag_values"], variable.encoding["dtype"]
-                )
-        with on_this_machine():
-            dataset.to_netcdf(file, engine="netcdf4")
-    return Source.at(file)
+    file = Path(f"{draft.path}.nc")
+    try:
+        copy_to_netcdf(Path(draft.path), file)
+    except BaseException:
+        file.unlink(missing_ok=True)
+        raise
+    return Source(draft.fs, file.as_posix())
