@@ -4,7 +4,7 @@ import argparse
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import fields, series, startup
+from benchmarks import families, fields, series, startup
 from benchmarks.timing import run
 
 
@@ -17,7 +17,7 @@ def main():
     print("| work | input | peer | peer, ns a value | dcopula | ratio | target |")
     print("|---|---|---|--:|--:|--:|--:|")
     with threadpool_limits(1):
-        for race in (race for module in (series, fields) for race in module.races()):
+        for race in (race for module in (series, families, fields) for race in module.races()):
             if race.work.startswith(tuple(options.work or [""])):
                 ours, peer, theirs = run(race, options.rounds)
                 ratio, per_value = theirs / ours, 1e9 / race.values

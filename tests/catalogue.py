@@ -36,8 +36,9 @@ def _flag(x, y, **keywords):
 
 DIM = {"dim": "depth"}
 SEASONS = DIM | {"by": "week"}
-FITTING = DIM | {"family": "franck", "method": "bayes", "min_samples": 1}
+FITTING = DIM | {"family": "franck", "method": "bayes", "min_samples": 1, "criterion": "r2", "goodness": 3}
 FLAGGING = {"alpha": 0.5, "rule": "both"}
+MARGINS = {"margins": ("norm", "cauchy")}
 SPACE = {"dims": ["x", "depth"]}
 
 CATALOGUE = {
@@ -50,7 +51,29 @@ CATALOGUE = {
     "gaussianize[whole]": Entry(lambda x, dim=...: dc.gaussianize(x, dim), "x", DIM),
     "spearman": Entry(dc.spearman, "xy", DIM),
     "kendall": Entry(dc.kendall, "xy", DIM),
-    "pseudo_observations": Entry(dc.pseudo_observations, "xy", SEASONS, ("dim", "by")),
+    "pseudo_observations": Entry(dc.pseudo_observations, "xy", SEASONS | MARGINS, ("dim", "by", "margins")),
+    "fit[diagnostics]": Entry(
+        lambda x, y: dc.fit(x, y, family=["gumbel", "student"], goodness=True), "xy", {}
+    ),
+    "empirical_copula": Entry(
+        lambda x, y, **k: dc.empirical_copula(dc.pseudo_observations(x, y), **k),
+        "xy",
+        DIM | {"bins": 0},
+        ("bins",),
+    ),
+    "quantile_regression": Entry(
+        dc.quantile_regression,
+        "xy",
+        FITTING | MARGINS | {"quantiles": [5, 95], "at": [np.nan]},
+        ("margins", "family"),
+    ),
+    "quantile_regression[at]": Entry(
+        lambda x, y: dc.quantile_regression(
+            x, y, at=[-280, 20, 280], margins=("norm", "ranks"), family="joe"
+        ),
+        "xy",
+        {},
+    ),
     "fit": Entry(dc.fit, "xy", FITTING, ("dim", "family", "method", "min_samples")),
     "fit[pairs]": Entry(
         lambda x, y, **k: dc.fit(dc.pseudo_observations(x, y), **k), "xy", FITTING, ("by", "method")

@@ -8,10 +8,12 @@ from .series.anomalies import pseudo_observations as pseudo_observations
 from .series.anomalies import standardize as standardize
 from .series.conditional import conditional_quantile as conditional_quantile
 from .series.conditional import flag_anomalies as flag_anomalies
+from .series.fitting import empirical_copula as empirical_copula
 from .series.fitting import fit as fit
 from .series.ranks import gaussianize as gaussianize
 from .series.ranks import kendall as kendall
 from .series.ranks import rank as rank
 from .series.ranks import spearman as spearman
 from .series.ranks import to_uniform as to_uniform
+from .series.regression import quantile_regression as quantile_regression
 from .series.sweeping import sweep as sweep

@@ -67,7 +67,7 @@ def test_whole_series_need_no_scratch(starved):
     x, y = (array.chunk(lat=1, lon=2) for array in climate(60, 8, 10))
     with starved(task_bytes=2**15) as scratch:
         pairs = dc.pseudo_observations(x, y)
-        lazy = dc.flag_anomalies(dc.fit(pairs), pairs)
+        lazy = dc.flag_anomalies(dc.fit(pairs, family="frank"), pairs)
     scratch.rmdir()
     xr.testing.assert_equal(lazy, dc.sweep(x.compute(), y.compute()).flag)
 

@@ -2,7 +2,8 @@ import numba
 import numpy as np
 import pytest
 
-from dcopula.kernels import elementary, global_ranks
+from dcopula.families.numerics import elementary
+from dcopula.kernels import global_ranks
 from dcopula.kernels.global_ranks import Census
 from dcopula.kernels.maximize import maximize
 

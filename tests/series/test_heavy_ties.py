@@ -74,7 +74,10 @@ def test_the_fit_maximises_the_likelihood_of_the_rectangles():
         )
         return np.log(mass / (4 * du * dv)).sum()
 
-    best, model = optimize.minimize_scalar(lambda t: -loglik(t), bounds=(1, 12)), dc.fit(pairs)
+    best, model = (
+        optimize.minimize_scalar(lambda t: -loglik(t), bounds=(1, 12)),
+        dc.fit(pairs, family="frank"),
+    )
     assert float(model.theta) == pytest.approx(best.x, abs=2e-3)
     assert float(model.loglik) == pytest.approx(-best.fun, abs=1e-3)
     assert float(model.kendall) == pytest.approx(stats.kendalltau(x, y).statistic)
@@ -83,6 +86,6 @@ def test_the_fit_maximises_the_likelihood_of_the_rectangles():
 def test_the_three_steps_agree_with_the_sweep():
     x, y = dry(600, in_x=0.2)
     pairs = dc.pseudo_observations(x, y)
-    model, result = dc.fit(pairs), dc.sweep(x, y)
+    model, result = dc.fit(pairs, family="frank"), dc.sweep(x, y)
     xr.testing.assert_equal(model, result[list(model)])
     xr.testing.assert_equal(dc.flag_anomalies(model, pairs), result.flag)

@@ -77,7 +77,7 @@ def test_the_maximum_is_found_at_any_strength(steps):
         for w in Frank.from_kendall(taus).sample(steps, 0).swapaxes(0, 1)
     )
     pairs = dc.pseudo_observations(u, v)
-    model, bound = dc.fit(pairs, min_samples=3), Frank.from_kendall(0.98).theta
+    model, bound = dc.fit(pairs, family="frank", min_samples=3), Frank.from_kendall(0.98).theta
     assert set(model.status.values) <= {0, 3}
     for cell in range(len(taus)):
         a, b = pairs.u.values[:, cell], pairs.v.values[:, cell]
@@ -89,7 +89,7 @@ def test_the_maximum_is_found_at_any_strength(steps):
 
 
 def test_itau_inverts_kendalls_tau():
-    model = dc.fit(*climate(), method="itau")
+    model = dc.fit(*climate(), family="frank", method="itau")
     np.testing.assert_allclose(Frank(model.theta).kendall, model.kendall, rtol=1e-12)
     np.testing.assert_allclose(model.aic, 2 - 2 * model.loglik)
     np.testing.assert_allclose(model.bic, np.log(360) - 2 * model.loglik)
@@ -122,7 +122,7 @@ def test_the_share_of_flags(rule, share):
 def test_any_dataset_with_u_and_v_serves_as_pairs():
     u, v = stats.rankdata(Frank(3).sample(400, seed=0), axis=0).T / 400
     pairs = xr.Dataset({"u": ("time", u), "v": ("time", v)})
-    model = dc.fit(pairs)
+    model = dc.fit(pairs, family="frank")
     assert float(model.theta) == pytest.approx(3, abs=0.7)
     flag = dc.flag_anomalies(model, pairs, rule="band")
     assert flag.notnull().all()
@@ -137,7 +137,7 @@ def test_conditional_quantiles_are_those_of_each_cell():
     x, y = climate()
     x[:, 0, 0] = np.nan
     pairs = dc.pseudo_observations(x, y)
-    model = dc.fit(pairs)
+    model = dc.fit(pairs, family="frank")
     curves = dc.conditional_quantile(model, pairs.u, [0.05, 0.95])
     assert curves.dims == ("time", "lat", "lon", "quantile")
     np.testing.assert_array_equal(curves.sel(quantile=0.95), Frank(model.theta).h_inverse(pairs.u, 0.95))

@@ -9,7 +9,8 @@ from pathlib import Path
 import click
 
 import dcopula as dc
-from dcopula.cli.job import reopened, table
+from dcopula.cli.job import reopened
+from dcopula.cli.text import table
 
 _STORES = ("heat.zarr", "rain.zarr", "anomalies.zarr", "density.zarr", "copula.zarr")
 

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import dcopula as dc
-from dcopula.cli.job import Job, job_options, opened, table
+from dcopula.cli.job import Job, job_options, opened
+from dcopula.cli.options import numbers
+from dcopula.cli.text import table
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -22,19 +24,10 @@ _COLUMNS = {
 }
 
 
-def _numbers(text: str) -> list[float]:
-    try:
-        return [float(part) for part in text.split(",")]
-    except ValueError:
-        raise click.BadParameter(
-            f"it takes numbers with commas between them, such as 2,6, not {text!r}."
-        ) from None
-
-
 @click.command(context_settings={"show_default": True})
 @click.argument("path", metavar="FIELD")
 @click.option(
-    "--separations", required=True, type=_numbers, metavar="R,R", help="Distances, in the coordinates' units."
+    "--separations", required=True, type=numbers, metavar="R,R", help="Distances, in the coordinates' units."
 )
 @click.option("--var", metavar="NAME", help="The variable in FIELD, if it has several.")
 @click.option("--box-size", type=float, metavar="L", help="The box's side, which sets the coordinates.")

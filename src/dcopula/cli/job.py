@@ -11,11 +11,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import dcopula as dc
+from dcopula.cli.options import together
 
 if TYPE_CHECKING:
     import xarray as xr
 
-_OPTIONS = [
+#: The options whose values make a `Job`.
+job_options = together(
     click.option(
         "-o", "--output", required=True, metavar="OUT", help="A Zarr store, or a file ending in .nc."
     ),
@@ -33,14 +35,7 @@ _OPTIONS = [
     click.option(
         "--dry-run", is_flag=True, help="Print shapes, tiles, memory, scratch and output size, and stop."
     ),
-]
-
-
-def job_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the options whose values make a `Job`."""
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
+)
 
 
 @dataclass(frozen=True)
@@ -92,13 +87,6 @@ def reopened(path: str) -> xr.Dataset:
     import xarray as xr
 
     return xr.open_dataset(path, chunks={}, engine="netcdf4" if path.lower().endswith(".nc") else "zarr")
-
-
-def table(rows: list[list[str]]) -> str:
-    """Rows of text in columns, the first flush left and the others flush right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = [[row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])] for row in rows]
-    return "\n".join("  ".join(line) for line in lines)
 
 
 def _public(path: str) -> str:

@@ -9,6 +9,7 @@ import click
 
 import dcopula as dc
 from dcopula.cli.job import Job, job_options, opened
+from dcopula.cli.options import fitting_options, margins_option
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -28,11 +29,8 @@ if TYPE_CHECKING:
 @click.option(
     "--by", type=click.Choice(["auto", "month", "dayofyear", "none"]), default="auto", help="The seasons."
 )
-@click.option("--family", default="frank", metavar="NAME", help="The copula family.")
-@click.option(
-    "--method", type=click.Choice(["mle", "itau"]), default="mle", help="Likelihood, or Kendall's tau."
-)
-@click.option("--min-samples", default=20, metavar="N", help="The fewest pairs for a fit.")
+@margins_option
+@fitting_options(family="frank")
 @click.option(
     "--alpha", default=0.05, metavar="P", help="The conditional probability below which a step is flagged."
 )
@@ -74,10 +72,8 @@ def sweep(
 
 def summary(result: xr.Dataset) -> str:
     """A few lines on a sweep's result."""
-    cells = result[["status", "theta", "spearman", "n", "n_low", "n_high"]].compute()
+    cells = result[["status", "family", "theta", "spearman", "n", "n_low", "n_high"]].compute()
     status, attrs = cells.status, result.attrs
-    meanings = zip(status.attrs["flag_values"], status.attrs["flag_meanings"].split(), strict=True)
-    counts = [f"{count:,} {meaning}" for code, meaning in meanings if (count := int((status == code).sum()))]
     steps = f"{result.flag.size // status.size:,}" + (
         f", {attrs['common_span']}" if "common_span" in attrs else ""
     )
@@ -85,16 +81,31 @@ def summary(result: xr.Dataset) -> str:
         steps += (
             f" ({attrs['x_steps_dropped']:,} of X's and {attrs['y_steps_dropped']:,} of Y's had no match)"
         )
-    lines = [f"Steps     {steps}; seasons: {attrs['by']}", f"Cells     {status.size:,}: {', '.join(counts)}"]
-    fitted = cells.theta.notnull()
+    lines = [f"Steps     {steps}; seasons: {attrs['by']}", f"Cells     {status.size:,}: {_counts(status)}"]
+    fitted = cells.theta.notnull().values
     if fitted.any():
-        for name, label in (("spearman", "Spearman"), ("theta", "Theta")):
-            values = cells[name].values[fitted.values]
-            lines.append(f"{label:9} {values.min():.3f} to {values.max():.3f}, mean {values.mean():.3f}")
-        low, high, pairs = (int(cells[name].values[fitted.values].sum()) for name in ("n_low", "n_high", "n"))
-        lines[-1] += f" ({attrs['family']}, {attrs['method']})"
+        lines.append(f"Spearman  {_range(cells.spearman.values[fitted])}")
+        # The parameters of different families have no common scale.
+        if attrs["family"] in dc.families.FAMILIES:
+            lines.append(
+                f"Theta     {_range(cells.theta.values[fitted])} ({attrs['family']}, {attrs['method']})"
+            )
+        else:
+            lines.append(f"Families  {_counts(cells.family)} ({attrs['method']}, by {attrs['criterion']})")
+        low, high, pairs = (int(cells[name].values[fitted].sum()) for name in ("n_low", "n_high", "n"))
         lines.append(f"Flags     {low:,} low and {high:,} high, {(low + high) / pairs:.2%} of the steps")
     return "\n".join(lines)
+
+
+def _counts(codes: xr.DataArray) -> str:
+    meanings = zip(codes.attrs["flag_values"], codes.attrs["flag_meanings"].split(), strict=True)
+    return ", ".join(
+        f"{count:,} {meaning}" for code, meaning in meanings if (count := int((codes == code).sum()))
+    )
+
+
+def _range(values: Any) -> str:
+    return f"{values.min():.3f} to {values.max():.3f}, mean {values.mean():.3f}"
 
 
 def _selection(text: str) -> tuple[str, str]:

@@ -15,8 +15,8 @@ from dcopula.engine.grids import Chunks
 from dcopula.engine.resources import Resources, resources
 from dcopula.kernels.batches import run_in_batches
 
-# The inputs, the results and the copies that storing them takes. It is the same for every kernel, so that
-# one function's tiles suit the next.
+# The inputs, the results and the copies that storing them takes. It is the same for all kernels but those
+# with very large results, so that one function's tiles suit the next.
 BYTES_PER_STEP = 64
 _FEWEST_VALUES = 2**20  # a smaller tile costs more to schedule than it gains in parallel
 
@@ -31,7 +31,8 @@ def map_cells(
 ) -> Mapping[str, Array]:
     """Apply `kernel` to the series that run along `axes` of `arrays`, which broadcast against each other.
 
-    Results `per_step` have the inputs' axes, and those `per_cell` lack `axes`.
+    Results `per_step` have the inputs' axes, and those `per_cell` lack `axes`. A type with a shape, such as
+    `np.dtype((float, 3))`, adds axes at the end.
     """
     run = partial(_run, kernel, axes, per_cell, per_step)
     if not any(map(is_lazy, arrays)):
@@ -40,7 +41,11 @@ def map_cells(
     lazy = [array if isinstance(array, da.Array) else da.from_array(array, chunks=-1) for array in arrays]
     shape, means = np.broadcast_shapes(*(array.shape for array in arrays)), resources()
     lead = max((array for array in arrays if isinstance(array, da.Array)), key=lambda array: array.size)
-    tiles = plan_tiles(lead.chunks, shape, axes, means, whole=means.holds(lead.nbytes))
+    steps = math.prod(shape[axis] for axis in axes)
+    stored = sum(t.itemsize for t in per_step.values()) + sum(t.itemsize for t in per_cell.values()) // steps
+    tiles = plan_tiles(
+        lead.chunks, shape, axes, means, means.holds(lead.nbytes), max(BYTES_PER_STEP, 2 * stored)
+    )
     graph = Graph(means, run, [array.name for array in lazy], tiles)
     readers = [
         reader(
@@ -60,20 +65,28 @@ def map_cells(
     for name, dtype in {**per_cell, **per_step}.items():
         kept = [axis for axis in range(len(shape)) if name in per_step or axis not in axes]
         picks = {
-            tuple(index[axis] for axis in kept): call(getitem, ref, name) for index, ref in results.items()
+            (*(index[axis] for axis in kept), *(0,) * dtype.ndim): call(getitem, ref, name)
+            for index, ref in results.items()
         }
-        arrays_by_name[name] = graph.array(name, picks, tuple(tiles[axis] for axis in kept), dtype)
+        arrays_by_name[name] = graph.array(
+            name, picks, (*(tiles[axis] for axis in kept), *((n,) for n in dtype.shape)), dtype.base
+        )
     return arrays_by_name
 
 
 def plan_tiles(
-    chunks: Chunks, shape: Sequence[int], axes: Sequence[int], means: Resources, whole: bool
+    chunks: Chunks,
+    shape: Sequence[int],
+    axes: Sequence[int],
+    means: Resources,
+    whole: bool,
+    bytes_per_step: int = BYTES_PER_STEP,
 ) -> Chunks:
     """Tiles of whole series that fit a task and, where they can, are made of whole chunks.
 
     If the array can be held `whole`, chunks may be split freely to give every thread work.
     """
-    most = means.values_per_task(BYTES_PER_STEP)
+    most = means.values_per_task(bytes_per_step)
     enough = min(most, max(math.prod(shape) // (4 * means.threads), _FEWEST_VALUES))
     cell_axes = [axis for axis in range(len(shape)) if axis not in axes]
     block = [max(1, shape[axis]) if axis in axes else size for axis, size in enumerate(grids.largest(chunks))]
@@ -94,7 +107,8 @@ def _run(
     per_step: Mapping[str, np.dtype],
     *blocks: np.ndarray,
 ) -> dict[str, np.ndarray]:
-    last, grid_ndim = tuple(range(-len(axes), 0)), blocks[0].ndim - len(axes)
+    grid_ndim = blocks[0].ndim - len(axes)
+    last = tuple(range(grid_ndim, blocks[0].ndim))
     moved = [np.moveaxis(block, axes, last) for block in blocks]
     shape = np.broadcast_shapes(*(block.shape for block in moved))
     series = []
@@ -104,4 +118,7 @@ def _run(
         steps = steps if math.prod(steps) == 1 else shape[grid_ndim:]
         series.append(np.broadcast_to(block, grid + steps).reshape(*grid, math.prod(steps)))
     results = run_in_batches(kernel, series, per_cell, per_step)
-    return results | {name: np.moveaxis(results[name].reshape(shape), last, axes) for name in per_step}
+    return results | {
+        name: np.moveaxis(results[name].reshape(shape + dtype.shape), last, axes)
+        for name, dtype in per_step.items()
+    }

@@ -6,6 +6,8 @@ That form overflows from θ ≈ 60 and is 0/0 at θ = 0. Here no exponent is pos
 import numpy as np
 
 from dcopula.families.base import Family, Real
+from dcopula.families.numerics.compiling import inlined
+from dcopula.families.numerics.elementary import exp, expm1, log, log1p, maximum, minimum, softplus, where
 
 
 class Frank(Family):
@@ -20,42 +22,9 @@ class Frank(Family):
 
     name = "frank"
     code = 5
-    domain = (-np.inf, np.inf)
 
     @staticmethod
-    def cdf_formula(u: Real, v: Real, theta: Real) -> Real:
-        t = _strength(theta)
-        # Radial symmetry maps the upper triangle to the lower one, where e^t(u + v − 1) cannot overflow.
-        excess = u + v - 1.0
-        a = np.where(excess > 0.0, 1.0 - u, u)
-        b = np.where(excess > 0.0, 1.0 - v, v)
-        ratio = np.expm1(-t * a) / -np.expm1(-t) * np.expm1(-t * b)
-        textbook = np.log1p(np.where(theta < 0.0, ratio * np.exp(-t * np.abs(excess)), -ratio))
-        below, above = _masses(a, b, t)
-        near_diagonal = t * np.minimum(a, b) - np.log((below + above) / -np.expm1(-t))
-        scaled = np.where((theta > 0.0) & (ratio > 0.5), near_diagonal, np.abs(textbook))
-        return np.maximum(excess, 0.0) + scaled / t
-
-    @staticmethod
-    def logpdf_formula(u: Real, v: Real, theta: Real) -> Real:
-        t, w = _strength(theta), _mirrored(u, theta)
-        below, above = _masses(w, v, t)
-        return -2.0 * np.log((below + above) * (1.0 / np.sqrt(-t * np.expm1(-t)))) - t * np.abs(w - v)
-
-    @staticmethod
-    def h_formula(u: Real, v: Real, theta: Real) -> Real:
-        below, above = _masses(_mirrored(u, theta), v, _strength(theta))
-        return below / (below + above)
-
-    @staticmethod
-    def h_inverse_formula(u: Real, p: Real, theta: Real) -> Real:
-        t, w = _strength(theta), _mirrored(u, theta)
-        # v = ln(1 + e^z) / t
-        z = t * w + np.log(-p * np.expm1(-t) / (1.0 - p + p * np.exp(-t * (1.0 - w))))
-        return np.minimum((np.maximum(z, 0.0) + np.log1p(np.exp(-np.abs(z)))) / t, 1.0)
-
-    @staticmethod
-    def theta_formula(tau: Real) -> Real:
+    def theta_at(tau: Real) -> Real:
         # Exact in both limits and within 2% between them, so Newton's method needs three steps.
         target = np.abs(tau)
         t = _strength(target * (9.0 - target**2) / (1.0 - target**2))
@@ -74,22 +43,64 @@ class Frank(Family):
         return np.sign(self.theta) * 12.0 * (2.0 * _debye_moment(t, 1) - _debye_moment(t, 0))
 
 
+@inlined
+def score(u: float, theta: float) -> float:
+    return u
+
+
+@inlined
+def cdf(u: float, v: float, theta: float) -> float:
+    t = _strength(theta)
+    # Radial symmetry maps the upper triangle to the lower one, where e^t(u + v − 1) cannot overflow.
+    excess = u + v - 1.0
+    a, b = where(excess > 0.0, 1.0 - u, u), where(excess > 0.0, 1.0 - v, v)
+    ratio = expm1(-t * a) / -expm1(-t) * expm1(-t * b)
+    if theta < 0.0:
+        scaled = log1p(ratio * exp(-t * abs(excess)))
+    elif ratio < 0.5:
+        scaled = -log1p(-ratio)
+    else:
+        below, above = _masses(a, b, t)
+        scaled = t * minimum(a, b) - log((below + above) / -expm1(-t))
+    return maximum(excess, 0.0) + scaled / t
+
+
+@inlined
+def logpdf(u: float, v: float, theta: float) -> float:
+    t, w = _strength(theta), _mirrored(u, theta)
+    below, above = _masses(w, v, t)
+    return -2.0 * log((below + above) * (1.0 / np.sqrt(-t * expm1(-t)))) - t * abs(w - v)
+
+
+@inlined
+def h(u: float, v: float, theta: float) -> float:
+    below, above = _masses(_mirrored(u, theta), v, _strength(theta))
+    return below / (below + above)
+
+
+@inlined
+def h_inverse(u: float, p: float, theta: float) -> float:
+    t, w = _strength(theta), _mirrored(u, theta)
+    return softplus(t * w + log(-p * expm1(-t) / (1.0 - p + p * exp(-t * (1.0 - w))))) / t
+
+
+@inlined
 def _strength(theta: Real) -> Real:
     """|θ|, kept off 0 by an amount that no float can tell from independence."""
-    return np.abs(theta) + 1e-40
+    return abs(theta) + 1e-40
 
 
-def _mirrored(u: Real, theta: Real) -> Real:
+@inlined
+def _mirrored(u: float, theta: float) -> float:
     """Frank's copula at −θ is the one at θ, mirrored in u."""
-    return np.where(theta < 0.0, 1.0 - u, u)
+    return where(theta < 0.0, 1.0 - u, u)
 
 
-def _masses(u: Real, v: Real, t: Real) -> tuple[Real, Real]:
+@inlined
+def _masses(u: float, v: float, t: float) -> tuple[float, float]:
     """P(V ≤ v) and P(V > v) given U = u, up to a common factor."""
-    decay = np.exp(-t * np.abs(u - v))
-    below = -np.expm1(-t * v) * np.where(u > v, decay, 1.0)
-    above = -np.expm1(-t * (1.0 - v)) * np.where(u > v, 1.0, decay)
-    return below, above
+    decay = exp(-t * abs(u - v))
+    return -expm1(-t * v) * where(u > v, decay, 1.0), -expm1(-t * (1.0 - v)) * where(u > v, 1.0, decay)
 
 
 def _debye_integrand(x: Real) -> Real:

@@ -1,12 +1,18 @@
-"""The Gaussian copula: C = Φ₂(Φ⁻¹(u), Φ⁻¹(v); θ)."""
+"""The Gaussian copula: C = Φ₂(x, y; θ), where x = Φ⁻¹(u) and y = Φ⁻¹(v)."""
 
 import numpy as np
-from scipy import special
 
-from dcopula.families.base import Family, Real
+from dcopula.families.base import Real
+from dcopula.families.elliptical import Elliptical, owens_formula, spread
+from dcopula.families.numerics.compiling import inlined, repeated
+from dcopula.families.numerics.elementary import exp, log, where
+from dcopula.families.numerics.normal import normal_cdf, normal_quantile
+
+# Owen's integrand is even, so half of a rule on (−1, 1) serves.
+_NODES, _WEIGHTS = (half[12:].copy() for half in np.polynomial.legendre.leggauss(24))
 
 
-class Gaussian(Family):
+class Gaussian(Elliptical):
     """The copula of a bivariate normal distribution with correlation `theta`.
 
     Examples
@@ -18,33 +24,6 @@ class Gaussian(Family):
 
     name = "gaussian"
     code = 1
-    domain = (-1.0, 1.0)
-
-    @staticmethod
-    def cdf_formula(u: Real, v: Real, theta: Real) -> Real:
-        # Owen's formula divides by both scores; the nudge is far below any score that is not 0.
-        x, y = _score(u) + 1e-100, _score(v) + 1e-100
-        spread = _spread(theta)
-        wedges = special.owens_t(x, (y / x - theta) / spread) + special.owens_t(y, (x / y - theta) / spread)
-        total = 0.5 * (u + v) - wedges - np.where(x * y < 0.0, 0.5, 0.0)
-        return np.clip(total, np.maximum(u + v - 1.0, 0.0), np.minimum(u, v))
-
-    @staticmethod
-    def logpdf_formula(u: Real, v: Real, theta: Real) -> Real:
-        y, spread = _score(v), _spread(theta)
-        return 0.5 * (y**2 - ((y - theta * _score(u)) / spread) ** 2) - np.log(spread)
-
-    @staticmethod
-    def h_formula(u: Real, v: Real, theta: Real) -> Real:
-        return special.ndtr((special.ndtri(v) - theta * _score(u)) / _spread(theta))
-
-    @staticmethod
-    def h_inverse_formula(u: Real, p: Real, theta: Real) -> Real:
-        return special.ndtr(theta * _score(u) + _spread(theta) * special.ndtri(p))
-
-    @staticmethod
-    def theta_formula(tau: Real) -> Real:
-        return np.sin(0.5 * np.pi * tau)
 
     @staticmethod
     def theta_from_spearman(rho: Real) -> Real:
@@ -52,19 +31,50 @@ class Gaussian(Family):
         return 2.0 * np.sin(np.pi * rho / 6.0)
 
     @property
-    def kendall(self) -> Real:
-        return 2.0 / np.pi * np.arcsin(self.theta)
-
-    @property
     def spearman(self) -> Real:
         return 6.0 / np.pi * np.arcsin(0.5 * self.theta)
 
 
-def _score(u: Real) -> Real:
-    """Φ⁻¹(u), finite at 0 and 1: no float in between scores beyond ±39."""
-    return np.clip(special.ndtri(u), -39.0, 39.0)
+@inlined
+def score(u: float, theta: float) -> float:
+    return normal_quantile(u)
 
 
-def _spread(theta: Real) -> Real:
-    """The standard deviation of one score given the other."""
-    return np.sqrt((1.0 - theta) * (1.0 + theta))
+@inlined
+def cdf(u: float, v: float, theta: float) -> float:
+    return _cdf_of_scores(u, v, normal_quantile(u), normal_quantile(v), theta, None)
+
+
+@inlined
+def logpdf(x: float, y: float, theta: float) -> float:
+    return 0.5 * (y * y - ((y - theta * x) * (1.0 / spread(theta))) ** 2) - log(spread(theta))
+
+
+@inlined
+def h(x: float, y: float, theta: float) -> float:
+    return normal_cdf((y - theta * x) * (1.0 / spread(theta)))
+
+
+@inlined
+def h_inverse(u: float, p: float, theta: float) -> float:
+    return normal_cdf(theta * normal_quantile(u) + spread(theta) * normal_quantile(p))
+
+
+@repeated(len(_NODES))
+def _quadrature(state: tuple[int, float], given: tuple[float, float]) -> tuple[int, float]:
+    (k, total), (x, slope) = state, given
+    stretch = 1.0 + (slope * _NODES[k]) ** 2
+    return k + 1, total + _WEIGHTS[k] * exp(-0.5 * x * x * stretch) / stretch
+
+
+@inlined
+def _owens_t(x: float, a: float, law: None) -> float:
+    # A steep wedge is a rectangle's worth less a shallow one, on which the quadrature is exact.
+    near, steep = abs(x), abs(a) > 1.0
+    far, slope = near * abs(a), where(steep, 1.0 / abs(a), abs(a))
+    shallow = _quadrature((0, 0.0), (where(steep, far, near), slope))[1] * slope / (2.0 * np.pi)
+    p, q = normal_cdf(-near), normal_cdf(-far)
+    return np.copysign(where(steep, 0.5 * (p + q) - p * q - shallow, shallow), a)
+
+
+_cdf_of_scores = owens_formula(_owens_t)

@@ -12,7 +12,7 @@ from dcopula.fields.applying import summarized
 from dcopula.kernels.offsets import lengths, offsets_around
 from dcopula.labels.arguments import as_array, between, whole_number
 from dcopula.labels.lattice import Lattice, lattice_of
-from dcopula.labels.variables import PAIR_COPULA
+from dcopula.labels.variables import PAIR_COPULA, unit_square
 
 _MOST_BINS = 1000
 _MOST_TABLE_CELLS = 2**22  # separations × bins²
@@ -101,7 +101,7 @@ def pair_copula(
         parameters |= {"pairs": pairs, "seed": seed}
     result = summarized(build, field, lattice.dims, PAIR_COPULA, parameters)
 
-    edges, units = np.linspace(0.0, 1.0, bins + 1), lattice.units or "1"
+    units = lattice.units or "1"
     mean = [lengths(row, lattice.spacing).mean() for row in rows]
     result["mean_separation"] = (
         "separation",
@@ -111,10 +111,7 @@ def pair_copula(
     coords = {"separation": ("separation", labels, {"long_name": "separation", "units": units})}
     for name, vector in vectors.items():
         coords[name] = ("separation", vector, {"long_name": "offset in cells", "units": "1"})
-    for side, end in (("u", "first"), ("v", "second")):
-        attrs = {"long_name": f"quantile at the {end} point", "units": "1"}
-        coords |= {side: (side, edges, attrs), f"{side}_bin": (f"{side}_bin", edges[:-1] + 0.5 / bins, attrs)}
-    return result.assign_coords(coords)
+    return result.assign_coords(coords | unit_square(bins))
 
 
 def _check_table(rows: int, bins: int) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 from numba import uint64
 from numpy.typing import DTypeLike
 
-from dcopula.kernels.compiling import kernel
+from dcopula.families.numerics.compiling import kernel
 
 _MOST_DIRECT_WEIGHTS = 800  # about where the FFT becomes faster
 _NOISE = 1e-14  # of a mean, relative to the largest magnitude that went into it

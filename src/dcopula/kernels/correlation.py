@@ -3,8 +3,8 @@
 import numpy as np
 from numba import int64, uint64
 
+from dcopula.families.numerics.compiling import accumulate, inlined, kernel
 from dcopula.kernels.bits import LANE_BITS, LANES, increment_after, popcount
-from dcopula.kernels.compiling import accumulate, inlined, kernel
 from dcopula.kernels.ranks import Ranking
 
 _FEWEST_PAIRS = 3

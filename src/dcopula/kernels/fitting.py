@@ -1,18 +1,20 @@
-"""Fits a copula to each row of pairs."""
+"""Chooses and fits a copula for each row of pairs."""
 
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import cache, partial
 
 import numpy as np
 
 from dcopula.families import Family
+from dcopula.kernels import correlation
+from dcopula.kernels.copulas import NO_FAMILY, Copulas
+from dcopula.kernels.diagnostics import cramer_von_mises, standard_error
+from dcopula.kernels.estimation import estimate, rotations
 from dcopula.kernels.likelihood import Sample
-from dcopula.kernels.maximize import maximize
-from dcopula.kernels.pairs import Pairs
+from dcopula.kernels.pairs import CONSTANT_SEASON, OUTSIDE_SUPPORT, Pairs, Ranked
 
-MAX_KENDALL = 0.98
-NO_FAMILY = -1
+# Within so many of 1 / √n from 0, the likelihood may prefer the other sign than τ's.
+_DOUBT = 3.0
 
 
 class Status(IntEnum):
@@ -30,60 +32,52 @@ class Status(IntEnum):
 class Fitting:
     """What to fit, and how."""
 
-    family: type[Family]
+    families: tuple[type[Family], ...]
     method: str
+    criterion: str
     min_samples: int
+    standard_error: bool = False
+    goodness: bool = False
 
 
-def fit_rows(pairs: Pairs, tau: np.ndarray, fitting: Fitting) -> dict[str, np.ndarray]:
-    """The model's variables for each row, given its Kendall's τ."""
-    family, sample = fitting.family, Sample.of(pairs)
-    status = _screen(pairs, sample.count, tau, fitting.min_samples)
+def fit_rows(ranked: Ranked, fitting: Fitting) -> dict[str, np.ndarray]:
+    """The model's variables for each row."""
+    sample, tau = Sample.of(ranked.pairs), correlation.kendall(ranked.x, ranked.y)
+    status = _screen(ranked.pairs, sample.count, tau, fitting.min_samples)
     usable = status == Status.OK
     tau = np.where(usable, tau, np.nan)
-
-    taus, thetas = _inversion_table(family)
     # Ties distort τ, so even the inversion gives way to the likelihood there.
     searched = usable & (sample.tied | (fitting.method == "mle"))
-    start = np.where(searched, np.interp(tau, taus, thetas), np.nan)
-    theta, loglik, converged = maximize(partial(sample.loglik, family), start, thetas[0], thetas[-1])
-    if fitting.method == "itau":
-        inverted = family.theta_formula(np.clip(tau, -MAX_KENDALL, MAX_KENDALL))
-        theta = np.where(searched, theta, inverted)
-        loglik = sample.loglik(family, theta)
+    in_doubt = searched & (tau * tau * sample.count < _DOUBT**2)
 
-    status[(theta <= thetas[0]) | (theta >= thetas[-1])] = Status.AT_BOUND
-    failed = searched & ~converged
-    status[failed], theta[failed] = Status.NOT_CONVERGED, np.nan
-    unfitted = np.isnan(theta)
-    loglik[unfitted] = np.nan
-    return {
-        "family": np.where(unfitted, NO_FAMILY, family.code),
-        "rotation": np.zeros(len(tau)),
-        "theta": theta,
-        "df": np.full(len(tau), np.nan),
-        "kendall": tau,
-        "loglik": loglik,
-        "aic": 2.0 - 2.0 * loglik,
-        "bic": np.log(np.maximum(sample.count, 1)) - 2.0 * loglik,
-        "n": sample.count,
-        "status": status,
-    }
+    model = {name: np.full(len(tau), np.nan) for name in ("theta", "df", "loglik", "aic", "bic")}
+    model |= {"family": np.full(len(tau), NO_FAMILY), "rotation": np.zeros(len(tau))}
+    status[usable], log_n = Status.NOT_CONVERGED, np.log(np.maximum(sample.count, 1))
+    for family in fitting.families:
+        for rotation in rotations(family, tau, in_doubt):
+            theta, df, loglik, at_bound = estimate(sample, family, rotation, tau, searched)
+            found = {"aic": 2.0 * (family.free - loglik), "bic": family.free * log_n - 2.0 * loglik}
+            better = ~np.isnan(loglik) & ~(found[fitting.criterion] >= model[fitting.criterion])
+            found |= {"family": family.code, "rotation": rotation, "theta": theta, "df": df, "loglik": loglik}
+            for name, values in found.items():
+                np.copyto(model[name], values, where=better)
+            np.copyto(status, np.where(at_bound, Status.AT_BOUND, Status.OK), where=better)
+
+    model |= {"kendall": tau, "n": sample.count, "status": status}
+    if fitting.standard_error:
+        model["theta_se"] = standard_error(ranked, sample, Copulas.of(model), searched, status == Status.OK)
+    if fitting.goodness:
+        model["cramer_von_mises"] = cramer_von_mises(ranked, Copulas.of(model))
+    return model
 
 
 def _screen(pairs: Pairs, count: np.ndarray, tau: np.ndarray, min_samples: int) -> np.ndarray:
     """Each row's status before any fit."""
     status = np.where(np.isnan(tau), Status.CONSTANT, Status.OK)
     status[count < min_samples] = Status.TOO_FEW_SAMPLES
-    # A series that is constant in every season has no anomalies left to show it.
-    empty = np.flatnonzero(count == 0)
-    lost = ((pairs.u_width[empty] == 1.0) | (pairs.v_width[empty] == 1.0)).sum(axis=1)
-    status[empty[lost >= min_samples]] = Status.CONSTANT
+    # A row without any pair has only its widths left to say why.
+    if len(empty := np.flatnonzero(count == 0)):
+        marks = np.maximum(pairs.u_width[empty], pairs.v_width[empty])
+        status[empty[(marks == CONSTANT_SEASON).sum(axis=1) >= min_samples]] = Status.CONSTANT
+        status[empty[(marks == OUTSIDE_SUPPORT).any(axis=1)]] = Status.OUTSIDE_SUPPORT
     return status
-
-
-@cache
-def _inversion_table(family: type[Family]) -> tuple[np.ndarray, np.ndarray]:
-    """θ against τ over the range that fits cover: its ends are the bounds, and it starts each search."""
-    taus = np.linspace(-MAX_KENDALL, MAX_KENDALL, 393)
-    return taus, family.theta_formula(taus)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint32, uint64
 
-from dcopula.kernels.compiling import kernel
+from dcopula.families.numerics.compiling import kernel
 from dcopula.kernels.ranks import rank_rows
 
 

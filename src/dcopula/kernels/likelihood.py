@@ -1,138 +1,179 @@
 """The log-likelihood of each row's pairs, tied intervals included."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache, partial
-from typing import NamedTuple
 
 import numpy as np
 from numba import uint64
 
 from dcopula.families import Family
-from dcopula.kernels import elementary
-from dcopula.kernels.compiling import accumulate, inlined, kernel
-from dcopula.kernels.formulas import scalar_formulas
-from dcopula.kernels.pairs import Pairs
+from dcopula.families.numerics.compiling import accumulate, inlined, kernel
+from dcopula.families.numerics.elementary import log
+from dcopula.families.numerics.evaluation import flips, formulas, unrotated
+from dcopula.kernels.pairs import Pairs, interval
 
 # A difference of two probabilities is rounding noise below this, and may be negative.
 _NOISE = 1e-15
 
+# The four sides of a step's rectangle. A point has only the low ones.
+U_LOW, V_LOW, U_HIGH, V_HIGH = range(4)
 
-class Sample(NamedTuple):
-    """Each row's valid pairs, grouped so that every loop over them does one thing.
 
-    `ends[row]` holds where the groups end: points, intervals of u, intervals of v, and rectangles.
-    """
+@dataclass(frozen=True)
+class Sample:
+    """Each row's valid pairs, grouped so that every loop over them does one thing."""
 
-    pairs: Pairs
-    ends: np.ndarray
+    sides: np.ndarray  # (side, row, place)
+    ends: np.ndarray  # where each row's groups end: points, intervals of u, intervals of v, rectangles
+    log_widths: np.ndarray  # summed over each row
 
     @classmethod
     def of(cls, pairs: Pairs) -> "Sample":
-        ends = _count_groups(*pairs)
-        if (ends[:, 0] == pairs.u.shape[1]).all():
-            grouped, rows = pairs, 0
-        else:
-            grouped, rows = Pairs(*(np.empty_like(part) for part in pairs)), len(ends)
-        _group(*pairs, ends[:rows], *grouped)
-        return cls(grouped, ends)
+        return cls(*_group(*pairs, np.empty((0, 0), np.int64)))
 
     @property
-    def count(self) -> np.ndarray:  # type: ignore[override]
+    def count(self) -> np.ndarray:
         return self.ends[:, -1]
 
     @property
     def tied(self) -> np.ndarray:
         return self.ends[:, 0] < self.ends[:, -1]
 
-    def loglik(self, family: type[Family], theta: np.ndarray) -> np.ndarray:
-        """Per row, and NaN where `theta` is. An interval counts with its mean density."""
-        return _loglik_kernel(family)(*self.pairs, self.ends, theta)
+
+def places(pairs: Pairs) -> np.ndarray:
+    """Where each step stands in the pairs' `Sample`; missing steps come last."""
+    found = np.empty(pairs.u.shape, np.int64)
+    _group(*pairs, found)
+    return found
 
 
-@inlined
-def interval(centre: float, width: float) -> tuple[float, float]:
-    """The two ends of a tied interval."""
-    return elementary.maximum(centre - 0.5 * width, 0.0), elementary.minimum(centre + 0.5 * width, 1.0)
+class Likelihood:
+    """Of one family, as a function of θ, at each row's `rotation` and `df`.
+
+    An interval counts with its mean density. Rows whose rotation is NaN are left out.
+    """
+
+    def __init__(self, sample: Sample, family: type[Family], rotation: np.ndarray, df: np.ndarray) -> None:
+        self._sample, self._rotation = sample, rotation
+        self._parameters = family.parameter_rows(np.zeros(len(df)), df)
+        score, self._kernel = _kernels(family.__module__)
+        self._scores = score(sample.sides, sample.ends, self._parameters, rotation)
+
+    def __call__(self, theta: np.ndarray) -> np.ndarray:
+        """Per row, and NaN where `theta` is."""
+        return self._evaluate(theta, np.empty((1, self._scores.shape[2]))) - self._sample.log_widths
+
+    def terms(self, theta: np.ndarray) -> np.ndarray:
+        """Per place in the sample, but for the widths; 0 for missing steps."""
+        terms = np.zeros(self._scores.shape[1:])
+        self._evaluate(theta, terms)
+        return terms
+
+    def _evaluate(self, theta: np.ndarray, terms: np.ndarray) -> np.ndarray:
+        self._parameters[:, 0] = theta
+        return self._kernel(self._scores, self._sample.ends, self._parameters, terms)
 
 
 @kernel
-def _count_groups(u: np.ndarray, v: np.ndarray, u_width: np.ndarray, v_width: np.ndarray) -> np.ndarray:
-    ends = np.empty((len(u), 4), np.int64)
-    for row in range(len(u)):
+def _group(
+    u: np.ndarray, v: np.ndarray, u_width: np.ndarray, v_width: np.ndarray, found: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    rows, steps = u.shape
+    sides, ends, log_widths = np.empty((4, rows, steps)), np.empty((rows, 4), np.int64), np.zeros(rows)
+    following = np.empty(5, np.uint64)
+    for row in range(rows):
         points = u_only = v_only = valid = 0
-        for step in range(u.shape[1]):
+        for step in range(steps):
             here = np.isfinite(u[row, step])
             wide_u, wide_v = u_width[row, step] > 0.0, v_width[row, step] > 0.0
             valid += here
             points += here & (not wide_u) & (not wide_v)
             u_only += here & wide_u & (not wide_v)
             v_only += here & wide_v & (not wide_u)
-        ends[row, 0], ends[row, 1] = points, points + u_only
-        ends[row, 2], ends[row, 3] = points + u_only + v_only, valid
-    return ends
-
-
-@kernel
-def _group(
-    u: np.ndarray,
-    v: np.ndarray,
-    u_width: np.ndarray,
-    v_width: np.ndarray,
-    ends: np.ndarray,
-    new_u: np.ndarray,
-    new_v: np.ndarray,
-    new_u_width: np.ndarray,
-    new_v_width: np.ndarray,
-) -> None:
-    places = np.empty(5, np.uint64)
-    for row in range(len(ends)):
-        places[0] = 0
-        for group in range(4):
-            places[group + 1] = ends[row, group]
-        for step in range(u.shape[1]):
+        following[0] = 0
+        for group, end in enumerate((points, points + u_only, points + u_only + v_only, valid)):
+            ends[row, group] = following[group + 1] = end
+        if points == steps and not len(found):
+            for step in range(steps):
+                sides[U_LOW, row, step] = u[row, step]
+            for step in range(steps):
+                sides[V_LOW, row, step] = v[row, step]
+            continue
+        for step in range(steps):
             group = (u_width[row, step] > 0.0) + 2 * (v_width[row, step] > 0.0)
             group = group if np.isfinite(u[row, step]) else 4
-            place = places[group]
-            places[group] += 1
-            new_u[row, place], new_u_width[row, place] = u[row, step], u_width[row, step]
-            new_v[row, place], new_v_width[row, place] = v[row, step], v_width[row, step]
+            place = following[group]
+            following[group] += 1
+            sides[U_LOW, row, place], sides[U_HIGH, row, place] = interval(u[row, step], u_width[row, step])
+            sides[V_LOW, row, place], sides[V_HIGH, row, place] = interval(v[row, step], v_width[row, step])
+            if len(found):
+                found[row, step] = place
+        total = 0.0
+        for place in range(uint64(points), uint64(valid)):
+            across = sides[U_HIGH, row, place] - sides[U_LOW, row, place]
+            along = sides[V_HIGH, row, place] - sides[V_LOW, row, place]
+            total = accumulate(total, log((across or 1.0) * (along or 1.0)))
+        log_widths[row] = total
+    return sides, ends, log_widths
+
+
+@inlined
+def _log_mass(mass: float) -> float:
+    return log(abs(mass) + _NOISE)
 
 
 @cache
-def _loglik_kernel(family: type[Family]) -> Callable[..., np.ndarray]:
-    copula = scalar_formulas(family)
+def _kernels(module: str) -> tuple[Callable[..., np.ndarray], Callable[..., np.ndarray]]:
+    copula, compiled = formulas(module), partial(kernel, variant=module.rpartition(".")[2])
 
-    @partial(kernel, variant=family.name)
-    def loglik(
-        u: np.ndarray,
-        v: np.ndarray,
-        u_width: np.ndarray,
-        v_width: np.ndarray,
-        ends: np.ndarray,
-        theta: np.ndarray,
+    @compiled
+    def score(
+        sides: np.ndarray, ends: np.ndarray, parameters: np.ndarray, rotation: np.ndarray
     ) -> np.ndarray:
-        totals = np.full(len(u), np.nan)
-        for row in range(len(u)):
-            t, total = theta[row], 0.0
-            if np.isnan(t):
-                continue
-            for step in range(ends[row, 0]):
-                total = accumulate(total, copula.logpdf(u[row, step], v[row, step], t))
-            # Every family is exchangeable, so h with its arguments swapped is ∂C/∂v.
-            for group, (point, centre, width) in enumerate(((v, u, u_width), (u, v, v_width))):
-                for step in range(uint64(ends[row, group]), uint64(ends[row, group + 1])):
-                    low, high = interval(centre[row, step], width[row, step])
-                    mass = copula.h(point[row, step], high, t) - copula.h(point[row, step], low, t)
-                    total = accumulate(total, elementary.log((abs(mass) + _NOISE) / (high - low)))
-            for step in range(uint64(ends[row, 2]), uint64(ends[row, 3])):
-                left, right = interval(u[row, step], u_width[row, step])
-                low, high = interval(v[row, step], v_width[row, step])
-                mass = copula.cdf(right, high, t) - copula.cdf(right, low, t)
-                mass -= copula.cdf(left, high, t) - copula.cdf(left, low, t)
-                total = accumulate(
-                    total, elementary.log((abs(mass) + _NOISE) / ((right - left) * (high - low)))
+        """The sides as the formulas take them: unrotated, and as scores but for the rectangles'."""
+        scores = np.empty(sides.shape)
+        for row in range(len(ends)):
+            theta = copula.unpack(parameters[row])
+            for side in range(0 if np.isnan(rotation[row]) else 4):
+                flip = flips(rotation[row])[side % 2]
+                start, stop = (
+                    (0, ends[row, 2]) if side < U_HIGH else (ends[row, side - 2], ends[row, side - 1])
                 )
+                for place in range(uint64(start), uint64(stop)):
+                    scores[side, row, place] = copula.score(unrotated(sides[side, row, place], flip), theta)
+                for place in range(uint64(ends[row, 2]), uint64(ends[row, 3])):
+                    scores[side, row, place] = unrotated(sides[side, row, place], flip)
+        return scores
+
+    @compiled
+    def loglik(scores: np.ndarray, ends: np.ndarray, parameters: np.ndarray, terms: np.ndarray) -> np.ndarray:
+        totals = np.full(len(ends), np.nan)
+        for row in range(len(ends)):
+            if np.isnan(parameters[row, 0]):
+                continue
+            theta, term = copula.unpack(parameters[row]), terms[row % len(terms)]
+            for place in range(ends[row, 0]):
+                term[place] = copula.logpdf(scores[U_LOW, row, place], scores[V_LOW, row, place], theta)
+            # Every family is exchangeable, so h with its arguments swapped is ∂C/∂v.
+            for low in (U_LOW, V_LOW):
+                for place in range(uint64(ends[row, low]), uint64(ends[row, low + 1])):
+                    given = scores[1 - low, row, place]
+                    mass = copula.h(given, scores[low + 2, row, place], theta)
+                    term[place] = _log_mass(mass - copula.h(given, scores[low, row, place], theta))
+            start, stop = uint64(ends[row, 2]), uint64(ends[row, 3])
+            term[start:stop] = 0.0
+            for corner in range(4):
+                u, v = scores[U_LOW + 2 * (corner // 2), row], scores[V_LOW + 2 * (corner % 2), row]
+                sign = 1.0 if corner % 3 == 0 else -1.0
+                for place in range(start, stop):
+                    term[place] += sign * copula.cdf(u[place], v[place], theta)
+            for place in range(start, stop):
+                term[place] = _log_mass(term[place])
+            total = 0.0
+            for place in range(ends[row, 3]):
+                total = accumulate(total, term[place])
             totals[row] = total
         return totals
 
-    return loglik
+    return score, loglik

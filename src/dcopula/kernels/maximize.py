@@ -10,12 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dcopula.kernels.compiling import inlined, kernel
+from dcopula.families.numerics.compiling import inlined, kernel
 
 _ROUNDS = 80
+_VALUE_TOLERANCE = 5e-8
 # These are relative to 1 + |θ|.
 _FIRST_STEP = 2e-3
-_TOLERANCE = 1e-7
+_ARGUMENT_TOLERANCE = 1e-5
 _NARROWEST = 1e-6
 _GOLDEN = 0.381966
 
@@ -64,11 +65,15 @@ def _advance(
         _record(x, f, ends, trial[cell], found[cell] if found[cell] > -np.inf else -np.inf)
         scale = 1.0 + abs(x[0])
         left, right = max(ends[0], low), min(ends[1], high)
-        step, gain, bend = _step_to_peak(x, f)
-        # The peak of a cubic is off by a small part of the product of the distances to its other points.
-        spread, length = abs((x[0] - x[1]) * (x[0] - x[2]) * (x[0] - x[3])), min(scale, bend)
-        error = 0.01 * spread / length**3 + (step / length) ** 2
-        at_peak = error < _TOLERANCE and left < x[0] + step < right
+        step, gain, f012, f0123 = _step_to_peak(x, f)
+        # A cubic's peak is off by less than this, where `length` is how far the curvature stays alike.
+        length = min(scale, abs(f012 / f0123))
+        error = (abs((x[0] - x[1]) * (x[0] - x[2]) * (x[0] - x[3])) / length + step * step) / length
+        exact = (
+            error < _ARGUMENT_TOLERANCE * length
+            and abs(f012) * error * (abs(step) + error) < _VALUE_TOLERANCE
+        )
+        at_peak = exact and left < x[0] + step < right
         if at_peak or right - left < 4 * _NARROWEST * scale:
             if at_peak:
                 x[0], f[0] = x[0] + step, f[0] + gain
@@ -80,8 +85,11 @@ def _advance(
         upward = (ends[1] - x[0] if x[0] < high else 0.0) >= (x[0] - ends[0] if x[0] > low else 0.0)
         room = ends[1] - x[0] if upward else ends[0] - x[0]
         reach = _FIRST_STEP * scale if round_ < 2 else 0.5 * scale
-        if round_ % 8 == 7 or not ends[0] < x[0] + step < ends[1] or not low < x[0] < high:
+        if round_ % 8 == 7 or not ends[0] < x[0] + step < ends[1]:
             step = _GOLDEN * room
+        if not low < x[0] < high:
+            # From a bound look far inwards once, then just beside it: if both are worse, it is the maximum.
+            step = np.copysign(_FIRST_STEP * scale if np.isinf(room) else 0.0, room)
         step = np.copysign(min(max(abs(step), _NARROWEST * scale), reach), step)
         if not ends[0] < x[0] + step < ends[1]:
             step = -step
@@ -104,10 +112,10 @@ def _record(x: np.ndarray, f: np.ndarray, ends: np.ndarray, point: float, value:
 
 
 @inlined
-def _step_to_peak(x: np.ndarray, f: np.ndarray) -> tuple[float, float, float]:
+def _step_to_peak(x: np.ndarray, f: np.ndarray) -> tuple[float, float, float, float]:
     """Newton's step from the best point on the interpolating polynomial, or NaN if that has no peak.
 
-    Also the step's gain, and the distance over which the curvature changes much.
+    Also the step's gain, and the second and third divided differences.
     """
     f01, f12, f23 = (
         (f[0] - f[1]) / (x[0] - x[1]),
@@ -119,4 +127,4 @@ def _step_to_peak(x: np.ndarray, f: np.ndarray) -> tuple[float, float, float]:
     slope = f01 + (x[0] - x[1]) * (f012 + (x[0] - x[2]) * f0123)
     curvature = 2.0 * (f012 + (2.0 * x[0] - x[1] - x[2]) * f0123)
     step = -slope / curvature if curvature < 0.0 else np.nan
-    return step, step * (0.5 * slope + step * step * f0123), abs(f012 / f0123)
+    return step, step * (0.5 * slope + step * step * f0123), f012, f0123

@@ -13,7 +13,7 @@ import numpy as np
 from numba import uint64
 from numpy.typing import DTypeLike
 
-from dcopula.kernels.compiling import accumulate, kernel
+from dcopula.families.numerics.compiling import accumulate, kernel
 from dcopula.kernels.convolution import as_3d, require_finite
 from dcopula.kernels.global_ranks import Standing
 

@@ -1,20 +1,25 @@
 """From two batches of series to their pseudo-observations."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from dcopula.families.numerics.compiling import inlined, kernel
 from dcopula.kernels import ties
-from dcopula.kernels.compiling import kernel
+from dcopula.kernels.margins import RANKS, Distribution
 from dcopula.kernels.ranks import Ranking, drop_unpaired, rank_pairs, rank_rows
 from dcopula.kernels.seasons import Seasons, standardize
+
+# The widths that mark why a step has no u and v.
+CONSTANT_SEASON = 1.0  # its value says nothing of its rank
+OUTSIDE_SUPPORT = np.inf  # of the margin that was asked for; then the whole row has none
 
 
 class Pairs(NamedTuple):
     """Each step lies in the rectangle u ± u_width / 2, v ± v_width / 2, which is mostly a point.
 
-    A missing step has NaN for both u and v. If it was lost to a constant season, where a value says
-    nothing of its rank, that series has width 1 there.
+    A missing step has NaN for both u and v.
     """
 
     u: np.ndarray
@@ -23,28 +28,78 @@ class Pairs(NamedTuple):
     v_width: np.ndarray
 
 
-def pseudo_observations(x: np.ndarray, y: np.ndarray, seasons: Seasons) -> tuple[Pairs, Ranking, Ranking]:
-    """Standardise each series on its own steps, and rank it on those that both have."""
+class Ranked(NamedTuple):
+    """Pairs, with the rankings of their u and of their v."""
+
+    pairs: Pairs
+    x: Ranking
+    y: Ranking
+
+    @classmethod
+    def of(cls, pairs: Pairs) -> "Ranked":
+        return cls(pairs, *rank_pairs(pairs.u, pairs.v))
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """How two series become pairs."""
+
+    seasons: Seasons
+    margins: tuple[Any, Any] = (RANKS, RANKS)
+
+
+def intervals(centre: np.ndarray, width: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The two ends of each tied interval."""
+    return np.maximum(centre - 0.5 * width, 0.0), np.minimum(centre + 0.5 * width, 1.0)
+
+
+#: The same for one interval in a kernel.
+interval = inlined(intervals)
+
+
+def pseudo_observations(x: np.ndarray, y: np.ndarray, preparation: Preparation) -> Ranked:
+    """Standardise each series on its own steps, and make it uniform on those that both have."""
+    seasons = preparation.seasons
     scores = [_anomalies(x, seasons), _anomalies(y, seasons)]
     widths = [np.empty(x.shape), np.empty(x.shape)]
     _mark_constant_seasons(x, y, *scores, *widths)
     drop_unpaired(x, y)
 
-    tied_rows = []
-    for values, score, width in zip((x, y), scores, widths, strict=True):
-        rows = ties.suspects(values, seasons)
+    # The rows whose scores become uniform here, and so need no ranks.
+    uniform_rows = [
+        _rank_heavy_ties(values, score, width, seasons)
+        if margin == RANKS
+        else _transform(values, score, width, margin)
+        for values, score, width, margin in zip((x, y), scores, widths, preparation.margins, strict=True)
+    ]
+    rankings = rank_pairs(*scores)
+    u, v = (ranking.uniform() for ranking in rankings)
+    for uniform, score, rows in zip((u, v), scores, uniform_rows, strict=True):
+        uniform[rows] = score[rows]
+    return Ranked(Pairs(u, v, *widths), *rankings)
+
+
+def _rank_heavy_ties(
+    values: np.ndarray, score: np.ndarray, width: np.ndarray, seasons: Seasons
+) -> np.ndarray:
+    rows = ties.suspects(values, seasons)
+    if len(rows):
         ranking = rank_rows(values[rows])
         tied = ties.heavily_tied(ranking, seasons)
         rows = rows[tied]
         score[rows], tie_width = ties.rank_within_seasons(ranking.rows(tied), seasons)
         width[rows] += tie_width
-        tied_rows.append(rows)
+    return rows
 
-    rankings = rank_pairs(*scores)
-    uniforms = [ranking.uniform() for ranking in rankings]
-    for uniform, score, rows in zip(uniforms, scores, tied_rows, strict=True):
-        uniform[rows] = score[rows]
-    return Pairs(*uniforms, *widths), *rankings
+
+def _transform(values: np.ndarray, score: np.ndarray, width: np.ndarray, margin: Any) -> np.ndarray:
+    score[np.isnan(values)] = np.nan
+    distribution = Distribution(margin, score)
+    outside = distribution.outside(score)
+    score[:], mass = distribution.uniform(score)
+    width += np.where(outside, OUTSIDE_SUPPORT, mass)
+    score[outside.any(axis=1)] = np.nan
+    return np.arange(len(score))
 
 
 def _anomalies(values: np.ndarray, seasons: Seasons) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint64
 
-from dcopula.kernels.compiling import inlined, kernel
+from dcopula.families.numerics.compiling import inlined, kernel
 
 MAX_STEPS = 2**31 - 1
 

@@ -3,8 +3,8 @@
 import numpy as np
 from numba import uint64
 
-from dcopula.kernels import elementary
-from dcopula.kernels.compiling import inlined, kernel
+from dcopula.families.numerics import elementary
+from dcopula.families.numerics.compiling import inlined, kernel
 
 # Whole years of monthly steps, and of daily to hourly ones on each calendar. A short list will do, since
 # a period only buys speed.

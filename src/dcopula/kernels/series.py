@@ -1,18 +1,20 @@
 """What each public function of series does to one batch. Results are keyed by their variables' names."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 
 import numpy as np
 from scipy import special
 
-from dcopula.families import FITTED, Family
 from dcopula.families.base import probabilities
-from dcopula.kernels import correlation
+from dcopula.families.numerics.compiling import is_first
+from dcopula.kernels import correlation, empirical
+from dcopula.kernels.copulas import Copulas
 from dcopula.kernels.fitting import Fitting, fit_rows
 from dcopula.kernels.flags import Flagging, flag_rows
 from dcopula.kernels.global_ranks import Standing
-from dcopula.kernels.pairs import Pairs, pseudo_observations
+from dcopula.kernels.pairs import Pairs, Preparation, Ranked, pseudo_observations
 from dcopula.kernels.ranks import drop_unpaired, rank_pairs, rank_rows
+from dcopula.kernels.regression import regress
 from dcopula.kernels.seasons import Seasons, standardize
 
 Results = dict[str, np.ndarray]
@@ -44,54 +46,73 @@ def kendall(x: np.ndarray, y: np.ndarray) -> Results:
     return {"kendall": correlation.kendall(*rank_pairs(x, y))}
 
 
-def pairs(x: np.ndarray, y: np.ndarray, *, seasons: Seasons) -> Results:
-    return pseudo_observations(x, y, seasons)[0]._asdict()
+def pairs(x: np.ndarray, y: np.ndarray, *, preparation: Preparation) -> Results:
+    return pseudo_observations(x, y, preparation).pairs._asdict()
 
 
 def fit_pairs(*parts: np.ndarray, fitting: Fitting) -> Results:
-    given = _checked_pairs(*parts)
-    return fit_rows(given, correlation.kendall(*rank_pairs(given.u, given.v)), fitting)
+    return fit_rows(Ranked.of(_checked_pairs(*parts)), fitting)
 
 
-def fit_series(x: np.ndarray, y: np.ndarray, *, seasons: Seasons, fitting: Fitting) -> Results:
-    ranked, *rankings = pseudo_observations(x, y, seasons)
-    return fit_rows(ranked, correlation.kendall(*rankings), fitting)
+def fit_series(x: np.ndarray, y: np.ndarray, *, preparation: Preparation, fitting: Fitting) -> Results:
+    return fit_rows(pseudo_observations(x, y, preparation), fitting)
+
+
+def empirical_copula(u: np.ndarray, v: np.ndarray, *, bins: int) -> Results:
+    return empirical.binned(*rank_pairs(*_checked_pairs(u, v, *np.zeros((2, 1, 1)))[:2]), bins)
 
 
 def flag(*arrays: np.ndarray, flagging: Flagging) -> Results:
-    *parts, code, theta = arrays
-    given = _checked_pairs(*parts)
-    flags = np.full(given.u.shape, np.nan)
-    for family, rows in _by_family(code[:, 0]):
-        some = Pairs(*(part[rows] for part in given))
-        flags[rows] = flag_rows(some, family, theta[rows, 0], flagging)["flag"]
-    return {"flag": flags}
+    return flag_rows(_checked_pairs(*arrays[:4]), _copulas(arrays[4:]), flagging)
 
 
-def conditional_quantile(u: np.ndarray, q: np.ndarray, code: np.ndarray, theta: np.ndarray) -> Results:
-    quantiles = np.full(np.broadcast_shapes(u.shape, q.shape), np.nan)
-    for family, rows in _by_family(code[:, 0]):
-        quantiles[rows] = family(theta[rows]).h_inverse(
-            probabilities("u", u[rows]), probabilities("q", q[rows])
-        )
-    return {"conditional_quantile": quantiles}
+def conditional_quantile(u: np.ndarray, q: np.ndarray, *model: np.ndarray) -> Results:
+    return {"conditional_quantile": _copulas(model).evaluate("h_inverse", u, probabilities("q", q))}
 
 
-def sweep(x: np.ndarray, y: np.ndarray, *, seasons: Seasons, fitting: Fitting, flagging: Flagging) -> Results:
-    ranked, *rankings = pseudo_observations(x, y, seasons)
-    model = fit_rows(ranked, correlation.kendall(*rankings), fitting)
-    rho = np.where(np.isnan(model["kendall"]), np.nan, correlation.spearman(*rankings))
-    return {**model, "spearman": rho, **flag_rows(ranked, fitting.family, model["theta"], flagging)}
+def quantile_regression(
+    x: np.ndarray,
+    y: np.ndarray,
+    *,
+    quantiles: np.ndarray,
+    at: np.ndarray | None,
+    preparation: Preparation,
+    fitting: Fitting,
+) -> Results:
+    given = x.copy() if at is None else np.tile(at, (len(x), 1))
+    ranked = pseudo_observations(x, y, preparation)
+    model, tied = fit_rows(ranked, fitting), ranked.pairs.u_width.any(axis=1)
+    curves = regress(x, y, given, quantiles, Copulas.of(model), preparation.margins, tied)
+    return model | {"y_quantile": curves, "y_quantile_at": curves}
 
 
-def _by_family(codes: np.ndarray) -> Iterator[tuple[type[Family], np.ndarray]]:
-    """Each family that occurs, with its rows."""
-    known = {family.code: family for family in FITTED.values()}
-    for code in np.unique(codes[codes >= 0]):
-        if code not in known:
-            choices = ", ".join(f"{family.code} ({family.name})" for family in known.values())
-            raise ValueError(f"The model has the family code {code:g}, but the codes are: {choices}.")
-        yield known[code], np.flatnonzero(codes == code)
+def sweep(
+    x: np.ndarray, y: np.ndarray, *, preparation: Preparation, fitting: Fitting, flagging: Flagging
+) -> Results:
+    _compile_for_ties(fitting, flagging)
+    return _sweep(x, y, preparation, fitting, flagging)
+
+
+def _sweep(
+    x: np.ndarray, y: np.ndarray, preparation: Preparation, fitting: Fitting, flagging: Flagging
+) -> Results:
+    ranked = pseudo_observations(x, y, preparation)
+    model = fit_rows(ranked, fitting)
+    rho = np.where(np.isnan(model["kendall"]), np.nan, correlation.spearman(ranked.x, ranked.y))
+    return {**model, "spearman": rho, **flag_rows(ranked.pairs, Copulas.of(model), flagging)}
+
+
+def _compile_for_ties(fitting: Fitting, flagging: Flagging) -> None:
+    """The first sweep with a family takes every path once, so that no later one has to compile."""
+    for family in fitting.families:
+        if is_first(f"sweep-{family.name}"):
+            x = np.maximum(np.arange(24.0) * [[1], [-1]] % 7, 3)
+            preparation = Preparation(Seasons(np.zeros(24, int)))
+            _sweep(x, x[::-1].copy(), preparation, Fitting((family,), "mle", "aic", 3), flagging)
+
+
+def _copulas(columns: Sequence[np.ndarray]) -> Copulas:
+    return Copulas(*(column[:, 0] for column in columns))
 
 
 def _checked_pairs(*parts: np.ndarray) -> Pairs:

@@ -8,7 +8,7 @@ seasons, and so invent an order among equal values.
 import numpy as np
 from numba import uint64
 
-from dcopula.kernels.compiling import inlined, kernel
+from dcopula.families.numerics.compiling import inlined, kernel
 from dcopula.kernels.ranks import Ranking, ordered_bits
 from dcopula.kernels.seasons import Seasons
 

@@ -33,7 +33,7 @@ def date_dims(array: xr.DataArray | xr.Dataset) -> list[Hashable]:
 
 
 def find_dims(name: str, array: xr.DataArray, dim: Dim) -> list[Hashable]:
-    """The dimensions that `dim` stands for, in the array's order: "time" finds dates under any name."""
+    """The dimensions that `dim` stands for: "time" finds dates under any name."""
     found = []
     for wanted in dim if isinstance(dim, list | tuple) else [dim]:
         if wanted == "time" and wanted not in array.dims:
@@ -50,7 +50,8 @@ def find_dims(name: str, array: xr.DataArray, dim: Dim) -> list[Hashable]:
         found.append(wanted)
     if not found:
         raise ValueError(f"dim is empty. Choose from: {listing(array.dims)}.")
-    return [dim for dim in array.dims if dim in found]
+    # Dates come last, so that the steps of each pooled series stay next to each other.
+    return sorted((dim for dim in array.dims if dim in found), key=lambda dim: holds_dates(array, dim))
 
 
 class Timeline:

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from dcopula.families import FITTED
-from dcopula.kernels.fitting import NO_FAMILY, Status
+from dcopula.families import FAMILIES
+from dcopula.kernels.copulas import NO_FAMILY
+from dcopula.kernels.fitting import Status
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class Declaration:
     long_name: str
     dtype: str = "float64"
     per_step: bool = False
-    #: Its dimensions in a result of fields, after those of the field that are looped over.
+    #: The dimensions of its own, which come after those that it has from the inputs.
     dims: tuple[str, ...] = ()
     #: The power of the input's units that it has.
     power: int = 0
@@ -40,7 +41,7 @@ SERIES = {
     "family": Declaration(
         "copula family",
         "int8",
-        flags={NO_FAMILY: "none"} | {family.code: name for name, family in FITTED.items()},
+        flags={NO_FAMILY: "none"} | {family.code: name for name, family in FAMILIES.items()},
     ),
     "rotation": Declaration("rotation of the copula in degrees", "int16"),
     "theta": Declaration("copula parameter"),
@@ -48,6 +49,14 @@ SERIES = {
     "loglik": Declaration("log-likelihood"),
     "aic": Declaration("Akaike information criterion"),
     "bic": Declaration("Bayesian information criterion"),
+    "theta_se": Declaration("standard error of the copula parameter"),
+    "cramer_von_mises": Declaration("Cramer-von Mises distance from the empirical copula"),
+    "copula": Declaration("empirical copula", dims=("u", "v")),
+    "density": Declaration("density of the empirical copula", dims=("u_bin", "v_bin")),
+    "y_quantile": Declaration(
+        "conditional quantile of y given x", per_step=True, dims=("quantile",), power=1
+    ),
+    "y_quantile_at": Declaration("conditional quantile of y given x", dims=("at", "quantile"), power=1),
     "n": Declaration("number of pairs", "int32"),
     "status": Declaration(
         "status of the fit", "int8", flags={status: status.name.lower() for status in Status}
@@ -103,6 +112,16 @@ def declared(declaration: Declaration, dims: Sequence[Hashable], data: Any, unit
         attrs["flag_values"] = np.array(list(declaration.flags), np.int8)
         attrs["flag_meanings"] = " ".join(declaration.flags.values())
     return xr.Variable(dims, data, attrs, dict(declaration.encoding))
+
+
+def unit_square(bins: int) -> dict[str, xr.Variable]:
+    """The coordinates of a binned copula: the edges `u` and `v`, and the centres `u_bin` and `v_bin`."""
+    edges = np.linspace(0.0, 1.0, bins + 1)
+    return {
+        dim: xr.Variable(dim, labels, {"long_name": f"quantile of the {end} value", "units": "1"})
+        for side, end in (("u", "first"), ("v", "second"))
+        for dim, labels in ((side, edges), (f"{side}_bin", edges[:-1] + 0.5 / bins))
+    }
 
 
 def inherited_coords(inputs: Sequence[xr.DataArray], dims: Iterable[Hashable]) -> xr.Coordinates:

@@ -11,6 +11,7 @@ from dcopula.labels.calendars import Dim, find_dims, seasons_of
 from dcopula.labels.matching import match
 from dcopula.labels.variables import only
 from dcopula.series.applying import along, apply
+from dcopula.series.options import Margins, checked_preparation
 
 
 def standardize(x: Series, dim: Dim = "time", *, by: str | None = "auto") -> xr.DataArray:
@@ -40,7 +41,9 @@ def standardize(x: Series, dim: Dim = "time", *, by: str | None = "auto") -> xr.
     return only(apply("standardize", kernel, [x], dims, ["anomaly"], along(dims) | {"by": chosen}))
 
 
-def pseudo_observations(x: Series, y: Series, dim: Dim = "time", *, by: str | None = "auto") -> xr.Dataset:
+def pseudo_observations(
+    x: Series, y: Series, dim: Dim = "time", *, by: str | None = "auto", margins: Margins = "ranks"
+) -> xr.Dataset:
     """The pairs that a copula is fitted to: rank / (n + 1) of the anomalies.
 
     Each series is standardised on its own valid steps, then ranked on those that both have. A series with
@@ -52,6 +55,10 @@ def pseudo_observations(x: Series, y: Series, dim: Dim = "time", *, by: str | No
         The series, matched as by `align`.
     dim, by
         As for `standardize`.
+    margins
+        "ranks", or a pair for x and y. Each is "ranks", a frozen `scipy.stats` distribution, or the name of
+        one to fit per cell: "norm", "expon", "lognorm" or "gamma". They describe the anomalies, or without
+        seasons the values as they are.
 
     Returns
     -------
@@ -65,6 +72,6 @@ def pseudo_observations(x: Series, y: Series, dim: Dim = "time", *, by: str | No
     True
     """
     x, y, dims, record = match(x, y, dim)
-    seasons, chosen = seasons_of(x, dims, by)
-    kernel = partial(kernels.pairs, seasons=seasons)
-    return apply("pairs", kernel, [x, y], dims, Pairs._fields, along(dims) | {"by": chosen} | record)
+    preparation, parameters = checked_preparation(x, dims, by, margins)
+    kernel = partial(kernels.pairs, preparation=preparation)
+    return apply("pairs", kernel, [x, y], dims, Pairs._fields, along(dims) | parameters | record)

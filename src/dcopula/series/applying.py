@@ -20,10 +20,12 @@ def apply(
     outputs: Sequence[str],
     parameters: Mapping[str, object],
     lead: xr.DataArray | None = None,
+    new_coords: Mapping[str, xr.Variable] | None = None,
 ) -> xr.Dataset:
     """The `outputs` of `kernel` on the series along `dims` of `inputs`, which match already.
 
     The result records `parameters`, and takes its labels first from `lead`, by default the first input.
+    `new_coords` label the outputs' own dimensions.
     """
     labelled = inputs if lead is None else [lead, *inputs]
     sizes = {dim: size for array in labelled for dim, size in array.sizes.items()}
@@ -32,21 +34,29 @@ def apply(
             f"A series may have {MAX_STEPS:,} steps, but those along {listing(dims)} have {steps:,}."
         )
     every_dim, cell_dims = list(sizes), [dim for dim in sizes if dim not in dims]
-    types = {name: np.dtype(SERIES[name].dtype) for name in outputs}
+    new_coords = new_coords or {}
+    if taken := [name for name in (*new_coords, *outputs) if name in sizes]:
+        raise ValueError(
+            f"The result needs the name {taken[0]!r} for itself. Rename that dimension of the input."
+        )
+    shapes = {name: tuple(new_coords[dim].size for dim in SERIES[name].dims) for name in outputs}
+    types = {name: np.dtype((SERIES[name].dtype, shape)) for name, shape in shapes.items()}
     results = map_cells(
         label,
         kernel,
         [array.variable.set_dims(every_dim).data for array in inputs],
-        tuple(axis for axis, dim in enumerate(every_dim) if dim in dims),
+        tuple(map(every_dim.index, dims)),
         per_cell={name: dtype for name, dtype in types.items() if not SERIES[name].per_step},
         per_step={name: dtype for name, dtype in types.items() if SERIES[name].per_step},
     )
-    found = {
-        name: declared(SERIES[name], every_dim if SERIES[name].per_step else cell_dims, results[name])
-        for name in outputs
-    }
+    found = {}
+    for name in outputs:
+        inherited = every_dim if SERIES[name].per_step else cell_dims
+        found[name] = declared(SERIES[name], [*inherited, *SERIES[name].dims], results[name])
     coords = inherited_coords(labelled, {dim for variable in found.values() for dim in variable.dims})
-    coords = coords.drop_vars([name for name in found if name in coords])
+    if replaced := [name for name in (*found, *new_coords) if name in coords]:
+        coords = coords.drop_vars(replaced)
+    coords = coords.assign(new_coords) if new_coords else coords
     result = xr.Dataset(found, coords, dict(parameters))
     result.encoding = provenance(inputs)
     return result

@@ -9,11 +9,12 @@ from numpy.typing import ArrayLike
 
 from dcopula.families.base import probabilities
 from dcopula.kernels import series as kernels
-from dcopula.kernels.flags import Flagging
-from dcopula.labels.arguments import as_array, as_series, between, one_of, variables
+from dcopula.kernels.copulas import Copulas
+from dcopula.labels.arguments import as_array, as_series, variables
 from dcopula.labels.grid_matching import on_grid_of
 from dcopula.labels.variables import only, provenance
 from dcopula.series.applying import apply, parts_of
+from dcopula.series.options import checked_flagging
 
 
 def conditional_quantile(
@@ -85,15 +86,9 @@ def flag_anomalies(
     return only(apply("flag", kernel, inputs, _steps(inputs), ["flag"], model.attrs | parameters))
 
 
-def checked_flagging(alpha: float, rule: str) -> tuple[Flagging, dict[str, object]]:
-    """The options of flagging for the kernel, and as a result records them."""
-    flagging = Flagging(between("alpha", alpha, 0, 0.5), one_of("rule", rule, ("opposite", "band")))
-    return flagging, {"alpha": flagging.alpha, "rule": rule}
-
-
 def _copula(model: xr.Dataset, grid: xr.DataArray | None = None, name: str = "") -> list[xr.DataArray]:
     """The variables that define each cell's copula, on the `grid` of the argument `name`."""
-    needed = ["family", "theta"]
+    needed = list(Copulas._fields)
     copula = variables("model", model, needed, "fit")[needed]
     copula = copula if grid is None else on_grid_of(grid, copula, (name, "the model"))
     parts = [copula[name] for name in needed]

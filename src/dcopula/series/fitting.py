@@ -1,19 +1,19 @@
-"""Fits a copula in every cell."""
+"""The copula of every cell: fitted, or empirical."""
 
 from collections.abc import Sequence
 from functools import partial
 
 import xarray as xr
 
-from dcopula.families import FITTED
 from dcopula.kernels import series as kernels
-from dcopula.kernels.fitting import Fitting
-from dcopula.labels.arguments import Series, one_of, whole_number
-from dcopula.labels.calendars import Dim, find_dims, seasons_of
+from dcopula.labels.arguments import Series, whole_number
+from dcopula.labels.calendars import Dim, find_dims
 from dcopula.labels.matching import match
+from dcopula.labels.variables import unit_square
 from dcopula.series.applying import along, apply, parts_of
+from dcopula.series.options import checked_fitting, checked_preparation, model_variables
 
-MODEL = ("family", "rotation", "theta", "df", "kendall", "loglik", "aic", "bic", "n", "status")
+_MOST_BINS = 100
 
 
 def fit(
@@ -23,7 +23,10 @@ def fit(
     *,
     family: str | Sequence[str] = "auto",
     method: str = "mle",
+    criterion: str = "aic",
     min_samples: int = 20,
+    standard_error: bool = False,
+    goodness: bool = False,
 ) -> xr.Dataset:
     """Fit a copula in every cell, as ``fit(pairs)`` or ``fit(x, y)``.
 
@@ -34,12 +37,19 @@ def fit(
     dim
         The dimension that the series run along, or a list to pool.
     family
-        "frank", which is also what "auto" gives.
+        "independence", "gaussian", "student", "clayton", "gumbel", "frank" or "joe"; a list to choose from;
+        or "auto" for all. Clayton, Gumbel and Joe are tried in their rotations.
     method
         "mle" maximises the pseudo-likelihood, and "itau" inverts Kendall's τ. With heavy ties both
         maximise the likelihood of the tied intervals.
+    criterion
+        Where there is a choice, the lowest "aic" or "bic" wins.
     min_samples
         A cell with fewer pairs gets no fit.
+    standard_error
+        Whether to add `theta_se`, which allows for the margins being ranks and for serial correlation.
+    goodness
+        Whether to add `cramer_von_mises`, the distance from the empirical copula.
 
     Returns
     -------
@@ -53,31 +63,51 @@ def fit(
     >>> round(float(dc.fit(u, v, family="frank").theta))
     4
     """
-    fitting, parameters = checked_fitting(family, method, min_samples)
+    fitting, parameters = checked_fitting(family, method, criterion, min_samples, standard_error, goodness)
     if isinstance(x, xr.Dataset) and (y is None or isinstance(y, str | list | tuple)):
         parts = parts_of(x)
         dims = find_dims("pairs", parts[0], dim if y is None else y)
         kernel = partial(kernels.fit_pairs, fitting=fitting)
-        return apply("fit", kernel, parts, dims, MODEL, x.attrs | along(dims) | parameters)
+        return apply("fit", kernel, parts, dims, model_variables(fitting), x.attrs | along(dims) | parameters)
     if y is None:
         raise TypeError(
             "fit needs a Dataset with u and v, or two series, but got one series. Pass y as well."
         )
     x, y, dims, record = match(x, y, dim)  # type: ignore[arg-type]
-    kernel = partial(kernels.fit_series, seasons=seasons_of(x, dims, None)[0], fitting=fitting)
-    return apply("fit", kernel, [x, y], dims, MODEL, along(dims) | parameters | record)
-
-
-def checked_fitting(
-    family: str | Sequence[str], method: str, min_samples: int
-) -> tuple[Fitting, dict[str, object]]:
-    """The options of a fit for the kernel, and as a result records them."""
-    names = list(family) if isinstance(family, list | tuple) and family else [family]
-    for name in names:
-        one_of("family", name, ("auto", *FITTED))
-    fitting = Fitting(
-        FITTED["frank"],
-        one_of("method", method, ("mle", "itau")),
-        whole_number("min_samples", min_samples, 3),
+    kernel = partial(
+        kernels.fit_series, preparation=checked_preparation(x, dims, None, "ranks")[0], fitting=fitting
     )
-    return fitting, {"family": fitting.family.name, "method": method, "min_samples": fitting.min_samples}
+    return apply("fit", kernel, [x, y], dims, model_variables(fitting), along(dims) | parameters | record)
+
+
+def empirical_copula(pairs: xr.Dataset, dim: Dim = "time", *, bins: int = 10) -> xr.Dataset:
+    """The copula of each cell's pairs as they are, without a family.
+
+    A value covers the stretch of (0, 1] that its ranks span, and adds to each bin in proportion, so the
+    margins are exactly uniform.
+
+    Parameters
+    ----------
+    pairs
+        Any Dataset with `u` and `v`.
+    dim
+        The dimension that the series run along, or a list to pool.
+    bins
+        Along each side of the unit square.
+
+    Returns
+    -------
+    xarray.Dataset
+        `copula` at the bins' edges `u` and `v`, and `density` in the bins `u_bin` and `v_bin`.
+
+    Examples
+    --------
+    >>> dc.empirical_copula(dc.pseudo_observations(x, y), bins=4).density.shape
+    (4, 6, 4, 4)
+    """
+    bins, (u, v, *_) = whole_number("bins", bins, 2, _MOST_BINS), parts_of(pairs)
+    dims, kernel = find_dims("pairs", u, dim), partial(kernels.empirical_copula, bins=bins)
+    parameters = pairs.attrs | along(dims) | {"bins": bins}
+    return apply(
+        "empirical", kernel, [u, v], dims, ["copula", "density"], parameters, new_coords=unit_square(bins)
+    )

@@ -95,7 +95,7 @@ def _scaled(x: Series, dim: Dim | EllipsisType, scale: str) -> xr.DataArray:
         return only(apply(scale, partial(kernels.scaled_ranks, scale=scale), [x], dims, [scale], along(dims)))
     scaled = map_standing(x.data, partial(kernels.scaled_standing, scale=scale))
     result = xr.Dataset(
-        {scale: declared(SERIES[scale], dims, scaled)}, inherited_coords([x], dims), along(dims)
+        {scale: declared(SERIES[scale], x.dims, scaled)}, inherited_coords([x], dims), along(dims)
     )
     result.encoding = provenance([x])
     return only(result)

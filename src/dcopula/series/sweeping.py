@@ -6,12 +6,17 @@ from functools import partial
 import xarray as xr
 
 from dcopula.kernels import series as kernels
-from dcopula.labels.arguments import Series, one_of
-from dcopula.labels.calendars import Dim, seasons_of
+from dcopula.labels.arguments import Series
+from dcopula.labels.calendars import Dim
 from dcopula.labels.matching import match
 from dcopula.series.applying import along, apply
-from dcopula.series.conditional import checked_flagging
-from dcopula.series.fitting import MODEL, checked_fitting
+from dcopula.series.options import (
+    Margins,
+    checked_fitting,
+    checked_flagging,
+    checked_preparation,
+    model_variables,
+)
 
 
 def sweep(
@@ -20,9 +25,13 @@ def sweep(
     dim: Dim = "time",
     *,
     by: str | None = "auto",
+    margins: Margins = "ranks",
     family: str | Sequence[str] = "frank",
     method: str = "mle",
+    criterion: str = "aic",
     min_samples: int = 20,
+    standard_error: bool = False,
+    goodness: bool = False,
     alpha: float = 0.05,
     rule: str = "opposite",
     probability: bool = False,
@@ -35,9 +44,9 @@ def sweep(
     ----------
     x, y
         The series, matched as by `align`.
-    dim, by
-        As for `standardize`.
-    family, method, min_samples
+    dim, by, margins
+        As for `pseudo_observations`.
+    family, method, criterion, min_samples, standard_error, goodness
         As for `fit`.
     alpha, rule
         As for `flag_anomalies`.
@@ -55,12 +64,19 @@ def sweep(
     >>> result.theta.dims, result.flag.dims
     (('lat', 'lon'), ('time', 'lat', 'lon'))
     """
-    fitting, fit_parameters = checked_fitting(family, method, min_samples)
-    flagging, flag_parameters = checked_flagging(alpha, rule)
-    outputs = [*MODEL, "spearman", "n_low", "n_high", "flag"]
-    outputs += ["p"] if one_of("probability", probability, (False, True)) else []
+    fitting, fit_parameters = checked_fitting(
+        family, method, criterion, min_samples, standard_error, goodness
+    )
+    flagging, flag_parameters = checked_flagging(alpha, rule, probability)
+    outputs = [*model_variables(fitting), "spearman", "n_low", "n_high", "flag", *["p"] * probability]
     x, y, dims, record = match(x, y, dim)
-    seasons, chosen = seasons_of(x, dims, by)
-    kernel = partial(kernels.sweep, seasons=seasons, fitting=fitting, flagging=flagging)
-    parameters = along(dims) | {"by": chosen} | fit_parameters | flag_parameters | record
-    return apply("sweep", kernel, [x, y], dims, outputs, parameters)
+    preparation, parameters = checked_preparation(x, dims, by, margins)
+    kernel = partial(kernels.sweep, preparation=preparation, fitting=fitting, flagging=flagging)
+    return apply(
+        "sweep",
+        kernel,
+        [x, y],
+        dims,
+        outputs,
+        along(dims) | parameters | fit_parameters | flag_parameters | record,
+    )

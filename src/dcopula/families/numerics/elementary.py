@@ -1,4 +1,4 @@
-"""Scalar stand-ins for the NumPy functions that the families' formulas use.
+"""Exponentials, logarithms and choices for scalars.
 
 Numba calls the C library for exp and log, one value at a time. These are plain arithmetic without
 branches, so a loop around them is vectorised. They are good to a few units in the last place for finite
@@ -9,10 +9,7 @@ import math
 
 import numpy as np
 
-from dcopula.kernels.compiling import inlined
-
-abs = np.abs
-sqrt = np.sqrt
+from dcopula.families.numerics.compiling import inlined
 
 # ln 2 in two parts, the first so short that its integer multiples are exact.
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
@@ -63,6 +60,12 @@ def log(x: float) -> float:
 def log1p(x: float) -> float:
     rounded = 1.0 + x
     return log(rounded) + (x - (rounded - 1.0)) / rounded
+
+
+@inlined
+def softplus(x: float) -> float:
+    """ln(1 + eˣ)."""
+    return maximum(x, 0.0) + log1p(exp(-abs(x)))
 
 
 @inlined

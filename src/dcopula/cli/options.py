@@ -1,0 +1,63 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+Decorator = Callable[[Any], Any]
+
+
+def together(*options: Decorator) -> Decorator:
+    """One decorator that adds the options in this order."""
+
+    def decorate(command: Any) -> Any:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def numbers(text: str) -> list[float]:
+    try:
+        return [float(part) for part in text.split(",")]
+    except ValueError:
+        raise click.BadParameter(
+            f"it takes numbers with commas between them, such as 2,6, not {text!r}."
+        ) from None
+
+
+def _names(text: str) -> list[str]:
+    return [part.strip().lower() for part in text.split(",")]
+
+
+margins_option = click.option(
+    "--margins",
+    type=lambda text: "ranks" if text == "ranks" else _names(text),
+    default="ranks",
+    metavar="X,Y",
+    help="Or for each series one of ranks, norm, expon, lognorm and gamma.",
+)
+
+
+def fitting_options(family: str) -> Decorator:
+    """The keywords of `dc.fit`, with this default `family`."""
+    families = "independence, gaussian, student, clayton, gumbel, frank, joe"
+    return together(
+        click.option(
+            "--family", type=_names, default=family, metavar="A,B", help=f"Some of {families}; or auto."
+        ),
+        click.option(
+            "--method",
+            type=click.Choice(["mle", "itau"]),
+            default="mle",
+            help="Likelihood, or Kendall's tau.",
+        ),
+        click.option(
+            "--criterion", type=click.Choice(["aic", "bic"]), default="aic", help="The lowest wins."
+        ),
+        click.option("--min-samples", default=20, metavar="N", help="The fewest pairs for a fit."),
+        click.option("--standard-error", is_flag=True, help="Add theta_se."),
+        click.option("--goodness", is_flag=True, help="Add the distance from the empirical copula."),
+    )

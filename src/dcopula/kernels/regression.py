@@ -1,0 +1,83 @@
+"""Conditional quantiles of y in its own units."""
+
+from typing import Any
+
+import numpy as np
+
+from dcopula.families.numerics.compiling import kernel
+from dcopula.kernels.copulas import Copulas
+from dcopula.kernels.margins import RANKS, Distribution
+
+_BISECTIONS = 45
+
+
+def regress(
+    x: np.ndarray,
+    y: np.ndarray,
+    at: np.ndarray,
+    quantiles: np.ndarray,
+    copulas: Copulas,
+    margins: tuple[Any, Any],
+    tied: np.ndarray,
+) -> np.ndarray:
+    """y's `quantiles` given each of `at`, as (row, at, quantile), from the paired samples x and y.
+
+    In the rows where x is heavily `tied`, a tied value stands for its whole interval of u.
+    """
+    if margins[0] == RANKS:
+        u, width = _positions(np.sort(x, axis=1), at, tied)
+    else:
+        margin = Distribution(margins[0], x)
+        u, width = margin.uniform(np.where(margin.outside(at), np.nan, at))
+    v = np.stack([_inverse(copulas, u, width, q) for q in quantiles], axis=-1).reshape(len(u), -1)
+    found = _values(np.sort(y, axis=1), v) if margins[1] == RANKS else Distribution(margins[1], y).quantile(v)
+    return found.reshape(*u.shape, len(quantiles))
+
+
+def _inverse(copulas: Copulas, u: np.ndarray, width: np.ndarray, q: float) -> np.ndarray:
+    v = copulas.evaluate("h_inverse", u, np.full(u.shape, q))
+    # An interval has no formula, but each row has few different ones.
+    row, step = np.nonzero((width > 0) & np.isfinite(v))
+    _, first, which = np.unique(row + 1j * u[row, step], return_index=True, return_inverse=True)
+    some, centre, size = copulas.rows(row[first]), u[row, step][first, None], width[row, step][first, None]
+    found = np.full(centre.shape, 0.5)
+    for k in range(2, _BISECTIONS if len(first) else 0):
+        found += 0.5**k * np.sign(q - some.conditional(centre, size, found))
+    v[row, step] = found[which, 0]
+    return v
+
+
+@kernel
+def _positions(ordered: np.ndarray, at: np.ndarray, tied: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """rank / (n + 1) of each of `at` in a sorted sample: linear between its values, and level beyond them."""
+    u, width = np.full(at.shape, np.nan), np.zeros(at.shape)
+    for row in range(len(at)):
+        sample = ordered[row, : np.isfinite(ordered[row]).sum()]
+        for k in range(at.shape[1] if len(sample) else 0):
+            if np.isfinite(at[row, k]):
+                value = min(max(at[row, k], sample[0]), sample[-1])
+                below, through = np.searchsorted(sample, value), np.searchsorted(sample, value, side="right")
+                if through > below:
+                    rank = 0.5 * (below + through + 1)
+                else:
+                    rank = below + (value - sample[below - 1]) / (sample[below] - sample[below - 1])
+                u[row, k] = rank / (len(sample) + 1)
+                if tied[row] and through > below + 1:
+                    width[row, k] = (through - below + 1) / (len(sample) + 1)
+    return u, width
+
+
+@kernel
+def _values(ordered: np.ndarray, v: np.ndarray) -> np.ndarray:
+    """The inverse of `_positions`."""
+    values = np.full(v.shape, np.nan)
+    for row in range(len(v)):
+        n = np.isfinite(ordered[row]).sum()
+        for k in range(v.shape[1] if n > 1 else 0):
+            if np.isfinite(v[row, k]):
+                place = min(max(v[row, k] * (n + 1) - 1.0, 0.0), n - 1.0)
+                low = min(int(place), n - 2)
+                values[row, k] = ordered[row, low] + (place - low) * (
+                    ordered[row, low + 1] - ordered[row, low]
+                )
+    return values

@@ -1,0 +1,98 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+import dcopula as dc
+from dcopula.cli import main
+from dcopula.io.tables import read_columns
+
+FRAME = pd.DataFrame(
+    dc.families.Clayton(4, 180).sample(60, seed=0) * [10, -2000], columns=["heat", "rain"]
+).round(2)
+FRAME.loc[3, "rain"] = np.nan
+CLEAN = FRAME.to_csv(index=False)
+FORMS = {
+    "tabs": FRAME.to_csv(index=False, sep="\t"),
+    "semicolons and decimal commas": FRAME.to_csv(index=False, sep=";", decimal=","),
+    "quoted decimal commas": FRAME.to_csv(index=False, decimal=","),
+    "thousands": FRAME.to_csv(index=False, float_format="{:,.2f}".format),
+    "windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "title": "Station report, 2020\nMiami\n\n" + CLEAN,
+    "padded title and empty rows": "Station report,\n,\n" + CLEAN.replace("\n", "\n,\n", 4),
+    "stray spaces": CLEAN.replace(",", " , "),
+    "R's write.csv": FRAME.to_csv(na_rep="NA", quoting=2).replace('"NA"', "NA"),
+    "R's write.table": FRAME.to_csv(na_rep="NA", sep=" ", index_label=False),
+    "dates": FRAME.set_axis(pd.date_range("2000", periods=60, name="day")).to_csv(),
+    "no header": FRAME.to_csv(index=False, header=False),
+}
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("DCOPULA_DEBUG", raising=False)
+
+    def invoke(options="", text=CLEAN):
+        (tmp_path / "table.csv").write_bytes(text.encode())
+        return CliRunner().invoke(main, f"fit table.csv {options}", catch_exceptions=False)
+
+    return invoke
+
+
+@pytest.mark.parametrize("text", FORMS.values(), ids=FORMS)
+def test_every_form_reads_as_the_clean_one(text, tmp_path):
+    (tmp_path / "table.csv").write_bytes(text.encode())
+    np.testing.assert_array_equal(read_columns(tmp_path / "table.csv", None, None)[1:], FRAME.T)
+
+
+def test_a_workbook_and_names_as_typed(tmp_path):
+    FRAME.assign(wind=1.0).to_excel(tmp_path / "table.xlsx", startrow=2)
+    np.testing.assert_array_equal(
+        read_columns(tmp_path / "table.xlsx", "Rain ", "HEAT")[1:], FRAME[["rain", "heat"]].T
+    )
+
+
+def test_json_has_the_models_variables(run):
+    found = json.loads(run("--json --at 2,8 --quantiles 0.1,0.9 --goodness").stdout)
+    model = dc.fit(FRAME.heat, FRAME.rain, goodness=True)
+    assert set(model) <= set(found)
+    assert (found["family"], found["rotation"], found["theta"]) == ("clayton", 90, model.theta)
+    assert (found["n"], found["dropped_rows"], found["df"]) == (59, 1, None)
+    criteria = [each["aic"] for each in found["ranking"]]
+    assert (len(criteria), criteria) == (7, sorted(criteria))
+    np.testing.assert_allclose(
+        found["y_quantile"], dc.quantile_regression(FRAME.heat, FRAME.rain, at=[2, 8], quantiles=[0.1, 0.9])
+    )
+
+
+def test_the_report(run):
+    lines = run("--family frank,Clayton --criterion bic --quantiles 0.5").stdout.splitlines()
+    assert "59 pairs" in lines[0]
+    assert lines[0].endswith("missing value: 1.")
+    assert [line.split()[0] for line in lines[3:6]] == ["family", "clayton", "frank"]
+    assert lines[-4].split() == ["x", "50%"]
+
+
+@pytest.mark.parametrize(
+    ("options", "text", "message"),
+    [
+        ("--x wind", CLEAN, 'no columns named "wind". It has: heat, rain. Choose one with --x'),
+        ("", CLEAN + "3.1,trace\n", "Row 62 has 'trace' under \"rain\""),
+        ("--y day", FORMS["dates"].replace("heat", "x"), "Choose two columns"),
+        ("--x heat --y day", FORMS["dates"], "Row 2 has '2000-01-01' under \"day\""),
+        ("", FRAME.assign(wind=2).to_csv(index=False), "numbers in heat, rain, wind"),
+        ("", "a;b\n1,234;2,345\n3,456;1,111\n", "may have decimals or thousands"),
+        ("", "a,b\n1,5,2,5\n3,1,1,1\n", "Choose two columns"),
+        ("", "", "no row with two numbers"),
+        ("", "a,b\n1,2\n2,1\n", "2 rows have both numbers, and a fit needs 20"),
+        ("--family vine", CLEAN, "'clayton', 'gumbel', 'frank', 'joe', not 'vine'"),
+        ("--margins norm,gamma", CLEAN, "its margin does not allow"),
+    ],
+)
+def test_bad_input(run, options, text, message):
+    done = run(options, text)
+    assert done.exit_code == 1
+    assert message in done.stderr
