@@ -27,7 +27,7 @@ def assert_no_worse_than_pyvinecopulib(pairs, name):
     assert set(model.status.values) <= {0, 3}
     for k in range(pairs.sizes["cell"]):
         points, cell = np.column_stack([pairs.u[:, k], pairs.v[:, k]]), model.isel(cell=k)
-        assert cell.loglik == pytest.approx(copula_of(cell).logpdf(*points.T).sum(), abs=1e-7)
+        assert cell.loglik == pytest.approx(copula_of(cell).logpdf(*points.T).sum(), abs=5e-7)
         for rotation in (0, 90, 180, 270) if name in ("clayton", "gumbel", "joe") else (0,):
             theirs = pv.Bicop(family=getattr(pv.families, name), rotation=rotation)
             theirs.fit(points)

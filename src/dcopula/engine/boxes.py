@@ -76,9 +76,12 @@ def _assemble_each(
         if len(parts) == 1:
             yield np.asarray(next(blocks))[parts[0][1]]
             continue
+        # NumPy copies records field by field, and plain bytes many times faster.
+        plain = np.dtype((np.void, dtype.itemsize)) if dtype.names else dtype
         values = np.empty(grids.shape_of(box), dtype)
         for _, in_block, in_box in parts:
-            values[in_box] = next(blocks)[in_block]
+            part = next(blocks)[in_block]
+            values.view(plain)[in_box] = part.view(plain) if dtype.names else part
         yield values
 
 

@@ -1,9 +1,10 @@
-"""Two processor instructions that Numba does not offer by name."""
+"""Processor instructions that Numba does not offer by name."""
 
 from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 LANE_BITS = 5
@@ -38,3 +39,18 @@ def increment_after(typing_context: Any, counters: Any, start: Any, lane: Any) -
         )
 
     return types.void(counters, types.int64, types.int64), generate
+
+
+@intrinsic
+def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    """Start to fetch the cache line of a contiguous array's element, which is about to be written."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        int32, byte_pointer = ir.IntType(32), ir.IntType(8).as_pointer()
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        kind = ir.FunctionType(ir.VoidType(), [byte_pointer, int32, int32, int32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), byte_pointer)
+        builder.call(function, [address, int32(1), int32(3), int32(1)])
+
+    return types.void(array, types.int64), generate

@@ -46,7 +46,7 @@ class PairSums(NamedTuple):
 def cell_type(values: DTypeLike) -> np.dtype:
     """All that counting needs to know of a cell. `rank` is twice the distance from the middle rank."""
     return np.dtype(
-        [("code", np.uint16), ("rank", np.float32), ("value", np.result_type(values, np.float32))]
+        [("code", np.uint32), ("rank", np.float32), ("value", np.result_type(values, np.float32))]
     )
 
 
@@ -97,7 +97,9 @@ def sum_pairs(boxes: Iterable[np.ndarray], *, groups: list[OffsetGroup], rows: i
 
 
 def _columns(cells: np.ndarray) -> list[np.ndarray]:
-    return [as_3d(cells[name].copy()) for name in ("code", "rank", "value")]
+    return [
+        as_3d(part) for part in (cells["code"].astype(np.uint16), cells["rank"].copy(), cells["value"].copy())
+    ]
 
 
 @kernel

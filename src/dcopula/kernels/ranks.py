@@ -9,12 +9,15 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint64
 
+from dcopula.families.numerics import elementary
 from dcopula.families.numerics.compiling import inlined, kernel
+from dcopula.kernels.bits import prefetch
 
 MAX_STEPS = 2**31 - 1
 
 _LAST = np.iinfo(np.int64).max
 _LONGEST_MENDED_RUN = 32
+_LOOKAHEAD = 32  # in a row larger than the cache, each write would wait for memory
 
 
 class Ranking(NamedTuple):
@@ -43,13 +46,13 @@ def rank_rows(values: np.ndarray) -> Ranking:
     position_mask = (1 << (values.shape[1] - 1).bit_length()) - 1
     keys = np.empty(values.shape, np.int64)
     count = np.empty(len(values), np.int64)
-    _pack(values, position_mask, keys, count)
+    shortened = _pack(values, position_mask, keys, count)
     keys.sort(axis=1)
     ranking = Ranking(count, keys, np.empty(values.shape, np.uint32), np.empty(values.shape, np.uint32))
-    for row in np.flatnonzero(_unpack(values, position_mask, *ranking)):
+    for row in np.flatnonzero(_unpack(values, position_mask, shortened, *ranking)):
         # Many values differ only in the bits that gave way to the position: one long run, sorted in full.
         keys[row] = np.argsort(np.where(np.isfinite(values[row]), values[row], np.inf))
-        _unpack(values[row : row + 1], position_mask, *(part[row : row + 1] for part in ranking))
+        _unpack(values[row : row + 1], position_mask, True, *(part[row : row + 1] for part in ranking))
     return ranking
 
 
@@ -79,20 +82,26 @@ def ordered_bits(value: float) -> int:
 
 
 @kernel
-def _pack(values: np.ndarray, position_mask: int, keys: np.ndarray, count: np.ndarray) -> None:
+def _pack(values: np.ndarray, position_mask: int, keys: np.ndarray, count: np.ndarray) -> bool:
+    """Tell whether any value lost bits to its position, as none does that was float32."""
+    lost = 0
     for row in range(len(values)):
         finite = 0
         for step in range(values.shape[1]):
             value = values[row, step]
+            bits = ordered_bits(value) if np.isfinite(value) else _LAST & ~position_mask
             finite += np.isfinite(value)
-            keys[row, step] = ((ordered_bits(value) if np.isfinite(value) else _LAST) & ~position_mask) | step
+            lost |= bits
+            keys[row, step] = (bits & ~position_mask) | step
         count[row] = finite
+    return lost & position_mask != 0
 
 
 @kernel
 def _unpack(
     values: np.ndarray,
-    position_mask: int,
+    mask: int,
+    shortened: bool,
     count: np.ndarray,
     keys: np.ndarray,
     below: np.ndarray,
@@ -100,51 +109,59 @@ def _unpack(
 ) -> np.ndarray:
     """Turn sorted keys into a ranking, in place, and tell which rows need a full sort first."""
     unsorted = np.zeros(len(values), np.bool_)
+    first = np.empty(values.shape[1], np.uint32)  # of each place's tie
     for row in range(len(values)):
         value, key, n = values[row], keys[row], count[row]
-        for step in range(len(key)):
-            size[row, step] = np.isfinite(value[step])
-        for step in range(len(key)):
-            below[row, uint64(key[step] & position_mask)] = step
         repeats = 0
         for place in range(n - 1):
-            repeats += (key[place] ^ key[place + 1]) & ~position_mask == 0
-        start = 0
-        while repeats and start < n - 1:
-            stop = start + 1
-            while stop < n and (key[uint64(stop)] ^ key[uint64(start)]) & ~position_mask == 0:
-                stop += 1
-            if stop > start + 1 and not _rank_run(
-                value, key, position_mask, start, stop, below[row], size[row]
-            ):
-                unsorted[row] = True
-                break
-            repeats -= stop - start - 1
-            start = stop
-        for step in range(len(key)):
-            key[step] &= position_mask
+            repeats += (key[place] ^ key[place + 1]) & ~mask == 0
+        if repeats:
+            # Ties are found without a branch, which would be mispredicted all the time.
+            start = first[0] = 0
+            for place in range(n - 1):
+                start = elementary.where((key[place] ^ key[place + 1]) & ~mask == 0, start, place + 1)
+                first[place + 1] = start
+            unsorted[row] = shortened and not _mend(value, key, mask, first, n)
+            stop = n
+            for place in range(n - 1, -1, -1):
+                ahead = row * len(key) + (key[uint64(max(place - _LOOKAHEAD, 0))] & mask)
+                prefetch(below, ahead)
+                prefetch(size, ahead)
+                step, start = uint64(key[uint64(place)] & mask), first[uint64(place)]
+                below[row, step], size[row, step] = start, stop - start
+                stop = elementary.where(start == place, place, stop)
+            for place in range(n, len(key)):
+                below[row, key[place] & mask], size[row, key[place] & mask] = place, 0
+        else:
+            for step in range(len(key)):
+                size[row, step] = np.isfinite(value[step])
+            for place in range(len(key)):
+                below[row, uint64(key[place] & mask)] = place
+        for place in range(len(key)):
+            key[place] &= mask
     return unsorted
 
 
 @inlined
-def _rank_run(
-    value: np.ndarray, key: np.ndarray, mask: int, start: int, stop: int, below: np.ndarray, size: np.ndarray
-) -> bool:
-    """Rank values whose leading bits are equal: nearly always one tie, else mended by insertion."""
-    for place in range(start + 1, stop):
-        while place > start and value[key[place] & mask] < value[key[place - 1] & mask]:
-            if stop - start > _LONGEST_MENDED_RUN:
-                return False
-            key[place], key[place - 1] = key[place - 1], key[place]
-            place -= 1
-    while start < stop:
-        end = start + 1
-        while end < stop and value[key[end] & mask] == value[key[start] & mask]:
-            end += 1
-        for place in range(start, end):
-            below[key[place] & mask] = start
-            size[key[place] & mask] = end - start
-        start = end
+def _mend(value: np.ndarray, key: np.ndarray, mask: int, first: np.ndarray, n: int) -> bool:
+    """Values with equal leading bits are nearly always a tie. Sort and part the others, unless they are many."""
+    start = 0
+    while start < n:
+        stop, equal = start + 1, True
+        while stop < n and first[stop] == start:
+            equal &= value[key[stop] & mask] == value[key[start] & mask]
+            stop += 1
+        for place in range(start + 1, start if equal else stop):
+            while place > start and value[key[place] & mask] < value[key[place - 1] & mask]:
+                if stop - start > _LONGEST_MENDED_RUN:
+                    return False
+                key[place], key[place - 1] = key[place - 1], key[place]
+                place -= 1
+        for place in range(start + 1, start if equal else stop):
+            first[place] = (
+                first[place - 1] if value[key[place] & mask] == value[key[place - 1] & mask] else place
+            )
+        start = stop
     return True
 
 

@@ -6,6 +6,7 @@ arguments; exp saturates beyond ±708, and log needs a positive, normal number.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +21,7 @@ _SQRT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 
 
 @inlined
-def where(condition: bool, chosen: float, otherwise: float) -> float:
+def where(condition: bool, chosen: Any, otherwise: Any) -> Any:
     return chosen if condition else otherwise
 
 
