@@ -7,6 +7,7 @@ import argparse
 import shutil
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import dask
@@ -127,6 +128,8 @@ def main():
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the inputs' sizes")
     parser.add_argument("--folder", help="for the stores and for scratch")
     options = parser.parse_args()
+    with tempfile.TemporaryDirectory(dir=options.folder) as folder, redirect_stdout(None):
+        memory(Path(folder), 0.02)  # compiles the kernels, which would flatter the larger inputs
     for name in options.parts or parts:
         with tempfile.TemporaryDirectory(dir=options.folder) as folder:
             parts[name](Path(folder), options.scale)

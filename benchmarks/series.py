@@ -1,5 +1,7 @@
 """The functions of series, on float32 data in memory with time first."""
 
+from functools import partial
+
 import bottleneck
 import numpy as np
 import pyvinecopulib as pv
@@ -56,10 +58,32 @@ def sweeps_agree(ours, theirs):
 def races():
     for steps in (541, 16_436):
         yield from _races(*generated(steps, VALUES // steps))
+    yield from _daily_races()
+
+
+def grouped_anomalies(x):
+    months = x.groupby("time.month")
+    return (months - months.mean()).groupby("time.month") / months.std()
+
+
+def _daily_races():
+    """Daily sweeps against our own monthly one on as many values: ratios of 1/1.5 and 1/2 are allowed."""
+    (x, y), monthly = generated(16_436, VALUES // 16_436), generated(541, 16_436 * (VALUES // 16_436) // 541)
+    peer, size = {"monthly sweep": lambda: dc.sweep(*monthly)}, ("16,436 steps", x.size)
+    rain = (dc.standardize(y) - 0.43).clip(min=0).astype("float32")
+
+    def same_range(ours, theirs):
+        np.testing.assert_allclose(ours.theta.quantile([0.1, 0.9]), theirs.theta.quantile([0.1, 0.9]), atol=0.4)
+
+    yield Race("daily sweep", *size, lambda: dc.sweep(x, y), peer, 0.67, same_range)
+    yield Race("daily sweep, 2/3 dry", *size, lambda: dc.sweep(x, rain), peer, 0.5, same_range)
 
 
 def _races(x, y):
     size = (f"{len(x):,} steps", x.size)
+    grouped = {"xarray with flox": lambda: grouped_anomalies(x)}
+    close = partial(np.testing.assert_allclose, atol=1e-3)
+    yield Race("standardize", *size, lambda: dc.standardize(x, by="month"), grouped, 3, close)
     ranks = {"bottleneck": lambda: bottleneck.nanrankdata(x.values, axis=0)}
     yield Race("rank", *size, lambda: dc.rank(x, "time"), ranks, 2)
     rhos = {"xskillscore": lambda: xskillscore.spearman_r(x, y, dim="time")}

@@ -11,7 +11,7 @@ from tests.generated import climate, field
 
 class Entry(NamedTuple):
     call: object
-    #: "x" for one series, "xy" for two, "field" for a field.
+    #: "x" for one series, "xy" for two, "field" for a field; "dated xy" needs just these dates and this grid.
     takes: str
     #: Keywords that are wrong, each of which the error must name.
     wrong: dict
@@ -35,8 +35,8 @@ def _flag(x, y, **keywords):
 
 
 DIM = {"dim": "depth"}
-SEASONS = DIM | {"by": "week"}
-FITTING = DIM | {"family": "franck", "method": "bayes", "min_samples": 1, "criterion": "r2", "goodness": 3}
+SEASONS = DIM | {"by": "week", "baseline": ("1961", "1990"), "detrend": "linear"}
+FITTING = DIM | {"family": "franck", "method": "bayes", "min_samples": 1, "criterion": "r2", "goodness": 3, "per": "week"}
 FLAGGING = {"alpha": 0.5, "rule": "both"}
 MARGINS = {"margins": ("norm", "cauchy")}
 SPACE = {"dims": ["x", "depth"]}
@@ -91,6 +91,27 @@ CATALOGUE = {
         SEASONS | FITTING | FLAGGING | {"probability": "yes"},
         ("dim", "by", "family", "method", "alpha", "rule", "common_span"),
     ),
+    "sweep[seasonal]": Entry(
+        lambda x, y: dc.sweep(x, y, baseline=("1992", "1997"), detrend=True, per="season", min_samples=10),
+        "dated xy",
+        {},
+        ("baseline", "detrend", "per"),
+    ),
+    "sweep[historical]": Entry(lambda x, y: dc.sweep(x[60:], y[60:], baseline=(x[:60], y[:70])), "dated xy", {}, ("baseline",)),
+    "significance": Entry(dc.significance, "xy", SEASONS | {"fdr": 5}, ("fdr", "detrend")),
+    "compound": Entry(
+        lambda x, y, **k: dc.compound(_model(x, y), **{"u": 0.9, "v": [0.1, 0.2], "corner": "high-low"} | k),
+        "xy",
+        {"u": 90, "v": 0, "corner": "hot-dry"},
+        ("u", "corner"),
+    ),
+    "joint_index": Entry(
+        lambda x, y, **k: dc.joint_index(_model(x, y), dc.pseudo_observations(x, y), **k),
+        "xy",
+        {"corner": "low", "scale": "spi"},
+        ("corner", "scale"),
+    ),
+    "flagged_area": Entry(lambda x, y: dc.flagged_area(dc.sweep(x, y)), "dated xy", {}, ("weights", "alpha")),
     "fields.smooth": Entry(
         lambda f, radius=1.1, **k: dc.fields.smooth(f, radius, **k),
         "field",
@@ -112,8 +133,8 @@ CATALOGUE = {
     "fields.one_point": Entry(dc.fields.one_point, "field", SPACE | {"bins": [3, 1]}, ("bins",)),
 }
 
-#: Public names that give no result of their own.
-NOT_STATISTICS = {"align", "families", "fields", "open", "options", "write"}
+#: Public names that give no labelled array of their own.
+NOT_STATISTICS = {"align", "events", "families", "fields", "open", "options", "write"}
 
 
 def variables(result):

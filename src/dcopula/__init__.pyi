@@ -6,6 +6,10 @@ from .io.writing import write as write
 from .labels.matching import align as align
 from .series.anomalies import pseudo_observations as pseudo_observations
 from .series.anomalies import standardize as standardize
+from .series.areas import events as events
+from .series.areas import flagged_area as flagged_area
+from .series.compound import compound as compound
+from .series.compound import joint_index as joint_index
 from .series.conditional import conditional_quantile as conditional_quantile
 from .series.conditional import flag_anomalies as flag_anomalies
 from .series.fitting import empirical_copula as empirical_copula
@@ -16,4 +20,5 @@ from .series.ranks import rank as rank
 from .series.ranks import spearman as spearman
 from .series.ranks import to_uniform as to_uniform
 from .series.regression import quantile_regression as quantile_regression
+from .series.significance import significance as significance
 from .series.sweeping import sweep as sweep

@@ -51,6 +51,17 @@ def test_sweep_of_one_place_into_netcdf():
     xr.testing.assert_equal(xr.load_dataset("out.nc"), dc.sweep(x, y))
 
 
+def test_sweep_with_a_baseline_per_season():
+    x, y = climate()
+    run("sweep both.nc --x-var air --y-var water --baseline 1991:2010 --detrend --per season -o span.zarr")
+    expected = dc.sweep(x, y, baseline=("1991", "2010"), detrend=True, per="season")
+    xr.testing.assert_equal(xr.open_zarr("span.zarr"), expected)
+    done = run("sweep both.nc --x-var air --y-var water --x-baseline both.nc --sel time=2015:2020 --family auto -o runs.zarr")
+    expected = dc.sweep(x[-72:], y[-72:], baseline=(x, y), family="auto")
+    xr.testing.assert_equal(xr.open_zarr("runs.zarr"), expected)
+    assert re.search(r"Families .*\d+ frank", done.stdout)
+
+
 def test_sweep_on_a_scheduler(cluster):
     run(f"sweep both.nc water.nc --x-var air --scheduler {cluster.scheduler_address} -o out.zarr")
     xr.testing.assert_equal(xr.open_zarr("out.zarr"), dc.sweep(*climate()))

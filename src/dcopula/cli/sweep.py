@@ -29,10 +29,14 @@ if TYPE_CHECKING:
 @click.option(
     "--by", type=click.Choice(["auto", "month", "dayofyear", "none"]), default="auto", help="The seasons."
 )
+@click.option("--baseline", metavar="FROM:TO", help="Take seasons, margins and copula from this span.")
+@click.option("--x-baseline", metavar="PATH", help="Or from historical runs: this of X,")
+@click.option("--y-baseline", metavar="PATH", help="and this of Y, if it is not in the same file.")
+@click.option("--detrend", is_flag=True, help="Remove a line per season.")
 @margins_option
 @fitting_options(family="frank")
-@click.option(
-    "--alpha", default=0.05, metavar="P", help="The conditional probability below which a step is flagged."
+@click.option("--per", type=click.Choice(["season", "month"]), help="Fit a copula for each.")
+@click.option("--alpha", default=0.05, metavar="P", help="The conditional probability below which a step is flagged."
 )
 @click.option(
     "--rule", type=click.Choice(["opposite", "band"]), default="opposite", help="Which steps can be flagged."
@@ -53,35 +57,50 @@ def sweep(
         )
     options |= {"dim": list(options["dim"]), "by": None if options["by"] == "none" else options["by"]}
 
+    historical = [options.pop("x_baseline"), options.pop("y_baseline")]
+    if any(historical) and (options["baseline"] or not historical[0] or (y and not historical[1])):
+        raise click.ClickException("Give either --baseline FROM:TO, or --x-baseline and --y-baseline.")
+    if options["baseline"]:
+        options["baseline"] = options["baseline"].split(":")
+        if len(options["baseline"]) != 2:
+            raise click.ClickException("--baseline takes FROM:TO, such as 1981:2010.")
+
     def build() -> tuple[list[xr.DataArray], xr.Dataset]:
-        wanted = [(x, x_var, "--x-var"), (y or x, y_var, "--y-var")]
-        inputs = [opened(*each) for each in wanted]
-        if selection:
-            dims = {dim: None for array in inputs for dim in map(str, array.dims)}
-            if unknown := [dim for dim in selection if dim not in dims]:
-                raise ValueError(
-                    f"Cannot select along {unknown[0]}: the inputs' dimensions are {', '.join(dims)}."
-                )
-            inputs = [
-                opened(*each, sel=_own(selection, array)) for each, array in zip(wanted, inputs, strict=True)
-            ]
+        inputs = _opened_pair(x, y, x_var, y_var, selection)
+        if historical[0]:
+            dates = {dim for array in inputs for dim in map(str, array.dims) if array[dim].dtype.kind in "MO"}
+            in_space = {dim: label for dim, label in selection.items() if dim not in dates}
+            options["baseline"] = _opened_pair(historical[0], historical[1], x_var, y_var, in_space)
         return inputs, dc.sweep(inputs[0], inputs[1], **options)
 
     job.run(build, summary)
+
+
+def _opened_pair(x: str, y: str | None, x_var: str | None, y_var: str | None, selection: dict[str, str]) -> list[xr.DataArray]:
+    wanted = [(x, x_var, "--x-var"), (y or x, y_var, "--y-var")]
+    inputs = [opened(*each) for each in wanted]
+    if not selection:
+        return inputs
+    dims = {dim: None for array in inputs for dim in map(str, array.dims)}
+    if unknown := [dim for dim in selection if dim not in dims]:
+        raise ValueError(f"Cannot select along {unknown[0]}: the inputs' dimensions are {', '.join(dims)}.")
+    return [opened(*each, sel=_own(selection, array)) for each, array in zip(wanted, inputs, strict=True)]
 
 
 def summary(result: xr.Dataset) -> str:
     """A few lines on a sweep's result."""
     cells = result[["status", "family", "theta", "spearman", "n", "n_low", "n_high"]].compute()
     status, attrs = cells.status, result.attrs
-    steps = f"{result.flag.size // status.size:,}" + (
+    groups = status.sizes.get(attrs.get("per"), 1)
+    steps = f"{result.flag.size * groups // status.size:,}" + (
         f", {attrs['common_span']}" if "common_span" in attrs else ""
     )
     if attrs.get("x_steps_dropped") or attrs.get("y_steps_dropped"):
         steps += (
             f" ({attrs['x_steps_dropped']:,} of X's and {attrs['y_steps_dropped']:,} of Y's had no match)"
         )
-    lines = [f"Steps     {steps}; seasons: {attrs['by']}", f"Cells     {status.size:,}: {_counts(status)}"]
+    each = f" × {groups} {attrs['per']}s" if "per" in attrs else ""
+    lines = [f"Steps     {steps}; seasons: {attrs['by']}", f"Cells     {status.size // groups:,}{each}: {_counts(status)}"]
     fitted = cells.theta.notnull().values
     if fitted.any():
         lines.append(f"Spearman  {_range(cells.spearman.values[fitted])}")
@@ -93,7 +112,9 @@ def summary(result: xr.Dataset) -> str:
         else:
             lines.append(f"Families  {_counts(cells.family)} ({attrs['method']}, by {attrs['criterion']})")
         low, high, pairs = (int(cells[name].values[fitted].sum()) for name in ("n_low", "n_high", "n"))
-        lines.append(f"Flags     {low:,} low and {high:,} high, {(low + high) / pairs:.2%} of the steps")
+        # With a baseline, n counts its steps alone.
+        share = f"by the baseline {attrs['baseline']}" if "baseline" in attrs else f"{(low + high) / pairs:.2%} of the steps"
+        lines.append(f"Flags     {low:,} low and {high:,} high, {share}")
     return "\n".join(lines)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from dcopula.engine import grids
 from dcopula.engine.boxes import reader
 from dcopula.engine.graphs import Array, Graph, call, is_lazy
-from dcopula.engine.grids import Chunks
+from dcopula.engine.grids import Chunks, Index
 from dcopula.engine.resources import Resources, resources
 from dcopula.kernels.batches import run_in_batches
 
@@ -28,36 +28,36 @@ def map_cells(
     axes: tuple[int, ...],
     per_cell: Mapping[str, np.dtype],
     per_step: Mapping[str, np.dtype],
+    references: Sequence[Array] = (),
 ) -> Mapping[str, Array]:
     """Apply `kernel` to the series that run along `axes` of `arrays`, which broadcast against each other.
 
+    The kernel also gets the series of `references`, which have the same cells but steps of their own.
     Results `per_step` have the inputs' axes, and those `per_cell` lack `axes`. A type with a shape, such as
     `np.dtype((float, 3))`, adds axes at the end.
     """
-    run = partial(_run, kernel, axes, per_cell, per_step)
-    if not any(map(is_lazy, arrays)):
-        return run(*map(np.asarray, arrays))
+    run, given = partial(_run, kernel, axes, per_cell, per_step, len(arrays)), [*arrays, *references]
+    if not any(map(is_lazy, given)):
+        return run(*map(np.asarray, given))
 
-    lazy = [array if isinstance(array, da.Array) else da.from_array(array, chunks=-1) for array in arrays]
+    lazy = [array if isinstance(array, da.Array) else da.from_array(array, chunks=-1) for array in given]
     shape, means = np.broadcast_shapes(*(array.shape for array in arrays)), resources()
-    lead = max((array for array in arrays if isinstance(array, da.Array)), key=lambda array: array.size)
+    lead = max((array for array in given if isinstance(array, da.Array)), key=lambda array: array.size)
     steps = math.prod(shape[axis] for axis in axes)
     stored = sum(t.itemsize for t in per_step.values()) + sum(t.itemsize for t in per_cell.values()) // steps
-    tiles = plan_tiles(
-        lead.chunks, shape, axes, means, means.holds(lead.nbytes), max(BYTES_PER_STEP, 2 * stored)
-    )
+    borrowed = sum(16 * math.prod(array.shape[axis] for axis in axes) for array in references) // steps
+    bytes_per_step = max(BYTES_PER_STEP, 2 * stored) + borrowed
+    tiles = plan_tiles(lead.chunks, shape, axes, means, means.holds(lead.nbytes), bytes_per_step)
     graph = Graph(means, run, [array.name for array in lazy], tiles)
-    readers = [
-        reader(
-            graph, array, _own(tiles, array.shape, shape, (1,)), means if is_lazy(given) else means.at_hand()
-        )
-        for array, given in zip(lazy, arrays, strict=True)
-    ]
+    reads = []
+    for array, original in zip(lazy, given, strict=True):
+        # Along the series, and where it is broadcast, each tile takes all of an array.
+        own = tuple(sizes if sum(sizes) == n else (n,) for sizes, n in zip(tiles, array.shape, strict=True))
+        source = reader(graph, array, own, means if is_lazy(original) else means.at_hand())
+        reads.append((source, own, grids.boxes(own)))
     calls = {
-        index: call(
-            run, *(r.read(_own(box, a.shape, shape, (0, 1))) for r, a in zip(readers, lazy, strict=True))
-        )
-        for index, box in grids.boxes(tiles).items()
+        index: call(run, *(source.read(boxes[_within(index, own)]) for source, own, boxes in reads))
+        for index in grids.boxes(tiles)
     }
     results = graph.add(label, calls, work=True)
 
@@ -95,9 +95,8 @@ def plan_tiles(
     return grids.regular(shape, grids.grown(block, shape, enough, reversed(cell_axes)))
 
 
-def _own(per_axis: tuple, own_shape: Sequence[int], shape: Sequence[int], single: tuple[int, ...]) -> tuple:
-    """Tiles or a box as one array sees them: `single` along the axes on which it is broadcast."""
-    return tuple(part if a == b else single for part, a, b in zip(per_axis, own_shape, shape, strict=True))
+def _within(index: Index, chunks: Chunks) -> Index:
+    return tuple(k if len(sizes) > 1 else 0 for k, sizes in zip(index, chunks, strict=True))
 
 
 def _run(
@@ -105,19 +104,20 @@ def _run(
     axes: tuple[int, ...],
     per_cell: Mapping[str, np.dtype],
     per_step: Mapping[str, np.dtype],
+    aligned: int,
     *blocks: np.ndarray,
 ) -> dict[str, np.ndarray]:
     grid_ndim = blocks[0].ndim - len(axes)
     last = tuple(range(grid_ndim, blocks[0].ndim))
     moved = [np.moveaxis(block, axes, last) for block in blocks]
-    shape = np.broadcast_shapes(*(block.shape for block in moved))
+    shape = np.broadcast_shapes(*(block.shape for block in moved[:aligned]))
     series = []
-    for block in moved:
+    for place, block in enumerate(moved):
         grid, steps = block.shape[:grid_ndim], block.shape[grid_ndim:]
         # A value per cell, such as a parameter, stays a single column.
-        steps = steps if math.prod(steps) == 1 else shape[grid_ndim:]
+        steps = steps if math.prod(steps) == 1 or place >= aligned else shape[grid_ndim:]
         series.append(np.broadcast_to(block, grid + steps).reshape(*grid, math.prod(steps)))
-    results = run_in_batches(kernel, series, per_cell, per_step)
+    results = run_in_batches(kernel, series, per_cell, per_step, math.prod(shape[grid_ndim:]))
     return results | {
         name: np.moveaxis(results[name].reshape(shape + dtype.shape), last, axes)
         for name, dtype in per_step.items()

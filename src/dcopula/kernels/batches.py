@@ -17,22 +17,24 @@ def run_in_batches(
     blocks: Sequence[np.ndarray],
     per_cell: Mapping[str, DTypeLike],
     per_step: Mapping[str, DTypeLike],
+    steps: int,
 ) -> dict[str, np.ndarray]:
     """Call `function` on batches of the blocks' cells, and collect the results that are asked for.
 
     The blocks have steps along their last axis, any layout and any real type; their other axes broadcast.
-    `function` gets private copies, which it may overwrite.
+    `function` gets private copies, which it may overwrite. Results `per_step` have so many `steps`.
     """
     grid = np.broadcast_shapes(*(block.shape[:-1] for block in blocks))
-    steps = max(block.shape[-1] for block in blocks)
     results = {name: np.empty(grid, dtype) for name, dtype in per_cell.items()}
     results |= {name: np.empty((*grid, steps), dtype) for name, dtype in per_step.items()}
     rows = {
         name: array.reshape(math.prod(grid), *array.shape[len(grid) :]) for name, array in results.items()
     }
 
-    batch_cells = max(1, _BATCH_VALUES // max(steps, 1))
-    strip_cells = max(batch_cells, min(_STRIP_CELLS, _STRIP_VALUES // max(steps, 1)))
+    largest_result = max(array[:1].size for array in rows.values())
+    longest = max(1, largest_result // 4, *(block.shape[-1] for block in blocks))
+    batch_cells = max(1, _BATCH_VALUES // longest)
+    strip_cells = max(batch_cells, min(_STRIP_CELLS, _STRIP_VALUES // longest))
     strips = [np.broadcast_to(block, (*grid, block.shape[-1])) for block in blocks]
     done = 0
     for strip in _strips(strips, strip_cells):

@@ -6,11 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from dcopula.families import FAMILIES, Family
+from dcopula.families.base import OneSided
 from dcopula.kernels.pairs import intervals
 
 NO_FAMILY = -1
 
 _BY_CODE = {family.code: family for family in FAMILIES.values()}
+_ROTATING = [code for code, family in _BY_CODE.items() if issubclass(family, OneSided)]
 
 
 class Copulas(NamedTuple):
@@ -27,6 +29,18 @@ class Copulas(NamedTuple):
 
     def rows(self, chosen: np.ndarray) -> "Copulas":
         return Copulas(*(part[chosen] for part in self))
+
+    def mirrored(self, flip_u: bool, flip_v: bool) -> "Copulas":
+        """The copulas of 1 − U in place of U, of 1 − V in place of V, or of both."""
+        turns = np.isin(self.family, _ROTATING)
+        in_u, in_v = np.isin(self.rotation, (90, 180)) ^ flip_u, (self.rotation >= 180) ^ flip_v
+        rotation = turns * np.where(in_v, 270 - 90 * in_u, 90 * in_u)
+        theta = np.where(turns | (flip_u == flip_v), self.theta, -self.theta)
+        return self._replace(rotation=rotation, theta=theta)
+
+    def transposed(self) -> "Copulas":
+        """The copulas of (V, U)."""
+        return self._replace(rotation=(360 - self.rotation) % 360)
 
     def by_family(self) -> Iterator[tuple[type[Family], np.ndarray]]:
         """Each family that occurs, with its rows."""

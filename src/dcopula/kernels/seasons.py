@@ -1,5 +1,7 @@
 """Takes the seasonal cycle out of each row."""
 
+from functools import lru_cache
+
 import numpy as np
 from numba import uint64
 
@@ -15,28 +17,51 @@ class Seasons:
     """Each step has a slot, such as its month or its day of the year; its season is a window of slots.
 
     `windows` has a row of slots per slot, padded with `len(windows)`, which no step has. They are mutual:
-    a slot lies in the window of each slot that lies in its own. By default each slot stands alone.
+    a slot lies in the window of each slot that lies in its own. None makes a single season.
     """
 
-    def __init__(self, slot: np.ndarray, windows: np.ndarray | None = None) -> None:
-        if windows is None:
-            windows = np.arange(slot.max(initial=0) + 1)[:, None]
+    def __init__(self, slot: np.ndarray, windows: np.ndarray | None, time: np.ndarray) -> None:
         self.slot = np.array(slot, np.uint32)
-        self.windows = np.array(windows, np.uint32, order="C")
-        steps_in_slot = np.bincount(self.slot, minlength=len(windows) + 1)
-        #: The number of steps in the shortest season.
-        self.shortest = int(steps_in_slot[self.windows].sum(axis=1)[self.slot].min(initial=len(slot)))
+        self.windows = np.array([[0]] if windows is None else windows, np.uint32, order="C")
+        #: Of each step, in any unit, for trends.
+        self.time = np.array(time, np.float64)
+        in_slot = np.bincount(self.slot, minlength=len(self.windows) + 1)
+        #: The number of steps in each slot's season.
+        self.lengths = in_slot[self.windows].sum(axis=1)
+        self.shortest = int(self.lengths[self.slot].min(initial=len(slot)))
+        #: How many seasons there are that do not overlap.
+        self.count = float((in_slot[:-1] / np.maximum(self.lengths, 1)).sum())
         #: A number of steps after which the slots repeat.
         self.period = next((p for p in _PERIODS if (self.slot[p:] == self.slot[:-p]).all()), len(slot))
 
     def __reduce__(self) -> tuple[object, ...]:
         # Arrays can reach a worker read-only, which Numba would compile anew for.
-        return Seasons, (self.slot, self.windows)
+        return Seasons, (self.slot, self.windows, self.time)
+
+    @staticmethod
+    @lru_cache(maxsize=16)
+    def one(steps: int) -> "Seasons":
+        """A single season."""
+        return Seasons(np.zeros(steps), None, np.arange(steps))
+
+    @property
+    def as_one(self) -> "Seasons":
+        return Seasons.one(len(self.slot))
+
+    def take(self, steps: np.ndarray) -> "Seasons":
+        """The seasons of some of the steps."""
+        return Seasons(self.slot[steps], self.windows, self.time[steps])
 
 
-def standardize(values: np.ndarray, seasons: Seasons) -> np.ndarray:
-    """(x − mean) / sd within each season; NaN where a value is missing or its season is constant."""
-    return _standardize(values, seasons.slot[: seasons.period], seasons.windows)
+def standardize(
+    values: np.ndarray, seasons: Seasons, reference: np.ndarray, reference_seasons: Seasons, fewest: int
+) -> np.ndarray:
+    """(x − mean) / sd, by the reference's values in each season.
+
+    It is NaN where a value is missing or those are constant, and infinite where they are under `fewest`.
+    """
+    means, spreads = _moments(reference, reference_seasons.slot[: reference_seasons.period], seasons.windows, fewest)
+    return _standardize(values, seasons.slot[: seasons.period], means, spreads)
 
 
 # The rows of a table of sums. Squares are taken about the origin, which is one of the values summed: then
@@ -45,15 +70,13 @@ _COUNT, _TOTAL, _ORIGIN, _SQUARES = range(4)
 
 
 @kernel
-def _standardize(values: np.ndarray, slot: np.ndarray, windows: np.ndarray) -> np.ndarray:
+def _moments(values: np.ndarray, slot: np.ndarray, windows: np.ndarray, fewest: int) -> tuple[np.ndarray, np.ndarray]:
     """Sums go from steps to their phase in the period, which is vectorised, then to slots and seasons."""
-    anomalies = np.empty(values.shape)
     steps, period, slots = values.shape[1], max(len(slot), 1), len(windows)
     cycles = -(-steps // period)
     phases, by_slot, by_season = np.empty((4, period)), np.empty((4, slots + 1)), np.empty((4, slots))
     count, total, origin, squares = phases[_COUNT], phases[_TOTAL], phases[_ORIGIN], phases[_SQUARES]
-    season_mean, season_spread = np.empty(slots), np.empty(slots)
-    mean, spread = np.empty(period), np.empty(period)
+    means, spreads = np.empty((len(values), slots)), np.empty((len(values), slots))
     for row in range(len(values)):
         for sums in (phases, by_slot, by_season):
             sums.fill(0.0)
@@ -73,17 +96,28 @@ def _standardize(values: np.ndarray, slot: np.ndarray, windows: np.ndarray) -> n
         for here in range(slots):
             for k in range(windows.shape[1]):
                 _pool(by_season, here, by_slot, windows[here, k])
-            season_mean[here] = by_season[_TOTAL, here] / by_season[_COUNT, here]
-            about_origin = by_season[_SQUARES, here] / by_season[_COUNT, here]
-            variance = about_origin - (season_mean[here] - by_season[_ORIGIN, here]) ** 2
-            season_spread[here] = np.sqrt(variance) if about_origin > 0.0 else np.nan
+            n = by_season[_COUNT, here]
+            means[row, here], about_origin = by_season[_TOTAL, here] / n, by_season[_SQUARES, here] / n
+            variance = about_origin - (means[row, here] - by_season[_ORIGIN, here]) ** 2
+            spreads[row, here] = np.sqrt(variance) if about_origin > 0.0 else np.nan
+            if n < fewest:
+                means[row, here], spreads[row, here] = -np.inf, 1.0
+    return means, spreads
+
+
+@kernel
+def _standardize(values: np.ndarray, slot: np.ndarray, means: np.ndarray, spreads: np.ndarray) -> np.ndarray:
+    anomalies, steps, period = np.empty(values.shape), values.shape[1], max(len(slot), 1)
+    mean, spread = np.empty(period), np.empty(period)
+    for row in range(len(values)):
         for phase in range(len(slot)):
-            mean[phase], spread[phase] = season_mean[slot[phase]], season_spread[slot[phase]]
-        for cycle in range(cycles):
-            start, length = uint64(cycle * period), uint64(min(period, steps - cycle * period))
-            for phase in range(length):
-                anomaly = (values[row, start + phase] - mean[phase]) / spread[phase]
-                anomalies[row, start + phase] = anomaly if np.isfinite(anomaly) else np.nan
+            mean[phase], spread[phase] = means[row, slot[phase]], spreads[row, slot[phase]]
+        for cycle in range(-(-steps // period)):
+            start = uint64(cycle * period)
+            for phase in range(uint64(min(period, steps - cycle * period))):
+                value = values[row, start + phase]
+                anomaly = (value - mean[phase]) / spread[phase]
+                anomalies[row, start + phase] = anomaly if np.isfinite(value) else np.nan
     return anomalies
 
 

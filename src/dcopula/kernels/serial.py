@@ -41,3 +41,32 @@ def lagged_products(series: np.ndarray, lag: int) -> float:
     for step in range(len(series) - lag):
         total = accumulate(total, series[step] * series[np.uint64(step + lag)])
     return total
+
+
+@kernel
+def inflation(a: np.ndarray, b: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """By how much serial correlation multiplies the variance of the correlation of independent series.
+
+    It is Bartlett's 1 + 2 Σ ρₐ(k) ρ_b(k), summed while the products are positive. The series are centred,
+    and 0 where they are not `valid`.
+    """
+    factors, present = np.empty(len(a)), np.empty(a.shape[1])
+    for row in range(len(a)):
+        for step in range(len(present)):
+            present[step] = valid[row, step]
+        n, a_squares, b_squares = present.sum(), lagged_products(a[row], 0), lagged_products(b[row], 0)
+        # Sums over the lags, each weighted by its share of pairs of steps.
+        of_a = of_b = of_both = 0.0
+        for lag in range(1, min(len(present) // 3, _MOST_LAGS)):
+            weight = lagged_products(present, lag) / n
+            if weight:
+                rho_a = lagged_products(a[row], lag) / (a_squares * weight)
+                rho_b = lagged_products(b[row], lag) / (b_squares * weight)
+                if not rho_a * rho_b > 0.0:
+                    break
+                of_both += weight * rho_a * rho_b
+                of_a, of_b = of_a + weight * rho_a, of_b + weight * rho_b
+        # Taking out its mean lowers each of a series' autocorrelations by the variance of that mean.
+        a_loss, b_loss = max(1.0 + 2.0 * of_a, 0.0) / n, max(1.0 + 2.0 * of_b, 0.0) / n
+        factors[row] = max(1.0 + 2.0 * (of_both + a_loss * of_b + b_loss * of_a), 1.0)
+    return factors

@@ -1,27 +1,34 @@
 """What each public function of series does to one batch. Results are keyed by their variables' names."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 from scipy import special
 
 from dcopula.families.base import probabilities
 from dcopula.families.numerics.compiling import is_first
+from dcopula.kernels import compound as extremes
 from dcopula.kernels import correlation, empirical
 from dcopula.kernels.copulas import Copulas
 from dcopula.kernels.fitting import Fitting, fit_rows
 from dcopula.kernels.flags import Flagging, flag_rows
 from dcopula.kernels.global_ranks import Standing
-from dcopula.kernels.pairs import Pairs, Preparation, Ranked, pseudo_observations
+from dcopula.kernels.pairs import Pairs, Ranked
+from dcopula.kernels.preparation import Preparation, anomalies, pseudo_observations
 from dcopula.kernels.ranks import drop_unpaired, rank_pairs, rank_rows
 from dcopula.kernels.regression import regress
-from dcopula.kernels.seasons import Seasons, standardize
+from dcopula.kernels.seasons import Seasons
+from dcopula.kernels.significance import correlation_test
 
 Results = dict[str, np.ndarray]
+#: The steps of each part of the year that has a copula of its own, or None if there is one copula.
+Members = Sequence[np.ndarray] | None
+
+_PER_STEP = ("flag", "p", "joint_index", "y_quantile")
 
 
-def anomaly(values: np.ndarray, *, seasons: Seasons) -> Results:
-    return {"anomaly": standardize(values, seasons)}
+def anomaly(values: np.ndarray, *own: np.ndarray, preparation: Preparation) -> Results:
+    return {"anomaly": anomalies(values, preparation.references([values], own)[0], preparation)}
 
 
 def scaled_ranks(values: np.ndarray, *, scale: str) -> Results:
@@ -34,10 +41,6 @@ def scaled_standing(values: np.ndarray, standing: Standing, *, scale: str) -> np
     return ranks if scale == "rank" else _from_uniform(np.divide(ranks, standing.total + 1, out=ranks), scale)
 
 
-def _from_uniform(uniform: np.ndarray, scale: str) -> np.ndarray:
-    return uniform if scale == "uniform" else special.ndtri(uniform, out=uniform)
-
-
 def spearman(x: np.ndarray, y: np.ndarray) -> Results:
     return {"spearman": correlation.spearman(*rank_pairs(x, y))}
 
@@ -46,60 +49,121 @@ def kendall(x: np.ndarray, y: np.ndarray) -> Results:
     return {"kendall": correlation.kendall(*rank_pairs(x, y))}
 
 
-def pairs(x: np.ndarray, y: np.ndarray, *, preparation: Preparation) -> Results:
-    return pseudo_observations(x, y, preparation).pairs._asdict()
+def pairs(*series: np.ndarray, preparation: Preparation) -> Results:
+    return pseudo_observations(series, preparation)[1]._asdict()
 
 
-def fit_pairs(*parts: np.ndarray, fitting: Fitting) -> Results:
-    return fit_rows(Ranked.of(_checked_pairs(*parts)), fitting)
+def significance(*series: np.ndarray, preparation: Preparation) -> Results:
+    ranked, every = pseudo_observations(series, preparation)
+    return correlation_test(Ranked.of(every) if preparation.baseline else ranked, preparation)
 
 
-def fit_series(x: np.ndarray, y: np.ndarray, *, preparation: Preparation, fitting: Fitting) -> Results:
-    return fit_rows(pseudo_observations(x, y, preparation), fitting)
+def fit_pairs(*parts: np.ndarray, fitting: Fitting, members: Sequence[np.ndarray | None], grouped: bool) -> Results:
+    given = _checked_pairs(*parts)
+    models = [fit_rows(Ranked.of(given.take(steps)), fitting) for steps in members]
+    return _gathered(models, [], 0) if grouped else models[0]
+
+
+def fit_series(x: np.ndarray, y: np.ndarray, *, fitting: Fitting) -> Results:
+    return fit_rows(pseudo_observations((x, y), Preparation(Seasons.one(x.shape[1])))[0], fitting)
 
 
 def empirical_copula(u: np.ndarray, v: np.ndarray, *, bins: int) -> Results:
     return empirical.binned(*rank_pairs(*_checked_pairs(u, v, *np.zeros((2, 1, 1)))[:2]), bins)
 
 
-def flag(*arrays: np.ndarray, flagging: Flagging) -> Results:
-    return flag_rows(_checked_pairs(*arrays[:4]), _copulas(arrays[4:]), flagging)
-
-
-def conditional_quantile(u: np.ndarray, q: np.ndarray, *model: np.ndarray) -> Results:
-    return {"conditional_quantile": _copulas(model).evaluate("h_inverse", u, probabilities("q", q))}
-
-
 def quantile_regression(
-    x: np.ndarray,
-    y: np.ndarray,
-    *,
-    quantiles: np.ndarray,
-    at: np.ndarray | None,
-    preparation: Preparation,
-    fitting: Fitting,
+    x: np.ndarray, y: np.ndarray, *, quantiles: np.ndarray, at: np.ndarray | None, margins: tuple, fitting: Fitting
 ) -> Results:
     given = x.copy() if at is None else np.tile(at, (len(x), 1))
-    ranked = pseudo_observations(x, y, preparation)
+    ranked, _ = pseudo_observations((x, y), Preparation(Seasons.one(x.shape[1]), margins=margins))
     model, tied = fit_rows(ranked, fitting), ranked.pairs.u_width.any(axis=1)
-    curves = regress(x, y, given, quantiles, Copulas.of(model), preparation.margins, tied)
-    return model | {"y_quantile": curves, "y_quantile_at": curves}
+    curves = regress(x, y, given, quantiles, Copulas.of(model), margins, tied)
+    return model | {"y_quantile" if at is None else "y_quantile_at": curves}
+
+
+def each_group(kernel: Callable[..., Results], members: Members, x: np.ndarray, y: np.ndarray) -> Results:
+    """A kernel of two series, on each part of the year as if it were all."""
+    if members is None:
+        return kernel(x, y)
+    return _gathered((kernel(x.take(steps, 1), y.take(steps, 1)) for steps in members), members, x.shape[1])
 
 
 def sweep(
-    x: np.ndarray, y: np.ndarray, *, preparation: Preparation, fitting: Fitting, flagging: Flagging
+    *series: np.ndarray,
+    preparation: Preparation,
+    fitting: Fitting,
+    flagging: Flagging,
+    members: Members = None,
+    fitted_members: Members = None,
 ) -> Results:
     _compile_for_ties(fitting, flagging)
-    return _sweep(x, y, preparation, fitting, flagging)
+    ranked, every = pseudo_observations(series, preparation)
+    if members is None or fitted_members is None:
+        return _fit_and_flag(ranked, every, fitting, flagging)
+    found = (
+        _fit_and_flag(Ranked.of(ranked.pairs.take(fitted)), every.take(steps), fitting, flagging)
+        for fitted, steps in zip(fitted_members, members, strict=True)
+    )
+    return _gathered(found, members, every.u.shape[1])
 
 
-def _sweep(
-    x: np.ndarray, y: np.ndarray, preparation: Preparation, fitting: Fitting, flagging: Flagging
-) -> Results:
-    ranked = pseudo_observations(x, y, preparation)
+def with_model(kernel: Callable[..., Results], *arrays: np.ndarray) -> Results:
+    """`kernel(copulas, *arguments)`, from the arguments followed by the model's variables."""
+    split = -len(Copulas._fields)
+    return kernel(Copulas(*(column[:, 0] for column in arrays[split:])), *arrays[:split])
+
+
+def with_model_of_each_step(kernel: Callable[..., Results], output: str, members: Members, *arrays: np.ndarray) -> Results:
+    """`kernel(copulas, pairs)`, from the pairs followed by the model's variables for each part of the year."""
+    given, width = _checked_pairs(*arrays[:4]), len(Copulas._fields)
+    models = [arrays[start : start + width] for start in range(4, len(arrays), width)]
+    if members is None:
+        return with_model(kernel, given, *models[0])  # type: ignore[arg-type]
+    found = (with_model(kernel, given.take(steps), *model) for steps, model in zip(members, models, strict=True))  # type: ignore[arg-type]
+    return _gathered(({output: each[output]} for each in found), members, given.u.shape[1])
+
+
+def flag(copulas: Copulas, given: Pairs, *, flagging: Flagging) -> Results:
+    return flag_rows(given, copulas, flagging)
+
+
+def conditional_quantile(copulas: Copulas, u: np.ndarray, q: np.ndarray) -> Results:
+    return {"conditional_quantile": copulas.evaluate("h_inverse", u, probabilities("q", q))}
+
+
+def compound(copulas: Copulas, u: np.ndarray, v: np.ndarray, *, flips: tuple[bool, bool]) -> Results:
+    return extremes.rarity(copulas.mirrored(*flips), *_mirrored(probabilities("u", u), probabilities("v", v), flips))
+
+
+def joint_index(copulas: Copulas, given: Pairs, *, flips: tuple[bool, bool], scale: str) -> Results:
+    return {"joint_index": extremes.joint_index(copulas.mirrored(*flips), *_mirrored(given.u, given.v, flips), scale)}
+
+
+def _mirrored(u: np.ndarray, v: np.ndarray, flips: tuple[bool, bool]) -> tuple[np.ndarray, np.ndarray]:
+    return 1.0 - u if flips[0] else u, 1.0 - v if flips[1] else v
+
+
+def _from_uniform(uniform: np.ndarray, scale: str) -> np.ndarray:
+    return uniform if scale == "uniform" else special.ndtri(uniform, out=uniform)
+
+
+def _fit_and_flag(ranked: Ranked, every: Pairs, fitting: Fitting, flagging: Flagging) -> Results:
     model = fit_rows(ranked, fitting)
     rho = np.where(np.isnan(model["kendall"]), np.nan, correlation.spearman(ranked.x, ranked.y))
-    return {**model, "spearman": rho, **flag_rows(ranked.pairs, Copulas.of(model), flagging)}
+    return {**model, "spearman": rho, **flag_rows(every, Copulas.of(model), flagging)}
+
+
+def _gathered(parts: Iterable[Results], members: Sequence[np.ndarray], steps: int) -> Results:
+    """The groups' results per cell along a new axis, and those per step in their places."""
+    parts = list(parts)
+    found = {name: np.stack([part[name] for part in parts], axis=1) for name in parts[0] if name not in _PER_STEP}
+    for name in parts[0].keys() - found.keys():
+        rows, _, *own = parts[0][name].shape
+        found[name] = np.empty((rows, steps, *own))
+        for part, chosen in zip(parts, members, strict=True):
+            found[name][:, chosen] = part[name]
+    return found
 
 
 def _compile_for_ties(fitting: Fitting, flagging: Flagging) -> None:
@@ -107,12 +171,8 @@ def _compile_for_ties(fitting: Fitting, flagging: Flagging) -> None:
     for family in fitting.families:
         if is_first(f"sweep-{family.name}"):
             x = np.maximum(np.arange(24.0) * [[1], [-1]] % 7, 3)
-            preparation = Preparation(Seasons(np.zeros(24, int)))
-            _sweep(x, x[::-1].copy(), preparation, Fitting((family,), "mle", "aic", 3), flagging)
-
-
-def _copulas(columns: Sequence[np.ndarray]) -> Copulas:
-    return Copulas(*(column[:, 0] for column in columns))
+            ranked, every = pseudo_observations((x, x[::-1].copy()), Preparation(Seasons.one(24), detrend=True))
+            _fit_and_flag(ranked, every, Fitting((family,), "mle", "aic", 3), flagging)
 
 
 def _checked_pairs(*parts: np.ndarray) -> Pairs:

@@ -26,13 +26,23 @@ def heavily_tied(ranking: Ranking, seasons: Seasons) -> np.ndarray:
     return _heavily_tied(ranking.count, ranking.order, ranking.size, seasons.slot, seasons.windows)
 
 
-def rank_within_seasons(ranking: Ranking, seasons: Seasons) -> tuple[np.ndarray, np.ndarray]:
-    """Each step's rank / (m + 1) among the m steps of its season, and the width of its tied interval.
+def rank_among(
+    values: np.ndarray,
+    ranking: Ranking,
+    seasons: Seasons,
+    reference: np.ndarray,
+    reference_ranking: Ranking,
+    reference_seasons: Seasons,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each value's rank / (m + 1) among the reference's m values in its season, and the width of its tie.
 
     A tie reaches from the rank before it to the rank after it, so the lowest starts at exactly 0. A value
-    that is not tied has width 0, and a constant season gives NaN.
+    that the reference lacks lies halfway between two ranks. A constant season gives NaN.
     """
-    return _rank_within_seasons(ranking.count, ranking.order, ranking.size, seasons.slot, seasons.windows)
+    among = (reference, reference_ranking.count, reference_ranking.order, reference_ranking.size)
+    return _rank_among(
+        *among, reference_seasons.slot, seasons.windows, values, ranking.count, ranking.order, ranking.size, seasons.slot
+    )
 
 
 @kernel
@@ -68,69 +78,86 @@ def _heavily_tied(
     count: np.ndarray, order: np.ndarray, size: np.ndarray, slot: np.ndarray, windows: np.ndarray
 ) -> np.ndarray:
     tied = np.zeros(len(count), np.bool_)
-    length, equal = np.empty(len(windows) + 1, np.int64), np.zeros(len(windows) + 1, np.int64)
-    in_slot = np.empty_like(length)
+    counters = np.zeros((3, len(windows) + 1), np.int64)
+    length, equal, spare = counters[0], counters[1], counters[2]
     for row in range(len(count)):
-        shortest = _season_lengths(length, in_slot, size[row], slot, windows)
+        length[:], steps = 0, order[row]
+        _tally(length, steps, 0, count[row], slot, windows, spare)
+        shortest = count[row]
+        for here in range(len(windows)):
+            shortest = min(shortest, length[here] or shortest)
         start = 0
         while start < count[row] and not tied[row]:
-            run = order[row, start : start + size[row, order[row, start]]]
-            start += len(run)
-            if len(run) >= _FEWEST and len(run) * _SHARE > shortest:
-                _tally(equal, run, slot, windows, 1)
-                for step in run:
-                    times, season = equal[slot[step]], length[slot[step]]
+            stop = start + size[row, uint64(steps[start])]
+            if stop - start >= _FEWEST and (stop - start) * _SHARE > shortest:
+                equal[:] = 0
+                _tally(equal, steps, start, stop, slot, windows, spare)
+                for here in range(len(windows)):
+                    times, season = equal[here], length[here]
                     tied[row] |= (times >= _FEWEST) & (times * _SHARE > season) & (times < season)
-                _tally(equal, run, slot, windows, -1)
+            start = stop
     return tied
 
 
 @kernel
-def _rank_within_seasons(
-    count: np.ndarray, order: np.ndarray, size: np.ndarray, slot: np.ndarray, windows: np.ndarray
+def _rank_among(
+    reference: np.ndarray,
+    reference_count: np.ndarray,
+    reference_order: np.ndarray,
+    reference_size: np.ndarray,
+    reference_slot: np.ndarray,
+    windows: np.ndarray,
+    values: np.ndarray,
+    count: np.ndarray,
+    order: np.ndarray,
+    size: np.ndarray,
+    slot: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    centre, width = np.full(order.shape, np.nan), np.zeros(order.shape)
-    length, passed = np.empty(len(windows) + 1, np.int64), np.empty(len(windows) + 1, np.int64)
-    in_slot = np.empty_like(length)
+    """Walk up both, counting the reference's values passed in every season."""
+    centre, width = np.full(values.shape, np.nan), np.zeros(values.shape)
+    counters = np.zeros((3, len(windows) + 1), np.int64)
+    length, passed, spare = counters[0], counters[1], counters[2]
     for row in range(len(count)):
-        _season_lengths(length, in_slot, size[row], slot, windows)
-        passed[:] = 0
-        start = 0
+        length[:], passed[:] = 0, 0
+        theirs, total = reference_order[row], reference_count[row]
+        _tally(length, theirs, 0, total, reference_slot, windows, spare)
+        start = reached = 0
         while start < count[row]:
-            run = order[row, start : start + size[row, order[row, start]]]
-            start += len(run)
-            for step in run:
+            first = uint64(order[row, start])
+            stop, lower = start + size[row, first], reached
+            while reached < total and reference[row, uint64(theirs[reached])] < values[row, first]:
+                reached += 1
+            _tally(passed, theirs, lower, reached, reference_slot, windows, spare)
+            for place in range(uint64(start), uint64(stop)):
+                step = uint64(order[row, place])
                 centre[row, step] = passed[slot[step]]
-            _tally(passed, run, slot, windows, 1)
-            for step in run:
+            if reached < total and reference[row, uint64(theirs[reached])] == values[row, first]:
+                lower, reached = reached, reached + reference_size[row, uint64(theirs[reached])]
+                _tally(passed, theirs, lower, reached, reference_slot, windows, spare)
+            for place in range(uint64(start), uint64(stop)):
+                step = uint64(order[row, place])
                 below, season = centre[row, step], length[slot[step]]
                 times = passed[slot[step]] - below
                 centre[row, step] = (below + 0.5 * (times + 1)) / (season + 1) if times < season else np.nan
                 width[row, step] = (times + 1) / (season + 1) if 1 < times < season else 0.0
+            start = stop
     return centre, width
 
 
 @inlined
-def _tally(counts: np.ndarray, steps: np.ndarray, slot: np.ndarray, windows: np.ndarray, change: int) -> None:
-    """Count the steps in every season that they belong to."""
-    for step in steps:
-        for k in range(windows.shape[1]):
-            counts[windows[slot[step], k]] += change
-
-
-@inlined
-def _season_lengths(
-    length: np.ndarray, in_slot: np.ndarray, size: np.ndarray, slot: np.ndarray, windows: np.ndarray
-) -> int:
-    """Fill in the number of valid steps in each slot's season, and return the smallest that occurs."""
-    in_slot[:] = 0
-    for step in range(len(slot)):
-        in_slot[slot[step]] += size[step] > 0
-    shortest = len(slot)
+def _tally(
+    counts: np.ndarray, steps: np.ndarray, start: int, stop: int, slot: np.ndarray, windows: np.ndarray, spare: np.ndarray
+) -> None:
+    """Count `steps[start:stop]` in every season that they belong to. `spare` is all 0, before and after."""
+    if stop - start <= len(windows):
+        for place in range(uint64(start), uint64(stop)):
+            here = slot[uint64(steps[place])]
+            for k in range(windows.shape[1]):
+                counts[windows[here, k]] += 1
+        return
+    for place in range(uint64(start), uint64(stop)):
+        spare[slot[uint64(steps[place])]] += 1
     for here in range(len(windows)):
-        length[here] = 0
         for k in range(windows.shape[1]):
-            length[here] += in_slot[windows[here, k]]
-        if in_slot[here]:
-            shortest = min(shortest, length[here])
-    return shortest
+            counts[windows[here, k]] += spare[here]
+        spare[here] = 0

@@ -88,6 +88,6 @@ def variables(name: str, given: Any, needed: list[str], source: str) -> xr.Datas
         found = (
             f"one with {listing(given.data_vars)}" if isinstance(given, xr.Dataset) else type(given).__name__
         )
-        wanted = f"{listing(needed[:-1])} and {needed[-1]}"
+        wanted = " and ".join(listing(needed).rsplit(", ", 1))
         raise TypeError(f"{name} must be a Dataset with {wanted}, as {source} gives, not {found}.")
     return given

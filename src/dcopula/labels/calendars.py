@@ -1,4 +1,4 @@
-"""Dates on any CF calendar: which dimension holds them, how far apart they are, and their seasons."""
+"""Dates on any CF calendar: which dimension holds them, and how far apart they are."""
 
 from collections.abc import Hashable, Sequence
 from functools import cached_property
@@ -8,14 +8,12 @@ import cftime
 import numpy as np
 import xarray as xr
 
-from dcopula.kernels.seasons import Seasons
-from dcopula.labels.arguments import listing, one_of
+from dcopula.labels.arguments import listing
 
 #: One dimension, or several to pool.
 Dim: TypeAlias = Hashable | Sequence[Hashable]
 
 _DAY = 86_400
-_WINDOW_DAYS = 31
 _MONTH_STARTS = np.cumsum([0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31])
 
 
@@ -122,6 +120,14 @@ class Timeline:
         cut = {"year": -12, "month": -9, "day": -6}.get(self.period) if self.step > 0 else -6
         return full[:cut]
 
+    def years(self) -> np.ndarray:
+        """Each step's time since the year 0."""
+        return self.month // 12 + (self.day_of_year() + self.second / _DAY) / self.days_in_year
+
+    def without_gap(self) -> np.ndarray:
+        """Of each step but the first, whether it comes straight after the one before. They must be in order."""
+        return np.diff(self._elapsed) < 1.5 * self.step * _DAY
+
     def day_of_year(self) -> np.ndarray:
         """From 0, with 29 February counted as the 28th so that dates line up across years."""
         month = self.month % 12
@@ -130,36 +136,3 @@ class Timeline:
         return np.minimum(_MONTH_STARTS[month] + self.day, _MONTH_STARTS[month + 1] - 1)
 
 
-def seasons_of(array: xr.DataArray, dims: list[Hashable], by: str | None) -> tuple[Seasons, str]:
-    """The season of each step along `dims`, and the name of the choice that was made."""
-    one_of("by", by, ("auto", "month", "dayofyear", None))
-    shape = [array.sizes[dim] for dim in dims]
-    dated = [dim for dim in dims if holds_dates(array, dim)]
-    if by not in ("auto", None) and not dated:
-        raise ValueError(
-            f"by={by!r} needs dates, but {listing(dims)} holds none. Use by=None for one season."
-        )
-    if by is not None and len(dated) > 1:
-        raise ValueError(
-            f"Seasons need one dimension of dates, not {listing(dated)}. Use by=None for one season."
-        )
-    if by is not None and dated:
-        timeline = Timeline(array[dated[0]])
-        by = {"year": None, "month": "month"}.get(timeline.period, "dayofyear") if by == "auto" else by
-    if by is None or not dated:
-        return Seasons(np.zeros(np.prod(shape), int)), "none"
-
-    slot, windows = (timeline.month % 12, None) if by == "month" else _day_windows(timeline)
-    along = [size if dim == dated[0] else 1 for dim, size in zip(dims, shape, strict=True)]
-    return Seasons(np.broadcast_to(slot.reshape(along), shape).ravel(), windows), by
-
-
-def _day_windows(timeline: Timeline) -> tuple[np.ndarray, np.ndarray]:
-    """A slot for each day of the year, and hour for finer data, that occurs; its window is its neighbours."""
-    year = timeline.days_in_year
-    hour = timeline.second // 3600 if timeline.period == "part of a day" else 0
-    used, slot = np.unique(hour * year + timeline.day_of_year(), return_inverse=True)
-    number = np.full(24 * year, len(used))
-    number[used] = np.arange(len(used))
-    days = (used[:, None] + np.arange(_WINDOW_DAYS) - _WINDOW_DAYS // 2) % year
-    return slot, number[(used // year * year)[:, None] + days]

@@ -7,14 +7,14 @@ import xarray as xr
 from dcopula.kernels import series as kernels
 from dcopula.kernels.pairs import Pairs
 from dcopula.labels.arguments import Series, as_series
-from dcopula.labels.calendars import Dim, find_dims, seasons_of
+from dcopula.labels.calendars import Dim, find_dims
 from dcopula.labels.matching import match
 from dcopula.labels.variables import only
 from dcopula.series.applying import along, apply
-from dcopula.series.options import Margins, checked_preparation
+from dcopula.series.preparing import Margins, Span, prepare
 
 
-def standardize(x: Series, dim: Dim = "time", *, by: str | None = "auto") -> xr.DataArray:
+def standardize(x: Series, dim: Dim = "time", *, by: str | None = "auto", baseline: Span = None, detrend: bool = False) -> xr.DataArray:
     """(x − mean) / sd within each season, with ddof 0; NaN where a season is constant.
 
     Parameters
@@ -27,6 +27,11 @@ def standardize(x: Series, dim: Dim = "time", *, by: str | None = "auto") -> xr.
         The seasons: "month"; "dayofyear", a 31-day window, per hour of the day for finer data; or None
         for a single one. "auto" takes the first for monthly steps, the second for daily and finer ones,
         and None for yearly steps or steps without dates.
+    baseline
+        Take the means and deviations from a span, such as ``("1981", "2010")``, or from a historical array,
+        and apply them to every step.
+    detrend
+        Whether to remove a least-squares line per season, fitted on the baseline if there is one.
 
     Examples
     --------
@@ -36,13 +41,14 @@ def standardize(x: Series, dim: Dim = "time", *, by: str | None = "auto") -> xr.
     """
     x = as_series("x", x, dim)
     dims = find_dims("x", x, dim)
-    seasons, chosen = seasons_of(x, dims, by)
-    kernel = partial(kernels.anomaly, seasons=seasons)
-    return only(apply("standardize", kernel, [x], dims, ["anomaly"], along(dims) | {"by": chosen}))
+    prepared = prepare([x], dims, by, baseline, detrend)
+    del prepared.record["margins"]
+    kernel, parameters = partial(kernels.anomaly, preparation=prepared.preparation), along(dims) | prepared.record
+    return only(apply("standardize", kernel, [x], dims, ["anomaly"], parameters, references=prepared.references))
 
 
 def pseudo_observations(
-    x: Series, y: Series, dim: Dim = "time", *, by: str | None = "auto", margins: Margins = "ranks"
+    x: Series, y: Series, dim: Dim = "time", *, by: str | None = "auto", baseline: Span = None, detrend: bool = False, margins: Margins = "ranks"
 ) -> xr.Dataset:
     """The pairs that a copula is fitted to: rank / (n + 1) of the anomalies.
 
@@ -53,8 +59,11 @@ def pseudo_observations(
     ----------
     x, y
         The series, matched as by `align`.
-    dim, by
+    dim, by, detrend
         As for `standardize`.
+    baseline
+        A span, or historical arrays ``(x, y)``. Seasons and margins come from it. With a span the pairs get
+        the coordinate `in_baseline`, and `fit` uses only those steps.
     margins
         "ranks", or a pair for x and y. Each is "ranks", a frozen `scipy.stats` distribution, or the name of
         one to fit per cell: "norm", "expon", "lognorm" or "gamma". They describe the anomalies, or without
@@ -72,6 +81,9 @@ def pseudo_observations(
     True
     """
     x, y, dims, record = match(x, y, dim)
-    preparation, parameters = checked_preparation(x, dims, by, margins)
-    kernel = partial(kernels.pairs, preparation=preparation)
-    return apply("pairs", kernel, [x, y], dims, Pairs._fields, along(dims) | parameters | record)
+    prepared = prepare([x, y], dims, by, baseline, detrend, margins)
+    kernel, parameters = partial(kernels.pairs, preparation=prepared.preparation), along(dims) | prepared.record | record
+    pairs = apply("pairs", kernel, [x, y], dims, Pairs._fields, parameters, references=prepared.references)
+    if prepared.in_baseline is not None:
+        pairs.coords["in_baseline"] = (dims[-1], prepared.in_baseline, {"long_name": "step lies in the baseline"})
+    return pairs

@@ -9,6 +9,7 @@ import xarray as xr
 from dcopula.engine.cells import map_cells
 from dcopula.kernels.ranks import MAX_STEPS
 from dcopula.labels.arguments import as_array, listing, variables
+from dcopula.labels.seasons import Groups
 from dcopula.labels.variables import SERIES, declared, inherited_coords, provenance
 
 
@@ -21,11 +22,14 @@ def apply(
     parameters: Mapping[str, object],
     lead: xr.DataArray | None = None,
     new_coords: Mapping[str, xr.Variable] | None = None,
+    references: Sequence[xr.DataArray] = (),
+    groups: Groups | None = None,
 ) -> xr.Dataset:
     """The `outputs` of `kernel` on the series along `dims` of `inputs`, which match already.
 
     The result records `parameters`, and takes its labels first from `lead`, by default the first input.
-    `new_coords` label the outputs' own dimensions.
+    `new_coords` label the outputs' own dimensions. The kernel also gets `references`, which have
+    steps of their own. With `groups`, each output per cell has one value for each.
     """
     labelled = inputs if lead is None else [lead, *inputs]
     sizes = {dim: size for array in labelled for dim, size in array.sizes.items()}
@@ -34,12 +38,14 @@ def apply(
             f"A series may have {MAX_STEPS:,} steps, but those along {listing(dims)} have {steps:,}."
         )
     every_dim, cell_dims = list(sizes), [dim for dim in sizes if dim not in dims]
-    new_coords = new_coords or {}
+    new_coords = {**(new_coords or {}), **({groups.dim: groups.coordinate()} if groups else {})}
+    per = [groups.dim] if groups else []
+    own_dims = {name: [*per * (not SERIES[name].per_step), *SERIES[name].dims] for name in outputs}
     if taken := [name for name in (*new_coords, *outputs) if name in sizes]:
         raise ValueError(
             f"The result needs the name {taken[0]!r} for itself. Rename that dimension of the input."
         )
-    shapes = {name: tuple(new_coords[dim].size for dim in SERIES[name].dims) for name in outputs}
+    shapes = {name: tuple(new_coords[dim].size for dim in own_dims[name]) for name in outputs}
     types = {name: np.dtype((SERIES[name].dtype, shape)) for name, shape in shapes.items()}
     results = map_cells(
         label,
@@ -48,17 +54,18 @@ def apply(
         tuple(map(every_dim.index, dims)),
         per_cell={name: dtype for name, dtype in types.items() if not SERIES[name].per_step},
         per_step={name: dtype for name, dtype in types.items() if SERIES[name].per_step},
+        references=[array.variable.set_dims(every_dim).data for array in references],
     )
     found = {}
     for name in outputs:
         inherited = every_dim if SERIES[name].per_step else cell_dims
-        found[name] = declared(SERIES[name], [*inherited, *SERIES[name].dims], results[name])
+        found[name] = declared(SERIES[name], [*inherited, *own_dims[name]], results[name])
     coords = inherited_coords(labelled, {dim for variable in found.values() for dim in variable.dims})
     if replaced := [name for name in (*found, *new_coords) if name in coords]:
         coords = coords.drop_vars(replaced)
     coords = coords.assign(new_coords) if new_coords else coords
-    result = xr.Dataset(found, coords, dict(parameters))
-    result.encoding = provenance(inputs)
+    result = xr.Dataset(found, coords, {**parameters, **({"per": groups.dim} if groups else {})})
+    result.encoding = provenance([*inputs, *references])
     return result
 
 

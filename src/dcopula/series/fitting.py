@@ -3,15 +3,19 @@
 from collections.abc import Sequence
 from functools import partial
 
+from typing import Any
+
+import numpy as np
 import xarray as xr
 
 from dcopula.kernels import series as kernels
 from dcopula.labels.arguments import Series, whole_number
 from dcopula.labels.calendars import Dim, find_dims
 from dcopula.labels.matching import match
+from dcopula.labels.seasons import Groups, Steps
 from dcopula.labels.variables import unit_square
 from dcopula.series.applying import along, apply, parts_of
-from dcopula.series.options import checked_fitting, checked_preparation, model_variables
+from dcopula.series.options import checked_fitting, model_variables
 
 _MOST_BINS = 100
 
@@ -25,6 +29,7 @@ def fit(
     method: str = "mle",
     criterion: str = "aic",
     min_samples: int = 20,
+    per: str | None = None,
     standard_error: bool = False,
     goodness: bool = False,
 ) -> xr.Dataset:
@@ -46,6 +51,8 @@ def fit(
         Where there is a choice, the lowest "aic" or "bic" wins.
     min_samples
         A cell with fewer pairs gets no fit.
+    per
+        "season" or "month" fits a copula for each, along that new dimension.
     standard_error
         Whether to add `theta_se`, which allows for the margins being ranks and for serial correlation.
     goodness
@@ -64,20 +71,32 @@ def fit(
     4
     """
     fitting, parameters = checked_fitting(family, method, criterion, min_samples, standard_error, goodness)
+    outputs = model_variables(fitting)
     if isinstance(x, xr.Dataset) and (y is None or isinstance(y, str | list | tuple)):
         parts = parts_of(x)
         dims = find_dims("pairs", parts[0], dim if y is None else y)
-        kernel = partial(kernels.fit_pairs, fitting=fitting)
-        return apply("fit", kernel, parts, dims, model_variables(fitting), x.attrs | along(dims) | parameters)
+        steps = Steps(parts[0], dims)
+        groups = Groups.of(per, steps)
+        members: list[Any] = groups.members(steps) if groups else [None]
+        if "in_baseline" in x.coords:
+            inside = np.flatnonzero(steps.spread(x.in_baseline.values))
+            members = [inside if chosen is None else np.intersect1d(chosen, inside) for chosen in members]
+        elif x.attrs.get("baseline") == "other arrays":
+            raise ValueError(
+                "These pairs take their margins from historical arrays, and so must the copula. "
+                "Fit dc.pseudo_observations(x_historical, y_historical) instead."
+            )
+        kernel = partial(kernels.fit_pairs, fitting=fitting, members=members, grouped=groups is not None)
+        return apply("fit", kernel, parts, dims, outputs, x.attrs | along(dims) | parameters, groups=groups)
     if y is None:
         raise TypeError(
             "fit needs a Dataset with u and v, or two series, but got one series. Pass y as well."
         )
     x, y, dims, record = match(x, y, dim)  # type: ignore[arg-type]
-    kernel = partial(
-        kernels.fit_series, preparation=checked_preparation(x, dims, None, "ranks")[0], fitting=fitting
-    )
-    return apply("fit", kernel, [x, y], dims, model_variables(fitting), along(dims) | parameters | record)
+    steps = Steps(x, dims)
+    groups = Groups.of(per, steps)
+    kernel = partial(kernels.each_group, partial(kernels.fit_series, fitting=fitting), groups and groups.members(steps))
+    return apply("fit", kernel, [x, y], dims, outputs, along(dims) | parameters | record, groups=groups)
 
 
 def empirical_copula(pairs: xr.Dataset, dim: Dim = "time", *, bins: int = 10) -> xr.Dataset:

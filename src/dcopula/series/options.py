@@ -1,43 +1,16 @@
-"""Keywords that several functions share, each group checked once: for its kernel, and for the record."""
+"""The keywords of fitting and of flagging, each group checked once: for its kernel, and for the record."""
 
-from collections.abc import Hashable, Sequence
-from typing import Any, TypeAlias
-
-import numpy as np
-import xarray as xr
+from collections.abc import Sequence
+from typing import TypeAlias
 
 from dcopula.families import FAMILIES
 from dcopula.kernels.fitting import Fitting
 from dcopula.kernels.flags import Flagging
-from dcopula.kernels.margins import FITTED, RANKS, support
-from dcopula.kernels.pairs import Preparation
-from dcopula.labels.arguments import between, listing, one_of, whole_number
-from dcopula.labels.calendars import seasons_of
+from dcopula.labels.arguments import between, one_of, whole_number
 
-#: "ranks", or one margin for x and one for y.
-Margins: TypeAlias = str | Sequence[Any]
 Record: TypeAlias = dict[str, object]
 
 _MODEL = ("family", "rotation", "theta", "df", "kendall", "loglik", "aic", "bic", "n", "status")
-
-
-def checked_preparation(
-    x: xr.DataArray, dims: list[Hashable], by: str | None, margins: Margins
-) -> tuple[Preparation, Record]:
-    seasons, chosen = seasons_of(x, dims, by)
-    pair = (RANKS, RANKS) if isinstance(margins, str) and margins == RANKS else margins
-    if not isinstance(pair, list | tuple) or len(pair) != 2:
-        raise ValueError(
-            f'margins must be "ranks" or a pair for x and y, such as ("gamma", "norm"), not {margins!r}.'
-        )
-    names = [_margin_name(margin) for margin in pair]
-    for name, margin in zip(names, pair, strict=True):
-        if chosen != "none" and support(margin)[0] >= 0:
-            raise ValueError(
-                f"margins has {name}, which is for positive values, but anomalies have both signs. "
-                'Use "norm" or "ranks", or by=None to describe the values as they are.'
-            )
-    return Preparation(seasons, (pair[0], pair[1])), {"by": chosen, "margins": " ".join(names)}
 
 
 def checked_fitting(
@@ -79,16 +52,3 @@ def checked_flagging(alpha: float, rule: str, probability: bool = False) -> tupl
     return flagging, {"alpha": flagging.alpha, "rule": rule}
 
 
-def _margin_name(margin: Any) -> str:
-    if isinstance(margin, str) and margin in (RANKS, *FITTED):
-        return margin
-    if not all(hasattr(margin, part) for part in ("dist", "cdf", "ppf")):
-        raise ValueError(
-            f"Each of margins must be one of {listing(map(repr, (RANKS, *FITTED)))}, or a frozen scipy.stats "
-            f"distribution such as scipy.stats.norm(0, 1), not {margin!r}."
-        )
-    arguments = [*map(str, margin.args), *(f"{name}={value}" for name, value in margin.kwds.items())]
-    name = f"{margin.dist.name}({','.join(arguments)})"
-    if np.ndim(margin.support()[0]) or np.isnan(margin.support()[0]):
-        raise ValueError(f"margins has {name}, whose parameters must be single, valid numbers.")
-    return name

@@ -11,9 +11,11 @@ from dcopula.kernels import series as kernels
 from dcopula.labels.arguments import Series, as_array, between
 from dcopula.labels.calendars import Dim
 from dcopula.labels.matching import match
+from dcopula.labels.seasons import Groups
 from dcopula.labels.variables import only
 from dcopula.series.applying import along, apply
-from dcopula.series.options import Margins, checked_fitting, checked_preparation, model_variables
+from dcopula.series.options import checked_fitting, model_variables
+from dcopula.series.preparing import Margins, prepare
 
 _MOST_POINTS = 10**6  # quantiles × values of `at`
 
@@ -30,6 +32,7 @@ def quantile_regression(
     method: str = "mle",
     criterion: str = "aic",
     min_samples: int = 20,
+    per: str | None = None,
     standard_error: bool = False,
     goodness: bool = False,
 ) -> xr.DataArray:
@@ -47,7 +50,7 @@ def quantile_regression(
         Values of x, which become the dimension `at`. By default, each step's own.
     margins
         As for `pseudo_observations`. With ranks, the curves are level beyond the sample's range.
-    family, method, criterion, min_samples, standard_error, goodness
+    family, method, criterion, min_samples, per, standard_error, goodness
         As for `fit`.
 
     Returns
@@ -71,7 +74,8 @@ def quantile_regression(
     if len(levels) * (1 if points is None else len(points)) > _MOST_POINTS:
         raise ValueError(f"There may be {_MOST_POINTS:,} quantiles times values of at. Ask for fewer.")
     x, y, dims, record = match(x, y, dim)
-    preparation, parameters = checked_preparation(x, dims, None, margins)
+    prepared = prepare([x, y], dims, margins=margins)
+    groups = Groups.of(per, prepared.steps)
 
     coords = {
         "quantile": xr.Variable("quantile", levels, {"long_name": "quantile of y given x", "units": "1"})
@@ -82,11 +86,13 @@ def quantile_regression(
         )
     name, model = "y_quantile" if points is None else "y_quantile_at", model_variables(fitting)
     kernel = partial(
-        kernels.quantile_regression, quantiles=levels, at=points, preparation=preparation, fitting=fitting
+        kernels.quantile_regression, quantiles=levels, at=points, margins=prepared.preparation.margins, fitting=fitting
     )
-    parameters |= along(dims) | fit_parameters | record
-    result = apply("regression", kernel, [x, y], dims, [name, *model], parameters, new_coords=coords)
-    curves = only(result.set_coords(model))
+    kernel = partial(kernels.each_group, kernel, groups and groups.members(prepared.steps))
+    parameters = along(dims) | {"margins": prepared.record["margins"]} | fit_parameters | record
+    result = apply("regression", kernel, [x, y], dims, [name, *model], parameters, new_coords=coords, groups=groups)
+    # A model per season has a dimension that the curves of each step lack, so it cannot be their coordinate.
+    curves = only(result.set_coords(model)[[name]])
     curves.name, curves.attrs["units"] = "y_quantile", y.attrs.get("units", "1")
     return curves.isel(at=0) if at is not None and np.ndim(at) == 0 else curves
 

@@ -3,20 +3,17 @@
 from collections.abc import Sequence
 from functools import partial
 
+import numpy as np
 import xarray as xr
 
 from dcopula.kernels import series as kernels
 from dcopula.labels.arguments import Series
 from dcopula.labels.calendars import Dim
 from dcopula.labels.matching import match
+from dcopula.labels.seasons import Groups
 from dcopula.series.applying import along, apply
-from dcopula.series.options import (
-    Margins,
-    checked_fitting,
-    checked_flagging,
-    checked_preparation,
-    model_variables,
-)
+from dcopula.series.options import checked_fitting, checked_flagging, model_variables
+from dcopula.series.preparing import Margins, Span, prepare
 
 
 def sweep(
@@ -25,11 +22,14 @@ def sweep(
     dim: Dim = "time",
     *,
     by: str | None = "auto",
+    baseline: Span = None,
+    detrend: bool = False,
     margins: Margins = "ranks",
     family: str | Sequence[str] = "frank",
     method: str = "mle",
     criterion: str = "aic",
     min_samples: int = 20,
+    per: str | None = None,
     standard_error: bool = False,
     goodness: bool = False,
     alpha: float = 0.05,
@@ -44,9 +44,9 @@ def sweep(
     ----------
     x, y
         The series, matched as by `align`.
-    dim, by, margins
-        As for `pseudo_observations`.
-    family, method, criterion, min_samples, standard_error, goodness
+    dim, by, baseline, detrend, margins
+        As for `pseudo_observations`. With a baseline, the model comes from it and flags every step.
+    family, method, criterion, min_samples, per, standard_error, goodness
         As for `fit`.
     alpha, rule
         As for `flag_anomalies`.
@@ -70,13 +70,12 @@ def sweep(
     flagging, flag_parameters = checked_flagging(alpha, rule, probability)
     outputs = [*model_variables(fitting), "spearman", "n_low", "n_high", "flag", *["p"] * probability]
     x, y, dims, record = match(x, y, dim)
-    preparation, parameters = checked_preparation(x, dims, by, margins)
-    kernel = partial(kernels.sweep, preparation=preparation, fitting=fitting, flagging=flagging)
-    return apply(
-        "sweep",
-        kernel,
-        [x, y],
-        dims,
-        outputs,
-        along(dims) | parameters | fit_parameters | flag_parameters | record,
-    )
+    prepared = prepare([x, y], dims, by, baseline, detrend, margins)
+    kernel = partial(kernels.sweep, preparation=prepared.preparation, fitting=fitting, flagging=flagging)
+    if groups := Groups.of(per, prepared.steps):
+        fitted = groups.members(prepared.reference_steps or prepared.steps)
+        if (span := prepared.preparation.baseline) and span.steps is not None:
+            fitted = [np.flatnonzero(np.isin(span.steps, steps)) for steps in fitted]
+        kernel = partial(kernel, members=groups.members(prepared.steps), fitted_members=fitted)
+    parameters = along(dims) | prepared.record | fit_parameters | flag_parameters | record
+    return apply("sweep", kernel, [x, y], dims, outputs, parameters, references=prepared.references, groups=groups)

@@ -1,0 +1,40 @@
+"""Runs over whole maps, and over whole arrays of one value per cell."""
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from dask.delayed import Delayed
+from numpy.typing import DTypeLike
+
+from dcopula.engine import grids
+from dcopula.engine.boxes import reader
+from dcopula.engine.cells import BYTES_PER_STEP
+from dcopula.engine.graphs import Array, Graph, call
+from dcopula.engine.resources import resources
+
+
+def fold_maps(
+    kernel_for: Callable[[int, int], Callable[[np.ndarray], Any]], join: Callable[[Any, Any], Any], array: Array
+) -> Any:
+    """Compute `kernel_for(start, stop)` on each run of whole maps along the first axis, and join them in order."""
+    means = resources()
+    steps = max(1, means.values_per_task(BYTES_PER_STEP) * len(array) // array.size)
+    runs = grids.regular(array.shape, (steps, *array.shape[1:]))
+    boxes = grids.boxes(runs)
+    if not isinstance(array, da.Array):
+        return reduce(join, (kernel_for(*box[0])(array[slice(*box[0])]) for box in boxes.values()))
+    graph = Graph(means, "maps", array.name, kernel_for, join)
+    source = reader(graph, array, runs, means)
+    parts = graph.add("maps", {i: call(kernel_for(*box[0]), source.read(box)) for i, box in boxes.items()}, work=True)
+    last = graph.fold("join", join, list(parts.values())).key
+    return Delayed(last, graph.high_level(), layer=last[0]).compute()  # type: ignore[index]
+
+
+def map_whole(function: Callable[[np.ndarray], np.ndarray], array: Array, dtype: DTypeLike) -> Array:
+    """`function` of all of an array at once, which keeps its shape and its chunks."""
+    if not isinstance(array, da.Array):
+        return function(array)
+    return array.rechunk(-1).map_blocks(function, meta=np.empty((0,) * array.ndim, dtype)).rechunk(array.chunks)

@@ -1,0 +1,153 @@
+"""From two batches of series to their pseudo-observations."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dcopula.families.numerics.compiling import kernel
+from dcopula.kernels import ties, trends
+from dcopula.kernels.margins import RANKS, Distribution
+from dcopula.kernels.pairs import CONSTANT_SEASON, OUTSIDE_SUPPORT, Pairs, Ranked
+from dcopula.kernels.ranks import drop_unpaired, rank_pairs, rank_rows
+from dcopula.kernels.seasons import Seasons, standardize
+
+#: Two values standardise to ±1 whatever they are, so a season with fewer than this gives no pairs.
+FEWEST_IN_SEASON = 3
+
+
+class Baseline(NamedTuple):
+    seasons: Seasons
+    #: Its steps among the series', or None if it comes as series of its own.
+    steps: np.ndarray | None
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """How series become anomalies, and those pairs."""
+
+    seasons: Seasons
+    detrend: bool = False
+    baseline: Baseline | None = None
+    margins: tuple[Any, Any] = (RANKS, RANKS)
+
+    def references(self, series: Sequence[np.ndarray], own: Sequence[np.ndarray]) -> Sequence[np.ndarray]:
+        """The baseline's batch for each of `series`, which are their own if there is none."""
+        if self.baseline is None:
+            return series
+        return own if self.baseline.steps is None else [values.take(self.baseline.steps, axis=1) for values in series]
+
+    @property
+    def reference_seasons(self) -> Seasons:
+        return self.baseline.seasons if self.baseline else self.seasons
+
+
+def anomalies(values: np.ndarray, reference: np.ndarray, preparation: Preparation, fewest: int = 0) -> np.ndarray:
+    """By the reference's seasons. They are infinite in a season where it has under `fewest` values."""
+    theirs = preparation.reference_seasons
+    ours = theirs if values is reference else preparation.seasons
+    found = standardize(values, ours, reference, theirs, fewest)
+    if not preparation.detrend:
+        return found
+    fitted = found if values is reference else standardize(reference, theirs, reference, theirs, fewest)
+    return trends.detrend(found, ours, fitted, theirs)
+
+
+class _Side(NamedTuple):
+    """One series of a pair, on its way to being uniform."""
+
+    values: np.ndarray
+    score: np.ndarray
+    width: np.ndarray
+
+
+def pseudo_observations(series: Sequence[np.ndarray], preparation: Preparation) -> tuple[Ranked, Pairs]:
+    """The pairs of the baseline, to fit, and those of every step; the same if there is no baseline.
+
+    `series` is x and y, then the baseline's x and y if it has its own. Each is standardised on its own
+    steps, and made uniform on those that both have.
+    """
+    x, y, *own = series
+    references = preparation.references((x, y), own)
+    # Every step's anomalies come first, as making the baseline's drops its unpaired values.
+    others = _sides((x, y), references, preparation) if preparation.baseline else [None, None]
+    sides = _sides(references, references, preparation)
+
+    # The rows whose scores become uniform here, and so need no ranks.
+    uniform_rows = [
+        _rank_heavy_ties(side, other, preparation) if margin == RANKS else _transform(side, other, margin)
+        for side, other, margin in zip(sides, others, preparation.margins, strict=True)
+    ]
+    rankings = rank_pairs(sides[0].score, sides[1].score)
+    uniforms = [ranking.uniform() for ranking in rankings]
+    for uniform, side, rows in zip(uniforms, sides, uniform_rows, strict=True):
+        uniform[rows] = side.score[rows]
+    ranked = Ranked(Pairs(uniforms[0], uniforms[1], sides[0].width, sides[1].width), *rankings)
+    if preparation.baseline is None:
+        return ranked, ranked.pairs
+
+    ours, theirs = preparation.seasons.as_one, preparation.reference_seasons.as_one
+    for k, (side, other, rows) in enumerate(zip(sides, others, uniform_rows, strict=True)):
+        uniforms[k], _ = ties.rank_among(other.score, rank_rows(other.score), ours, side.score, rankings[k], theirs)
+        uniforms[k][rows] = other.score[rows]
+    drop_unpaired(*uniforms)
+    return ranked, Pairs(uniforms[0], uniforms[1], others[0].width, others[1].width)
+
+
+def _sides(series: Sequence[np.ndarray], references: Sequence[np.ndarray], preparation: Preparation) -> list[Any]:
+    """Both series with their anomalies. Steps that either lacks, or loses with its season, are dropped."""
+    sides, one_season = [], len(preparation.seasons.windows) == 1
+    for values, reference in zip(series, references, strict=True):
+        score = anomalies(values, reference, preparation, 0 if one_season else FEWEST_IN_SEASON + preparation.detrend)
+        if one_season and not preparation.detrend:
+            # Margins then describe the values themselves, whose order rounding could only blur.
+            np.copyto(score, values, where=np.isfinite(score))
+        sides.append(_Side(values, score, np.empty(values.shape)))
+    _drop_lost_steps(*sides[0], *sides[1])
+    return sides
+
+
+def _rank_heavy_ties(side: _Side, other: _Side | None, preparation: Preparation) -> np.ndarray:
+    seasons = preparation.reference_seasons
+    rows = ties.suspects(side.values, seasons)
+    if len(rows):
+        ranking = rank_rows(side.values[rows])
+        tied = ties.heavily_tied(ranking, seasons)
+        rows, ranking = rows[tied], ranking if tied.all() else ranking.rows(tied)
+        among = (side.values[rows], ranking, seasons)
+        jobs = [(side, among)]
+        if other is not None:
+            jobs.append((other, (other.values[rows], rank_rows(other.values[rows]), preparation.seasons)))
+        for each, placed in jobs:
+            each.score[rows], tie_width = ties.rank_among(*placed, *among)
+            each.width[rows] += tie_width
+    return rows
+
+
+def _transform(side: _Side, other: _Side | None, margin: Any) -> np.ndarray:
+    distribution = Distribution(margin, side.score)
+    unfit = distribution.outside(side.score).any(axis=1, keepdims=True)
+    for each in (side,) if other is None else (side, other):
+        outside = distribution.outside(each.score)
+        uniform, mass = distribution.uniform(each.score)
+        each.width[:] += np.where(outside, OUTSIDE_SUPPORT, mass)
+        each.score[:] = np.where(outside | unfit, np.nan, uniform)
+    return np.arange(len(unfit))
+
+
+@kernel
+def _drop_lost_steps(
+    x: np.ndarray, x_score: np.ndarray, x_width: np.ndarray, y: np.ndarray, y_score: np.ndarray, y_width: np.ndarray
+) -> None:
+    for row in range(len(x)):
+        lost = 0
+        for step in range(x.shape[1]):
+            lost += not (np.isfinite(x_score[row, step]) & np.isfinite(y_score[row, step]))
+            x_width[row, step] = y_width[row, step] = 0.0
+        for step in range(x.shape[1] if lost else 0):
+            if not (np.isfinite(x_score[row, step]) and np.isfinite(y_score[row, step])):
+                if np.isfinite(x[row, step]) and np.isfinite(y[row, step]):
+                    x_width[row, step] = CONSTANT_SEASON * np.isnan(x_score[row, step])
+                    y_width[row, step] = CONSTANT_SEASON * np.isnan(y_score[row, step])
+                x[row, step] = y[row, step] = x_score[row, step] = y_score[row, step] = np.nan

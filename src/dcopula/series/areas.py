@@ -1,0 +1,116 @@
+"""Flags as areas: the share of the map at each step, and the connected events."""
+
+from collections.abc import Hashable
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from dcopula.engine.maps import fold_maps
+from dcopula.kernels import regions
+from dcopula.labels.arguments import as_array, between, listing, variables
+from dcopula.labels.calendars import Timeline, date_dims, holds_dates
+from dcopula.labels.grid_matching import take
+from dcopula.labels.sphere import sphere_of
+from dcopula.labels.variables import SERIES, declared, inherited_coords, provenance
+
+
+def flagged_area(result: xr.Dataset | xr.DataArray) -> xr.Dataset:
+    """The share of the valid area that is flagged `low` and `high` at each step.
+
+    Cells count with their area if latitude and longitude form a grid, and otherwise, as stations, alike.
+
+    Parameters
+    ----------
+    result
+        As `sweep` gives it, or its `flag`.
+
+    Examples
+    --------
+    >>> area = dc.flagged_area(dc.sweep(x, y))
+    >>> round(float((area.low + area.high).mean()), 2)
+    0.05
+    """
+    flag, series_dims = _flag_of(result)
+    sphere = sphere_of(flag)
+    if sphere is None:
+        dims, weight = [dim for dim in flag.dims if dim not in series_dims], xr.Variable((), 1.0)
+    else:
+        # Whole numbers add exactly, in whatever order the chunks come.
+        whole = np.rint(sphere.area * (2.0**52 / sphere.area.sum()))
+        dims = list(sphere.order)
+        weight = xr.Variable(dims, whole[np.ix_(*map(np.argsort, sphere.order.values()))])
+    chosen = {"low": flag.variable == -1, "high": flag.variable == 1, "valid": flag.variable.notnull()}
+    areas = {name: (cells * weight).sum(dims, skipna=False) for name, cells in chosen.items()}
+    valid = areas.pop("valid")
+    shares = {name: declared(SERIES[name], a.dims, (a / valid.where(valid > 0)).data) for name, a in areas.items()}
+    attrs = result.attrs if isinstance(result, xr.Dataset) else {k: flag.attrs[k] for k in ("alpha", "rule") if k in flag.attrs}
+    found = xr.Dataset(shares, inherited_coords([flag], valid.dims), attrs | {"weights": "area" if sphere else "equal"})
+    found.encoding = provenance([result])
+    return found
+
+
+def events(result: xr.Dataset | xr.DataArray, *, min_area: float = 0) -> pd.DataFrame:
+    """The regions of one sign that are joined by faces in space and time, largest first. It computes.
+
+    Regions join across the longitude seam of a global grid, but not across a gap in time.
+
+    Parameters
+    ----------
+    result
+        As `sweep` gives it, or its `flag`, along time and a regular or curvilinear grid.
+    min_area
+        Leave out events whose peak area is under so many km². On a large grid set it: memory grows with the
+        table, and most events are single cells.
+
+    Returns
+    -------
+    pandas.DataFrame
+        `sign`, the `start` and `end`, the `peak` step with its `peak_area` in km², and the `lat` and `lon`
+        of the centre of the area over all steps.
+
+    Examples
+    --------
+    >>> list(dc.events(dc.sweep(x, y)).columns)
+    ['sign', 'start', 'end', 'peak', 'peak_area', 'lat', 'lon']
+    """
+    min_area = min_area if min_area == 0 else between("min_area", min_area, 0)
+    flag, series_dims = _flag_of(result)
+    sphere, time = sphere_of(flag), series_dims[-1]
+    if sphere is None:
+        raise ValueError(
+            "events needs latitudes and longitudes that span a grid, but the result's coordinates are: "
+            f"{listing(flag.coords)}. Give the inputs coordinates named lat and lon."
+        )
+    if extra := [dim for dim in flag.dims if dim not in (time, *sphere.order) and flag.sizes[dim] > 1]:
+        raise ValueError(f"events takes one map per step, but the result also has {listing(extra)}. Select one value.")
+    flag = take(flag, {time: np.argsort(flag[time].values), **sphere.order})
+    flag = flag.squeeze([dim for dim in flag.dims if dim not in (time, *sphere.order)]).transpose(time, *sphere.order)
+    follows = Timeline(flag[time]).without_gap() if holds_dates(flag, time) else np.ones(len(flag) - 1, bool)
+
+    # In whole units of 2⁻²⁰ km², so that sums do not depend on the chunks.
+    weights = (np.rint(np.stack([sphere.area, *(sphere.area * sphere.vectors)]) * 2**20) / 2**20).reshape(4, -1)
+    options = {"weights": weights, "wraps": sphere.wraps, "min_area": min_area}
+    kernel_for = partial(_labeller, np.pad(follows, 1), options)
+    found = np.concatenate(fold_maps(kernel_for, partial(regions.join_runs, min_area=min_area), flag.data).closed)
+
+    (x, y, z), stamps = found["moment"].T, flag[time].values
+    columns = {"sign": found["sign"], **{name: stamps[found[name]] for name in ("start", "end", "peak")}}
+    columns |= {"peak_area": found["peak_area"], "lat": np.degrees(np.arctan2(z, np.hypot(x, y))).round(5)}
+    columns["lon"] = (np.degrees(np.arctan2(y, x)).round(5) - sphere.west) % 360 + sphere.west
+    order = np.lexsort((columns["sign"], columns["lon"], columns["lat"], found["start"], -found["peak_area"]))
+    return pd.DataFrame({name: column[order] for name, column in columns.items()})
+
+
+def _labeller(follows: np.ndarray, options: dict, start: int, stop: int) -> partial[regions.Run]:
+    return partial(regions.label_run, start=start, follows=follows[start : stop + 1], **options)
+
+
+def _flag_of(result: xr.Dataset | xr.DataArray) -> tuple[xr.DataArray, list[Hashable]]:
+    """The flags, and the dimensions that their series run along, with time last."""
+    flag = result if isinstance(result, xr.DataArray) else variables("result", result, ["flag"], "sweep").flag
+    recorded = [dim for dim in str(result.attrs.get("dim", "time")).split() if dim in flag.dims]
+    if not (dims := recorded or date_dims(flag)):
+        raise ValueError(f"The flags have no time dimension. Their dimensions are: {listing(flag.dims)}.")
+    return as_array("flag", flag), list(dims)

@@ -1,0 +1,87 @@
+"""Applies a fitted model: to probabilities that the caller gives, or to each step of pairs."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import partial
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from dcopula.families.base import probabilities
+from dcopula.kernels import series as kernels
+from dcopula.kernels.copulas import Copulas
+from dcopula.labels.arguments import as_array, as_series, listing, variables
+from dcopula.labels.calendars import date_dims
+from dcopula.labels.grid_matching import on_grid_of
+from dcopula.labels.seasons import Groups, Steps
+from dcopula.labels.variables import provenance
+from dcopula.series.applying import apply, parts_of
+
+Kernel = Callable[..., Mapping[str, np.ndarray]]
+
+
+def at_probabilities(
+    label: str,
+    kernel: Kernel,
+    model: xr.Dataset,
+    arguments: Mapping[str, tuple[xr.DataArray | ArrayLike, str]],
+    outputs: Sequence[str],
+    parameters: Mapping[str, object],
+) -> xr.Dataset:
+    """`kernel(copulas, *arguments)`. Each argument comes with the dimension that it becomes if it is a list."""
+    given = {name: _labelled(name, *argument) for name, argument in arguments.items()}
+    scalars = {name: array.item() for name, array in given.items() if not array.ndim and not array.chunks}
+    cells = set(_copula(model)[0].dims)
+    # An argument that varies over the model's grid, such as pairs.u, lends the result its labels.
+    grid = next((a for a, _ in arguments.values() if isinstance(a, xr.DataArray) and set(a.dims) & cells), None)
+    copula = _copula(model, grid, " or ".join(given))
+    lead = copula[0] if grid is None else grid
+    inputs = [*(on_grid_of(lead, array, ("the model", name)) for name, array in given.items()), *copula]
+    run = partial(kernels.with_model, kernel)
+    return apply(label, run, inputs, _steps(inputs), outputs, {**model.attrs, **parameters, **scalars}, lead)
+
+
+def at_each_step(
+    output: str, kernel: Kernel, model: xr.Dataset, pairs: xr.Dataset, parameters: Mapping[str, object]
+) -> xr.Dataset:
+    """`kernel(copulas, pairs)`, with each step's own copula if the model has one per season."""
+    parts = parts_of(pairs)
+    copulas, members, per = _copula(model, parts[0], "pairs"), None, model.attrs.get("per")
+    dims = _steps([*parts, *copulas])
+    if per in copulas[0].dims and per not in parts[0].dims:
+        groups, steps = Groups(str(per), model[per].values), Steps(parts[0], dims)
+        copulas = [part.isel({per: k}, drop=True) for k in range(len(groups.labels)) for part in copulas]
+        members = groups.members(steps)
+        if sum(map(len, members)) < len(steps.time()):
+            raise ValueError(f"The model has copulas for {listing(groups.labels)} alone. Select those steps of pairs.")
+    run = partial(kernels.with_model_of_each_step, kernel, output, members)
+    return apply(output, run, [*parts, *copulas], dims, [output], {**model.attrs, **parameters})
+
+
+def _copula(model: xr.Dataset, grid: xr.DataArray | None = None, name: str = "") -> list[xr.DataArray]:
+    """The variables that define each cell's copula, on the `grid` of the argument `name`."""
+    needed = list(Copulas._fields)
+    copula = variables("model", model, needed, "fit")[needed]
+    copula = copula if grid is None else on_grid_of(grid, copula, (name, "the model"))
+    parts = [copula[name] for name in needed]
+    parts[0].encoding = provenance([model])
+    return parts
+
+
+def _steps(inputs: list[xr.DataArray]) -> list[Hashable]:
+    """The dimensions along which the copula, the last of the inputs, does not change; dates last."""
+    dims = {dim: None for array in inputs for dim in array.dims if dim not in inputs[-1].dims}
+    return sorted(dims, key=lambda dim: dim in date_dims(inputs[0]))
+
+
+def _labelled(name: str, given: xr.DataArray | ArrayLike, dim: str) -> xr.DataArray:
+    if isinstance(given, xr.DataArray):
+        array = as_array(name, given)
+    elif np.ndim(given) == 0:
+        array = as_array(name, np.asarray(given))
+    else:
+        array = as_series(name, given, "time" if hasattr(given, "iloc") else dim)  # type: ignore[arg-type]
+        array = array if array.coords else array.assign_coords({dim: array.values})
+    if array.chunks is None:
+        probabilities(name, array.values)
+    return array

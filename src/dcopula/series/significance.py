@@ -1,0 +1,59 @@
+"""Whether the dependence in each cell is more than chance."""
+
+from functools import partial
+
+import xarray as xr
+
+from dcopula.engine.maps import map_whole
+from dcopula.kernels import series as kernels
+from dcopula.kernels.significance import discoveries
+from dcopula.labels.arguments import Series, between
+from dcopula.labels.calendars import Dim
+from dcopula.labels.matching import match
+from dcopula.labels.variables import SERIES, declared
+from dcopula.series.applying import along, apply
+from dcopula.series.preparing import Span, prepare
+
+
+def significance(
+    x: Series,
+    y: Series,
+    dim: Dim = "time",
+    *,
+    by: str | None = "auto",
+    baseline: Span = None,
+    detrend: bool = True,
+    fdr: float = 0.05,
+) -> xr.Dataset:
+    """Test Spearman's ρ of the anomalies against independence, in every cell.
+
+    Parameters
+    ----------
+    x, y
+        The series, matched as by `align`.
+    dim, by, baseline, detrend
+        As for `standardize`. Trends are removed by default, as any two trends correlate.
+    fdr
+        The share of the `significant` cells that may be false discoveries, on average.
+
+    Returns
+    -------
+    xarray.Dataset
+        `spearman`; `n_effective`, the number of independent pairs that would tell as much; the two-sided
+        `p_value` of each cell on its own; and `significant`, among all cells that have one.
+
+    Examples
+    --------
+    >>> bool(dc.significance(x, y).significant.all())
+    True
+    """
+    fdr = between("fdr", fdr, 0, 1)
+    x, y, dims, record = match(x, y, dim)
+    prepared = prepare([x, y], dims, by, baseline, detrend)
+    kernel = partial(kernels.significance, preparation=prepared.preparation)
+    parameters = along(dims) | prepared.record | {"fdr": fdr} | record
+    outputs = ["spearman", "p_value", "n_effective"]
+    result = apply("significance", kernel, [x, y], dims, outputs, parameters, references=prepared.references)
+    passing = map_whole(partial(discoveries, fdr=fdr), result.p_value.data, bool)
+    result["significant"] = declared(SERIES["significant"], result.p_value.dims, passing)
+    return result

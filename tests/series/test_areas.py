@@ -1,0 +1,117 @@
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from scipy import sparse
+
+import dcopula as dc
+
+EARTH = 4 * np.pi * 6371.0**2
+
+
+def flags(values, lat=None, lon=None, time=None):
+    steps, rows, columns = np.shape(values)
+    coords = {
+        "time": xr.date_range("2000", periods=steps) if time is None else time,
+        "lat": (np.arange(rows) + 0.5) * 180 / rows - 90 if lat is None else lat,
+        "lon": np.arange(columns) * 360 / columns if lon is None else lon,
+    }
+    return xr.Dataset({"flag": (tuple(coords), np.asarray(values, "float32"))}, coords)
+
+
+def random_flags(shape=(14, 9, 12)):
+    return np.random.default_rng(0).choice([-1, 0, 1, np.nan], shape, p=[0.22, 0.5, 0.22, 0.06])
+
+
+def areas(shape):
+    bands = np.diff(np.sin(np.linspace(-np.pi / 2, np.pi / 2, shape[1] + 1)))
+    return np.broadcast_to((EARTH / 2 * bands / shape[2])[:, None], shape)
+
+
+def brute_force(values):
+    """(sign, first step, last step, peak area) of each event, from a graph of all cells."""
+    cells, links = np.arange(values.size).reshape(values.shape), []
+    for a, b in ((cells[:-1], cells[1:]), (cells[:, :-1], cells[:, 1:]), (cells, np.roll(cells, 1, 2))):
+        links.append(np.stack([a, b])[:, values.flat[a] == values.flat[b]])
+    links = np.hstack(links)
+    _, label = sparse.csgraph.connected_components(sparse.coo_array((np.ones(links.shape[1]), links), (values.size,) * 2))
+    rows = []
+    for event in np.unique(label[np.abs(values.ravel()) == 1]):
+        inside = (label == event).reshape(values.shape)
+        area = (inside * areas(values.shape)).sum(axis=(1, 2))
+        rows.append((values[inside][0], *np.flatnonzero(area)[[0, -1]], round(area.max(), 1)))
+    return sorted(rows)
+
+
+def as_rows(events):
+    days = ((events[name] - pd.Timestamp("2000")).dt.days for name in ("start", "end"))
+    return sorted(zip(events.sign, *days, events.peak_area.round(1), strict=True))
+
+
+@pytest.mark.parametrize("route", ["scratch", "scratch on a cluster", "no shared disk"])
+@pytest.mark.parametrize("chunks", [{"time": 1}, {"lat": 2, "lon": 5}])
+def test_events_equal_brute_force_in_any_chunks(route, chunks, starved):
+    result = flags(random_flags())
+    whole = dc.events(result)
+    assert as_rows(whole) == brute_force(result.flag.values)
+    assert whole.peak_area.is_monotonic_decreasing
+    with starved(route, task_bytes=2**13):
+        pd.testing.assert_frame_equal(dc.events(result.chunk(chunks)), whole)
+        pd.testing.assert_frame_equal(dc.events(result.chunk(chunks), min_area=2e7), whole[whole.peak_area >= 2e7])
+
+
+def test_the_order_of_cells_and_steps_changes_nothing():
+    result = flags(random_flags())
+    shuffled = result.roll(lon=5, roll_coords=True).isel(lat=slice(None, None, -1), time=np.arange(14) * 5 % 14)
+    pd.testing.assert_frame_equal(dc.events(shuffled.transpose("lon", "time", "lat")), dc.events(result))
+    xr.testing.assert_equal(dc.flagged_area(shuffled).sortby("time"), dc.flagged_area(result))
+
+
+def test_an_event_on_the_seam_has_its_centre_there():
+    values = np.zeros((3, 9, 12))
+    values[1:, 4, [0, 11]] = -1
+    (event,) = dc.events(flags(values)).itertuples()
+    assert (event.sign, event.lat, event.lon) == (-1, 0, 345)
+    assert dc.events(flags(values, lon=np.arange(-180, 180, 30))).lon[0] == 165
+    assert len(dc.events(flags(values, lon=np.arange(12)))) == 2
+    assert len(dc.events(flags(values, lon=[0, 1, 2, 3, 4, 5, 354, 355, 356, 357, 358, 359]))) == 1
+
+
+def test_nothing_joins_across_a_gap_in_time():
+    time = pd.to_datetime(["2000-02-27", "2000-02-28", "2000-12-01", "2000-12-02"])
+    events = dc.events(flags(np.ones((4, 3, 4)), time=time))
+    assert (events.start.tolist(), events.end.tolist()) == (time[::2].tolist(), time[1::2].tolist())
+    np.testing.assert_allclose(events.peak_area, EARTH)
+
+
+def test_no_flags_no_events():
+    assert dc.events(flags(np.zeros((4, 3, 4)))).shape == (0, 7)
+
+
+def test_a_curvilinear_grid_has_the_same_areas():
+    regular = flags(random_flags(), lat=np.linspace(40, 44, 9), lon=np.linspace(0, 5.5, 12))
+    lat, lon = np.meshgrid(regular.lat, regular.lon, indexing="ij")
+    curved = xr.Dataset({"flag": (("time", "j", "i"), regular.flag.values)}, {"time": regular.time})
+    curved = curved.assign_coords(lat=(("j", "i"), lat), lon=(("j", "i"), lon))
+    np.testing.assert_allclose(dc.events(curved).peak_area, dc.events(regular).peak_area, rtol=1e-3)
+
+
+def test_flagged_area_is_the_share_of_the_valid_area():
+    values = random_flags()
+    values[3] = np.nan
+    found, area = dc.flagged_area(flags(values)), areas(values.shape)
+    valid = np.where(np.arange(14) == 3, np.nan, (area * np.isfinite(values)).sum(axis=(1, 2)))
+    np.testing.assert_allclose(found.low, (area * (values == -1)).sum(axis=(1, 2)) / valid)
+    np.testing.assert_allclose(found.high, (area * (values == 1)).sum(axis=(1, 2)) / valid)
+
+
+def test_without_latitudes():
+    values = random_flags()
+    bare = flags(values).rename(lat="j", lon="i")
+    np.testing.assert_allclose(dc.flagged_area(bare).low, (values == -1).sum((1, 2)) / np.isfinite(values).sum((1, 2)))
+    with pytest.raises(ValueError, match="needs latitudes and longitudes"):
+        dc.events(bare)
+    with pytest.raises(ValueError, match="also has level"):
+        dc.events(flags(values).expand_dims(level=[1, 2]))
+    with pytest.raises(TypeError, match="a Dataset with flag, as sweep gives"):
+        dc.events(bare.rename(flag="theta"))

@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+import xarray as xr
+from scipy import stats
+
+import dcopula as dc
+from dcopula.families import Clayton, Frank, Gaussian, Gumbel, Independence, Joe, Student
+
+COPULAS = [Independence(), Gaussian(-0.7), Student(0.5, 3), Clayton(3, 90), Gumbel(8), Frank(-6), Joe(2, 180)]
+CORNERS = ["high-high", "high-low", "low-high", "low-low"]
+
+
+def model_of(copula):
+    return xr.Dataset({"family": copula.code, "rotation": copula.rotation, "theta": copula.theta, "df": copula.df})
+
+
+def pairs_of(u, v):
+    return xr.Dataset({"u": ("time", u), "v": ("time", v)})
+
+
+def test_known_values():
+    found = dc.compound(model_of(Gumbel(2)), u=0.9, v=0.9, corner="high-high")
+    expected = {"probability": 0.061567159, "lmf": 6.156716, "return_and": 16.242426, "return_or": 7.223719}
+    expected |= {"return_kendall": 13.468901, "chi": 0.585786, "chi_bar": 0.652004}
+    np.testing.assert_allclose([found[name] for name in expected], list(expected.values()), atol=5e-7)
+    found = dc.compound(model_of(Independence()), u=0.9, v=0.9)
+    np.testing.assert_allclose([found.lmf, found.return_kendall], [1, 51.770648], atol=5e-7)
+
+
+def test_a_low_side_is_a_reflection():
+    expected = dc.compound(model_of(Gumbel(2)), u=0.9, v=0.9)
+    for rotation, corner, u, v in ((270, "high-low", 0.9, 0.1), (90, "low-high", 0.1, 0.9), (180, "low-low", 0.1, 0.1)):
+        xr.testing.assert_allclose(dc.compound(model_of(Gumbel(2, rotation)), u=u, v=v, corner=corner), expected)
+    assert dc.compound(model_of(Gumbel(2)), u=0.9, v=0.9, corner="high-low").chi.isnull()
+
+
+@pytest.mark.parametrize("copula", COPULAS, ids=repr)
+@pytest.mark.parametrize("corner", CORNERS)
+def test_agrees_with_simulation(copula, corner):
+    u, v = copula.sample(50_000, seed=0).T
+    model, (x_side, y_side) = model_of(copula), corner.split("-")
+    found = dc.compound(model, u=0.6, v=0.45, corner=corner)
+    x_passes, y_passes = (u > 0.6) == (x_side == "high"), (v > 0.45) == (y_side == "high")
+    assert found.probability == pytest.approx((x_passes & y_passes).mean(), abs=0.007)
+    assert 1 / found.return_or == pytest.approx((x_passes | y_passes).mean(), abs=0.007)
+
+    index = dc.joint_index(model, pairs_of(u, v), corner=corner)
+    assert stats.kstest(index, "norm").statistic < 0.008
+    at_threshold = dc.joint_index(model, pairs_of([0.6], [0.45]), corner=corner)
+    assert 1 / found.return_kendall == pytest.approx(stats.norm.sf(at_threshold[0]), abs=1e-3)
+
+
+@pytest.mark.parametrize("theta", [1.0, 2.0, 10.0])
+def test_the_index_equals_gumbels_closed_form(theta):
+    u, v = Gumbel(theta).sample(2000, seed=0).T
+    level, model = Gumbel(theta).cdf(u, v), model_of(Gumbel(theta))
+    np.testing.assert_allclose(dc.joint_index(model, pairs_of(u, v), scale="msdi"), stats.norm.ppf(level))
+    expected = stats.norm.ppf(level - level * np.log(level) / theta)
+    np.testing.assert_allclose(dc.joint_index(model, pairs_of(u, v)), expected, atol=1e-4)
