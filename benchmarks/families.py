@@ -1,5 +1,7 @@
 """The families, fitted per cell and as objects, beside pyvinecopulib."""
 
+from functools import partial
+
 import numpy as np
 import pyvinecopulib as pv
 import xarray as xr
@@ -73,10 +75,8 @@ def _objects(ours):
     size = ("10⁶ points", POINTS)
     for method, their_name in {"cdf": "cdf", "pdf": "pdf", "h": "hfunc1", "h_inverse": "hinv1"}.items():
         if (ours.name, method) != ("student", "cdf"):  # theirs is right for whole df alone
-            peer = {"pyvinecopulib": lambda call=getattr(theirs, their_name): call(points)}
-            yield Race(
-                f"{ours.name}.{method}", *size, lambda call=getattr(ours, method): call(*points.T), peer, 2
-            )
+            peer = {"pyvinecopulib": partial(getattr(theirs, their_name), points)}
+            yield Race(f"{ours.name}.{method}", *size, partial(getattr(ours, method), *points.T), peer, 2)
 
     def same_dependence(a, b):
         np.testing.assert_allclose(np.corrcoef(a.T), np.corrcoef(b.T), atol=0.005)

@@ -73,7 +73,9 @@ def _daily_races():
     rain = (dc.standardize(y) - 0.43).clip(min=0).astype("float32")
 
     def same_range(ours, theirs):
-        np.testing.assert_allclose(ours.theta.quantile([0.1, 0.9]), theirs.theta.quantile([0.1, 0.9]), atol=0.4)
+        np.testing.assert_allclose(
+            ours.theta.quantile([0.1, 0.9]), theirs.theta.quantile([0.1, 0.9]), atol=0.4
+        )
 
     yield Race("daily sweep", *size, lambda: dc.sweep(x, y), peer, 0.67, same_range)
     yield Race("daily sweep, 2/3 dry", *size, lambda: dc.sweep(x, rain), peer, 0.5, same_range)

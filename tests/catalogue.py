@@ -36,7 +36,14 @@ def _flag(x, y, **keywords):
 
 DIM = {"dim": "depth"}
 SEASONS = DIM | {"by": "week", "baseline": ("1961", "1990"), "detrend": "linear"}
-FITTING = DIM | {"family": "franck", "method": "bayes", "min_samples": 1, "criterion": "r2", "goodness": 3, "per": "week"}
+FITTING = DIM | {
+    "family": "franck",
+    "method": "bayes",
+    "min_samples": 1,
+    "criterion": "r2",
+    "goodness": 3,
+    "per": "week",
+}
 FLAGGING = {"alpha": 0.5, "rule": "both"}
 MARGINS = {"margins": ("norm", "cauchy")}
 SPACE = {"dims": ["x", "depth"]}
@@ -97,7 +104,16 @@ CATALOGUE = {
         {},
         ("baseline", "detrend", "per"),
     ),
-    "sweep[historical]": Entry(lambda x, y: dc.sweep(x[60:], y[60:], baseline=(x[:60], y[:70])), "dated xy", {}, ("baseline",)),
+    "sweep[historical]": Entry(
+        lambda x, y: dc.sweep(
+            x,
+            y,
+            baseline=[a.chunk(50) if getattr(x, "chunks", None) else a for a in climate(130, 3, 4, seed=1)],
+        ),
+        "dated xy",
+        {},
+        ("baseline",),
+    ),
     "significance": Entry(dc.significance, "xy", SEASONS | {"fdr": 5}, ("fdr", "detrend")),
     "compound": Entry(
         lambda x, y, **k: dc.compound(_model(x, y), **{"u": 0.9, "v": [0.1, 0.2], "corner": "high-low"} | k),
@@ -130,11 +146,58 @@ CATALOGUE = {
         {"seed": -1},
         ("pairs", "seed"),
     ),
+    "fields.pair_copula[cross]": Entry(
+        lambda f, **k: dc.fields.pair_copula(
+            f, [0, 1], **{"bins": 4, "other": field(seed=1), "jackknife": 2} | k
+        ),
+        "field",
+        {"jackknife": 1, "other": np.ones((3, 3, 3))},
+        ("jackknife",),
+    ),
+    "fields.pair_copula[masked]": Entry(
+        lambda f, periodic=False: dc.fields.pair_copula(
+            dc.fields.smooth(f, 0.7, periodic=periodic), [1], periodic=periodic
+        ),
+        "field",
+        {"periodic": "no"},
+        ("periodic",),
+    ),
+    "fields.triplet_copula": Entry(
+        lambda f, sides=(1, 1, 1.5), **k: dc.fields.triplet_copula(
+            f, sides, **{"bins": 3, "jackknife": 2} | k
+        ),
+        "field",
+        SPACE | {"sides": (0.5, 0.5, 2), "bins": 500, "orientations": 0},
+        ("sides", "bins"),
+    ),
+    "fields.minkowski": Entry(
+        lambda f, fractions=(0.2, 0.7), **k: dc.fields.minkowski(f, fractions, **{"jackknife": 2} | k),
+        "field",
+        SPACE | {"fractions": [50], "jackknife": 99},
+        ("jackknife",),
+    ),
+    "fields.rank_correlation": Entry(
+        lambda f, max_separation=2, **k: dc.fields.rank_correlation(f, max_separation, **k),
+        "field",
+        SPACE | {"max_separation": 9},
+        ("max_separation",),
+    ),
     "fields.one_point": Entry(dc.fields.one_point, "field", SPACE | {"bins": [3, 1]}, ("bins",)),
 }
 
-#: Public names that give no labelled array of their own.
-NOT_STATISTICS = {"align", "events", "families", "fields", "open", "options", "write"}
+#: Public names that do not turn labelled arrays into others.
+NOT_STATISTICS = {
+    "fields.deposit",
+    "fields.generate",
+    "open_particles",
+    "align",
+    "events",
+    "families",
+    "fields",
+    "open",
+    "options",
+    "write",
+}
 
 
 def variables(result):

@@ -1,6 +1,7 @@
 from . import families as families
 from . import fields as fields
 from .engine.resources import options as options
+from .io.particles import open_particles as open_particles
 from .io.reading import open as open
 from .io.writing import write as write
 from .labels.matching import align as align

@@ -56,7 +56,9 @@ def test_sweep_with_a_baseline_per_season():
     run("sweep both.nc --x-var air --y-var water --baseline 1991:2010 --detrend --per season -o span.zarr")
     expected = dc.sweep(x, y, baseline=("1991", "2010"), detrend=True, per="season")
     xr.testing.assert_equal(xr.open_zarr("span.zarr"), expected)
-    done = run("sweep both.nc --x-var air --y-var water --x-baseline both.nc --sel time=2015:2020 --family auto -o runs.zarr")
+    done = run(
+        "sweep both.nc --x-var air --y-var water --x-baseline both.nc --sel time=2015:2020 --family auto -o runs.zarr"
+    )
     expected = dc.sweep(x[-72:], y[-72:], baseline=(x, y), family="auto")
     xr.testing.assert_equal(xr.open_zarr("runs.zarr"), expected)
     assert re.search(r"Families .*\d+ frank", done.stdout)

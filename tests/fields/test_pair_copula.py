@@ -5,10 +5,11 @@ from scipy import stats
 
 import dcopula as dc
 from dcopula.families import Gaussian
-from dcopula.kernels.copula_table import from_sums
 from dcopula.kernels.global_ranks import Census
-from dcopula.kernels.offsets import lengths, offsets_around
-from dcopula.kernels.pair_counts import PairSums
+from dcopula.kernels.space.copula_table import from_sums
+from dcopula.kernels.space.jackknife import merged
+from dcopula.kernels.space.offsets import lengths, offsets_around
+from dcopula.kernels.space.pair_counts import PairSums
 from tests.fields import brute_force
 from tests.generated import field
 
@@ -136,10 +137,8 @@ def test_directions_are_spread_and_their_mean_length_is_right(separation, count)
 
 
 def test_counts_stay_exact_past_32_bits():
-    counts, cells = np.zeros((1, 4, 4), np.int64), np.array([2**33 - 1, 2**33 - 1, 1, 1])
-    counts[0, 0, 0] = counts[0, 1, 1] = 2**33 + 1
-    part = PairSums(counts, np.ones(1), np.ones(1), cells, 2.0, 0.0)
-    found = from_sums(part.plus(part), Census(2**35, 0, 1), offsets=np.ones(1), either_way=True)
+    part = PairSums(np.diag([2**33 + 1, 2**33 + 1, 0, 0])[None], np.ones((1, 2, 3)))
+    found = from_sums(merged({0: part}, {0: part}), Census(2**35, 0, 1), bins=2, either_way=True)
     assert found["pairs"][0] == 8 * (2**33 + 1)
     np.testing.assert_allclose(found["density"][0], [[2, 0], [0, 2]])
 
@@ -163,13 +162,13 @@ def test_the_simulated_box(shared):
         ({"separations": [1, 2.6]}, "2.6 Mpc/h is beyond half the box, 2.5 Mpc/h"),
         ({"separations": [0.1]}, "nearest are 0.5 Mpc/h apart"),
         ({"separations": [np.nan]}, "above 0"),
-        ({"separations": []}, "not 0"),
+        ({"separations": []}, "cells, not 0"),
         ({}, "either separations"),
         ({"separations": [1], "offsets": [(1, 0, 0)]}, "either separations"),
         ({"offsets": [(1, 0)]}, "3 whole numbers"),
         ({"offsets": [(0.5, 0, 0)]}, "3 whole numbers"),
         ({"offsets": [(0, -6, 0)]}, r"\(0, -6, 0\) is beyond half the box"),
-        ({"separations": [1] * 5, "bins": 1000}, "1 to 4 separations"),
+        ({"separations": [1] * 9, "bins": 1000}, "may have 1 to 8,388,608 cells"),
     ],
 )
 def test_bad_calls(keywords, message):

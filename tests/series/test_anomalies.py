@@ -48,7 +48,7 @@ def test_auto_follows_the_steps(freq, by):
 
 def test_steps_without_dates_are_one_season():
     np.testing.assert_allclose(dc.standardize([1.0, 2.0, 6.0]), stats.zscore([1.0, 2.0, 6.0]))
-    with pytest.raises(ValueError, match="by='month' needs dates"):
+    with pytest.raises(ValueError, match="by='month' needs one dimension of dates"):
         dc.standardize([1.0, 2.0, 6.0], by="month")
 
 

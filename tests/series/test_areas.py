@@ -34,7 +34,9 @@ def brute_force(values):
     for a, b in ((cells[:-1], cells[1:]), (cells[:, :-1], cells[:, 1:]), (cells, np.roll(cells, 1, 2))):
         links.append(np.stack([a, b])[:, values.flat[a] == values.flat[b]])
     links = np.hstack(links)
-    _, label = sparse.csgraph.connected_components(sparse.coo_array((np.ones(links.shape[1]), links), (values.size,) * 2))
+    _, label = sparse.csgraph.connected_components(
+        sparse.coo_array((np.ones(links.shape[1]), links), (values.size,) * 2)
+    )
     rows = []
     for event in np.unique(label[np.abs(values.ravel()) == 1]):
         inside = (label == event).reshape(values.shape)
@@ -57,12 +59,16 @@ def test_events_equal_brute_force_in_any_chunks(route, chunks, starved):
     assert whole.peak_area.is_monotonic_decreasing
     with starved(route, task_bytes=2**13):
         pd.testing.assert_frame_equal(dc.events(result.chunk(chunks)), whole)
-        pd.testing.assert_frame_equal(dc.events(result.chunk(chunks), min_area=2e7), whole[whole.peak_area >= 2e7])
+        pd.testing.assert_frame_equal(
+            dc.events(result.chunk(chunks), min_area=2e7), whole[whole.peak_area >= 2e7]
+        )
 
 
 def test_the_order_of_cells_and_steps_changes_nothing():
     result = flags(random_flags())
-    shuffled = result.roll(lon=5, roll_coords=True).isel(lat=slice(None, None, -1), time=np.arange(14) * 5 % 14)
+    shuffled = result.roll(lon=5, roll_coords=True).isel(
+        lat=slice(None, None, -1), time=np.arange(14) * 5 % 14
+    )
     pd.testing.assert_frame_equal(dc.events(shuffled.transpose("lon", "time", "lat")), dc.events(result))
     xr.testing.assert_equal(dc.flagged_area(shuffled).sortby("time"), dc.flagged_area(result))
 
@@ -108,7 +114,9 @@ def test_flagged_area_is_the_share_of_the_valid_area():
 def test_without_latitudes():
     values = random_flags()
     bare = flags(values).rename(lat="j", lon="i")
-    np.testing.assert_allclose(dc.flagged_area(bare).low, (values == -1).sum((1, 2)) / np.isfinite(values).sum((1, 2)))
+    np.testing.assert_allclose(
+        dc.flagged_area(bare).low, (values == -1).sum((1, 2)) / np.isfinite(values).sum((1, 2))
+    )
     with pytest.raises(ValueError, match="needs latitudes and longitudes"):
         dc.events(bare)
     with pytest.raises(ValueError, match="also has level"):

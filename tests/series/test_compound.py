@@ -11,7 +11,9 @@ CORNERS = ["high-high", "high-low", "low-high", "low-low"]
 
 
 def model_of(copula):
-    return xr.Dataset({"family": copula.code, "rotation": copula.rotation, "theta": copula.theta, "df": copula.df})
+    return xr.Dataset(
+        {"family": copula.code, "rotation": copula.rotation, "theta": copula.theta, "df": copula.df}
+    )
 
 
 def pairs_of(u, v):
@@ -29,8 +31,14 @@ def test_known_values():
 
 def test_a_low_side_is_a_reflection():
     expected = dc.compound(model_of(Gumbel(2)), u=0.9, v=0.9)
-    for rotation, corner, u, v in ((270, "high-low", 0.9, 0.1), (90, "low-high", 0.1, 0.9), (180, "low-low", 0.1, 0.1)):
-        xr.testing.assert_allclose(dc.compound(model_of(Gumbel(2, rotation)), u=u, v=v, corner=corner), expected)
+    for rotation, corner, u, v in (
+        (270, "high-low", 0.9, 0.1),
+        (90, "low-high", 0.1, 0.9),
+        (180, "low-low", 0.1, 0.1),
+    ):
+        xr.testing.assert_allclose(
+            dc.compound(model_of(Gumbel(2, rotation)), u=u, v=v, corner=corner), expected
+        )
     assert dc.compound(model_of(Gumbel(2)), u=0.9, v=0.9, corner="high-low").chi.isnull()
 
 

@@ -18,6 +18,7 @@ _COLUMNS = {
     "mean_separation": ".3f",
     "pairs": ",d",
     "spearman": ".4f",
+    "spearman_se": ".4f",
     "gaussian_r": ".4f",
     "xi": ".4g",
     "max_deviation": ".4f",
@@ -37,35 +38,87 @@ _COLUMNS = {
 @click.option("--directions", default="48", metavar="N|all", help="Lattice directions per separation.")
 @click.option("--pairs", type=int, metavar="N", help="Draw this many random pairs instead of using all.")
 @click.option("--seed", default=0, metavar="N", help="For --pairs.")
+@click.option("--jackknife", type=int, metavar="K", help="Add errors from this many sub-boxes per axis.")
+@click.option("--periodic/--no-periodic", default=True, help="Without, NaN marks cells outside the domain.")
+@click.option("--other", metavar="FIELD", help="A second field, treated alike, for the cross copula.")
+@click.option(
+    "--cells", type=int, metavar="N", help="FIELD holds particles: deposit them on N cells per axis."
+)
+@click.option("--scheme", type=click.Choice(["ngp", "cic", "tsc"]), default="cic", help="For --cells.")
+@click.option("--kind", default=1, metavar="N", help="For --cells: the snapshot's PartType.")
+@click.option(
+    "--velocity-scale", type=float, metavar="F", help="For --cells: shift by F times the velocities,"
+)
+@click.option("--axis", type=click.Choice(["x", "y", "z"]), default="z", help="along this axis.")
 @job_options
-def field(
-    path: str, var: str | None, box_size: float | None, smooth: float | None, window: str, **options: Any
-) -> None:
-    """Measure the pair copula of a periodic field.
+def field(path: str, other: str | None, smooth: float | None, window: str, **options: Any) -> None:
+    """Measure the pair copula of a field.
 
-    FIELD is a Zarr store, a NetCDF file or a URL.
+    FIELD is a Zarr store, a NetCDF file or a URL. With --cells it holds particles: a store with positions, or
+    a Gadget-style HDF5 snapshot, whose files a quoted glob names.
     """
     job = Job.taken_from(options)
+    reading = {
+        name: options.pop(name)
+        for name in ("var", "box_size", "cells", "scheme", "kind", "velocity_scale", "axis")
+    }
     if options["directions"].isdecimal():
         options["directions"] = int(options["directions"])
 
     def build() -> tuple[list[xr.DataArray], xr.Dataset]:
-        values = opened(path, var, "--var", box_size=box_size)
-        smoothed = values if smooth is None else dc.fields.smooth(values, smooth, window=window)
-        return [values], dc.fields.pair_copula(smoothed, **options)
+        inputs = fields = [_field(each, **reading) for each in (path, other) if each]
+        if smooth is not None:
+            fields = [
+                dc.fields.smooth(each, smooth, window=window, periodic=options["periodic"]) for each in inputs
+            ]
+        return inputs, dc.fields.pair_copula(fields[0], other=fields[1] if other else None, **options)
 
     job.run(build, summary)
 
 
+def _field(
+    path: str,
+    var: str | None,
+    box_size: float | None,
+    cells: int | None,
+    scheme: str,
+    kind: int,
+    velocity_scale: float | None,
+    axis: str,
+) -> xr.DataArray:
+    if cells is None:
+        values = opened(path, var, "--var", box_size=box_size)
+        if values.ndim == 2 and values.shape[1] <= 3 < values.shape[0]:
+            raise ValueError(
+                f"{values.name} looks like particles' positions. Give the grid for them with --cells."
+            )
+        return values
+    particles = dc.open_particles(path, kind=kind)
+    box = particles.attrs.get("box_size") if box_size is None else box_size
+    if box is None:
+        raise ValueError("The particles do not say how large their box is. Give it with --box-size.")
+    if velocity_scale is not None and "velocities" not in particles:
+        raise ValueError("--velocity-scale needs velocities, and the particles have none.")
+    shifts = None if velocity_scale is None else particles.velocities * velocity_scale
+    return dc.fields.deposit(
+        particles.positions,
+        cells,
+        box,
+        scheme=scheme,
+        weights=particles.get("weights"),
+        velocities=shifts,
+        axis=axis,
+    )
+
+
 def summary(result: xr.Dataset) -> str:
     """A line for each separation."""
+    columns = {name: spec for name, spec in _COLUMNS.items() if name in result}
     frame = (
-        result[list(_COLUMNS)].squeeze([d for d in result.spearman.dims if d != "separation"]).to_dataframe()
+        result[list(columns)].squeeze([d for d in result.spearman.dims if d != "separation"]).to_dataframe()
     )
     units = result.separation.attrs["units"]
-    rows = [["separation" if units == "1" else f"separation ({units})", *_COLUMNS]]
+    rows = [["separation" if units == "1" else f"separation ({units})", *columns]]
     for row in frame.itertuples():
-        rows.append(
-            [f"{row.Index:g}", *(format(getattr(row, name), spec) for name, spec in _COLUMNS.items())]
-        )
+        rows.append([f"{row.Index:g}", *(format(getattr(row, name), spec) for name, spec in columns.items())])
     return f"{table(rows)}\nThe commonest value holds {float(result.tied_fraction.max()):.2%} of the cells."

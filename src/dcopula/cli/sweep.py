@@ -36,7 +36,8 @@ if TYPE_CHECKING:
 @margins_option
 @fitting_options(family="frank")
 @click.option("--per", type=click.Choice(["season", "month"]), help="Fit a copula for each.")
-@click.option("--alpha", default=0.05, metavar="P", help="The conditional probability below which a step is flagged."
+@click.option(
+    "--alpha", default=0.05, metavar="P", help="The conditional probability below which a step is flagged."
 )
 @click.option(
     "--rule", type=click.Choice(["opposite", "band"]), default="opposite", help="Which steps can be flagged."
@@ -76,7 +77,9 @@ def sweep(
     job.run(build, summary)
 
 
-def _opened_pair(x: str, y: str | None, x_var: str | None, y_var: str | None, selection: dict[str, str]) -> list[xr.DataArray]:
+def _opened_pair(
+    x: str, y: str | None, x_var: str | None, y_var: str | None, selection: dict[str, str]
+) -> list[xr.DataArray]:
     wanted = [(x, x_var, "--x-var"), (y or x, y_var, "--y-var")]
     inputs = [opened(*each) for each in wanted]
     if not selection:
@@ -100,7 +103,10 @@ def summary(result: xr.Dataset) -> str:
             f" ({attrs['x_steps_dropped']:,} of X's and {attrs['y_steps_dropped']:,} of Y's had no match)"
         )
     each = f" × {groups} {attrs['per']}s" if "per" in attrs else ""
-    lines = [f"Steps     {steps}; seasons: {attrs['by']}", f"Cells     {status.size // groups:,}{each}: {_counts(status)}"]
+    lines = [
+        f"Steps     {steps}; seasons: {attrs['by']}",
+        f"Cells     {status.size // groups:,}{each}: {_counts(status)}",
+    ]
     fitted = cells.theta.notnull().values
     if fitted.any():
         lines.append(f"Spearman  {_range(cells.spearman.values[fitted])}")
@@ -113,7 +119,11 @@ def summary(result: xr.Dataset) -> str:
             lines.append(f"Families  {_counts(cells.family)} ({attrs['method']}, by {attrs['criterion']})")
         low, high, pairs = (int(cells[name].values[fitted].sum()) for name in ("n_low", "n_high", "n"))
         # With a baseline, n counts its steps alone.
-        share = f"by the baseline {attrs['baseline']}" if "baseline" in attrs else f"{(low + high) / pairs:.2%} of the steps"
+        share = (
+            f"by the baseline {attrs['baseline']}"
+            if "baseline" in attrs
+            else f"{(low + high) / pairs:.2%} of the steps"
+        )
         lines.append(f"Flags     {low:,} low and {high:,} high, {share}")
     return "\n".join(lines)
 

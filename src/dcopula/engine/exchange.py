@@ -63,6 +63,11 @@ class Exchange:
         return list(self._graph.add(f"{self._label}-{kind}", {(k,): c for k, c in enumerate(calls)}).values())
 
 
+def from_each(sources: Iterable[int], piece: int) -> list[tuple[int, int]]:
+    """The route to the same piece of several sources."""
+    return [(source, piece) for source in sources]
+
+
 def _hold(given: tuple[Iterable[Any], Any]) -> tuple[list[Any], Any]:
     return list(given[0]), given[1]
 

@@ -1,5 +1,6 @@
 """Builds Dask graphs task by task, and turns their ends into arrays."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from operator import getitem
@@ -52,6 +53,7 @@ class Graph:
         self.means = means
         self._identity = tokenize(*identity)
         self._plan = tokenize(self._identity, means)
+        self._labels: Counter[str] = Counter()
         self._layers: dict[str, Any] = {}
         self._dependencies: dict[str, set[str]] = {}
 
@@ -90,7 +92,8 @@ class Graph:
         self, label: str, calls: Mapping[Index, Task], chunks: Chunks, dtype: DTypeLike, work: bool = False
     ) -> da.Array:
         """The array whose blocks these calls give."""
-        name = f"{label}-{tokenize(self._identity, chunks)}"
+        self._labels[label] += 1
+        name = f"{label}-{tokenize(self._identity, chunks, self._labels[label])}"
         self._add(name, calls, work)
         return da.Array(
             self.high_level().cull_layers([name]), name, chunks, meta=np.empty((0,) * len(chunks), dtype)
@@ -111,16 +114,19 @@ def _fold(function: Callable[[Any, Any], Any], total: Any, *others: Any) -> Any:
     return total
 
 
-def like_input(build: Callable[[da.Array], Mapping[str, da.Array]], array: Array) -> Mapping[str, Array]:
-    """Build lazy results from a lazy array, and for one in memory run the same graph at once."""
-    if isinstance(array, da.Array):
-        return build(array)
-    # Unlike from_array, this neither copies nor hashes the data.
-    key = (f"array-{id(array)}", *(0,) * array.ndim)
-    whole = da.Array({key: DataNode(key, array)}, key[0], tuple((size,) for size in array.shape), array.dtype)
+def like_inputs(build: Callable[..., Mapping[str, da.Array]], arrays: Sequence[Array]) -> Mapping[str, Array]:
+    """Build lazy results from lazy arrays, and for arrays in memory run the same graph at once."""
+    if any(map(is_lazy, arrays)):
+        return build(*map(da.asarray, arrays))
     with resources.in_memory():
-        results = build(whole)
+        results = build(*map(_as_one_chunk, arrays))
     return dask.compute(results, scheduler="synchronous", optimize_graph=False)[0]
+
+
+def _as_one_chunk(array: Array) -> da.Array:
+    """Unlike `from_array`, this neither copies nor hashes the data."""
+    key = (f"array-{id(array)}", *(0,) * array.ndim)
+    return da.Array({key: DataNode(key, array)}, key[0], tuple((size,) for size in array.shape), array.dtype)
 
 
 def checked(array: Array, check: Callable[..., None], *evidence: Array) -> Array:

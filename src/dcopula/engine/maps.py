@@ -17,7 +17,9 @@ from dcopula.engine.resources import resources
 
 
 def fold_maps(
-    kernel_for: Callable[[int, int], Callable[[np.ndarray], Any]], join: Callable[[Any, Any], Any], array: Array
+    kernel_for: Callable[[int, int], Callable[[np.ndarray], Any]],
+    join: Callable[[Any, Any], Any],
+    array: Array,
 ) -> Any:
     """Compute `kernel_for(start, stop)` on each run of whole maps along the first axis, and join them in order."""
     means = resources()
@@ -28,7 +30,9 @@ def fold_maps(
         return reduce(join, (kernel_for(*box[0])(array[slice(*box[0])]) for box in boxes.values()))
     graph = Graph(means, "maps", array.name, kernel_for, join)
     source = reader(graph, array, runs, means)
-    parts = graph.add("maps", {i: call(kernel_for(*box[0]), source.read(box)) for i, box in boxes.items()}, work=True)
+    parts = graph.add(
+        "maps", {i: call(kernel_for(*box[0]), source.read(box)) for i, box in boxes.items()}, work=True
+    )
     last = graph.fold("join", join, list(parts.values())).key
     return Delayed(last, graph.high_level(), layer=last[0]).compute()  # type: ignore[index]
 
@@ -37,4 +41,6 @@ def map_whole(function: Callable[[np.ndarray], np.ndarray], array: Array, dtype:
     """`function` of all of an array at once, which keeps its shape and its chunks."""
     if not isinstance(array, da.Array):
         return function(array)
-    return array.rechunk(-1).map_blocks(function, meta=np.empty((0,) * array.ndim, dtype)).rechunk(array.chunks)
+    return (
+        array.rechunk(-1).map_blocks(function, meta=np.empty((0,) * array.ndim, dtype)).rechunk(array.chunks)
+    )

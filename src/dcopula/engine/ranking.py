@@ -1,7 +1,7 @@
 """Ranks a whole array exactly, however large it is."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from operator import getitem
 
@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 
 from dcopula.engine import grids
 from dcopula.engine.boxes import DirectReader, reader
-from dcopula.engine.exchange import Exchange
+from dcopula.engine.exchange import Exchange, from_each
 from dcopula.engine.graphs import Graph, call
 from dcopula.engine.resources import resources
 from dcopula.kernels import global_ranks
@@ -56,9 +56,9 @@ def rank_whole(graph: Graph, array: da.Array, finish: Finish, dtype: DTypeLike) 
         "park", [call(partial(_park, share), source.read(box)) for box in boxes.values()], array.nbytes
     )
     splitters = graph.one("splitters", call(global_ranks.choose_splitters, parked.summaries(), buckets))
-    again = [parked.take(partial(_from_each, [k], 0)) for k in range(blocks)]
+    again = [parked.take(partial(from_each, [k], 0)) for k in range(blocks)]
     split = exchange("split", [call(_split, values_again, splitters) for values_again in again], array.nbytes)
-    by_bucket = [split.take(partial(_from_each, range(blocks), k)) for k in range(buckets)]
+    by_bucket = [split.take(partial(from_each, range(blocks), k)) for k in range(buckets)]
     ranks = exchange("rank", [call(global_ranks.rank_bucket, pieces) for pieces in by_bucket], 8 * array.size)
     censuses = ranks.summaries()
     calls = {
@@ -66,7 +66,7 @@ def rank_whole(graph: Graph, array: da.Array, finish: Finish, dtype: DTypeLike) 
             partial(_merge, finish),
             again[k],
             splitters,
-            ranks.take(partial(_from_each, range(buckets), k)),
+            ranks.take(partial(from_each, range(buckets), k)),
             censuses,
         )
         for k, index in enumerate(boxes)
@@ -78,10 +78,6 @@ def rank_whole(graph: Graph, array: da.Array, finish: Finish, dtype: DTypeLike) 
 def _rank_at_once(finish: Finish, values: np.ndarray) -> tuple[np.ndarray, Census]:
     below, size, census = global_ranks.rank_all(values)
     return finish(values, Standing(below, size, census.inside)), census
-
-
-def _from_each(sources: Iterable[int], piece: int) -> list[tuple[int, int]]:
-    return [(source, piece) for source in sources]
 
 
 def _park(share: float, values: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:

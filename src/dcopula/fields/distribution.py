@@ -56,8 +56,6 @@ def one_point(
             or not np.isfinite(checked).all()
         ):
             raise ValueError(f"bins must be a count, or finite edges that increase, not {bins!r}.")
-    shapes = {name: (count,) * len(declaration.dims) for name, declaration in ONE_POINT.items()}
-    outputs = {name: (shape, ONE_POINT[name].dtype) for name, shape in shapes.items()}
-    build = partial(distribution, bins=checked, outputs=outputs)
-    result = summarized(build, field, spatial_dims(field, dims), ONE_POINT, {"bins": count})
+    build, space = partial(distribution, bins=checked), spatial_dims(field, dims)
+    result = summarized(build, [field], space, ONE_POINT, {"bin": count}, {"bins": count})
     return result.set_coords(["value", "width"])

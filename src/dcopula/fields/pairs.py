@@ -7,15 +7,16 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from dcopula.engine.field_jobs import all_pairs, random_pairs
-from dcopula.fields.applying import summarized
-from dcopula.kernels.offsets import lengths, offsets_around
-from dcopula.labels.arguments import as_array, between, whole_number
+from dcopula.engine.field_jobs import Pairing, all_pairs, random_pairs
+from dcopula.fields.applying import check_table, checked_jackknife, lengths_along, summarized
+from dcopula.kernels.space.offsets import lengths, offsets_around
+from dcopula.labels.arguments import as_array, between, one_of, whole_number
+from dcopula.labels.grid_matching import on_grid_of
 from dcopula.labels.lattice import Lattice, lattice_of
 from dcopula.labels.variables import PAIR_COPULA, unit_square
 
 _MOST_BINS = 1000
-_MOST_TABLE_CELLS = 2**22  # separations × bins²
+_MOST_TABLE_CELLS = 2**23
 _MOST_DIRECTIONS = 2000
 _MOST_PAIRS = 10**8
 
@@ -25,13 +26,16 @@ def pair_copula(
     separations: ArrayLike | None = None,
     *,
     bins: int = 50,
+    other: xr.DataArray | np.ndarray | None = None,
     offsets: ArrayLike | None = None,
     directions: int | str = 48,
     pairs: int | None = None,
     seed: int = 0,
+    jackknife: int | None = None,
+    periodic: bool = True,
     dims: Sequence[Hashable] | None = None,
 ) -> xr.Dataset:
-    """The copula of a periodic field's values at two points, beside the Gaussian copula of the same ρ.
+    """The copula of a field's values at two points, beside the Gaussian copula of the same ρ.
 
     Every cell is paired. A value covers the stretch of (0, 1] that its ranks span in the whole field, and
     adds to each bin in proportion, so ties need no random draw and the margins are exactly uniform.
@@ -39,11 +43,13 @@ def pair_copula(
     Parameters
     ----------
     field
-        With a value in every cell.
+        With a value in every cell, if it is periodic.
     separations
         Distances in the units of the coordinates, or in cells if there are none; at most half the box.
     bins
         Along each side of the unit square.
+    other
+        A second field on the same grid, for the cross copula: v is then its value. Separation 0 is allowed.
     offsets
         Instead of `separations`, vectors in cells. Each gives a row that pairs cell i with cell i + d.
     directions
@@ -53,6 +59,11 @@ def pair_copula(
         Draw only this many random pairs per row, and rank each side among them.
     seed
         Of that draw.
+    jackknife
+        Add `spearman_se`, `density_se` and `copula_se`, from this many sub-boxes per axis.
+    periodic
+        If false, the field ends at its edges, and NaN marks cells outside a survey or a domain.
+        Each side is then made uniform over the pairs that are left.
     dims
         The 1 to 3 spatial dimensions, by default all. The others are looped over.
 
@@ -70,68 +81,83 @@ def pair_copula(
     >>> result.spearman.values.round(1) + 0
     array([0.5, 0. ])
     """
-    field = as_array("field", field)
-    lattice, bins = lattice_of(field, dims), whole_number("bins", bins, 2, _MOST_BINS)
+    fields = [as_array("field", field)]
+    lattice, bins = lattice_of(fields[0], dims), whole_number("bins", bins, 2, _MOST_BINS)
+    fields += [] if other is None else [_on_the_same_grid(fields[0], other, lattice)]
+    sub_boxes, parameters = checked_jackknife(jackknife, lattice)
+    parameters |= {"bins": bins, "periodic": int(one_of("periodic", periodic, (False, True)))}
     if (separations is None) == (offsets is None):
         raise ValueError("Give either separations, such as [2, 6], or offsets in cells, such as [(4, 0, 0)].")
-    parameters: dict[str, object] = {"bins": bins}
-    if offsets is None:
-        labels = np.array([between("Each separation", s, 0) for s in np.atleast_1d(separations).tolist()])  # type: ignore[arg-type]
-        _check_table(len(labels), bins)
+    given = None if offsets is None else _checked_offsets(offsets, lattice, periodic)
+    # Whatever the bins, a jackknife counts in at least 32, and a mask needs as much again for each row.
+    per_row = max(bins, 32 * (sub_boxes > 1)) ** 2 * sub_boxes ** len(lattice.dims) + 2**15 * (not periodic)
+    wanted = np.size(separations) if given is None else len(given)  # type: ignore[arg-type]
+    check_table("separations × bins squared × sub-boxes", wanted * per_row, _MOST_TABLE_CELLS)
+
+    coords, either_way = {}, given is None and other is None
+    if given is None:
         count = (
             None
             if directions == "all"
             else whole_number('directions, unless "all",', directions, 1, _MOST_DIRECTIONS)
         )
-        rows, vectors = [_around(separation, lattice, count) for separation in labels], {}
+        labels = np.ravel(separations).tolist()  # type: ignore[arg-type]
+        rows = [_around(separation, lattice, count, periodic, either_way) for separation in labels]
         parameters["directions"] = count or "all"
     else:
-        given = _checked_offsets(offsets, lattice)
-        _check_table(len(given), bins)
         labels, rows = lengths(given, lattice.spacing), list(given[:, None])
-        vectors = {f"offset_{dim}": given[:, axis] for axis, dim in enumerate(lattice.dims)}
+        attrs = {"long_name": "offset in cells", "units": "1"}
+        coords = {
+            f"offset_{dim}": xr.Variable("separation", given[:, k], attrs)
+            for k, dim in enumerate(lattice.dims)
+        }
 
-    sizes = {"separation": len(rows), "u": bins + 1, "v": bins + 1, "u_bin": bins, "v_bin": bins}
-    outputs = {name: (tuple(sizes[dim] for dim in d.dims), d.dtype) for name, d in PAIR_COPULA.items()}
-    build = partial(all_pairs, rows=rows, bins=bins, either_way=offsets is None, outputs=outputs)
+    build = partial(all_pairs, pairing=Pairing(rows, bins, either_way, periodic, sub_boxes))
     if pairs is not None:
-        most = _MOST_PAIRS // len(rows)
-        pairs, seed = whole_number("pairs", pairs, 3, most), whole_number("seed", seed, 0)
+        if jackknife is not None:
+            raise ValueError("jackknife needs every pair, so it cannot go with pairs. Leave one of them out.")
+        pairs, seed = whole_number("pairs", pairs, 3, _MOST_PAIRS // len(rows)), whole_number("seed", seed, 0)
         build = partial(random_pairs, **build.keywords, pairs=pairs, seed=seed)
         parameters |= {"pairs": pairs, "seed": seed}
-    result = summarized(build, field, lattice.dims, PAIR_COPULA, parameters)
-
-    units = lattice.units or "1"
+    coords |= unit_square(bins) | {
+        "separation": lengths_along("separation", np.array(labels, float), "separation", lattice)
+    }
+    sizes = {dim: labels.size for dim, labels in coords.items()}
+    result = summarized(build, fields, lattice.dims, PAIR_COPULA, sizes, parameters)
     mean = [lengths(row, lattice.spacing).mean() for row in rows]
-    result["mean_separation"] = (
-        "separation",
-        mean,
-        {"long_name": "mean length of the offsets", "units": units},
-    )
-    coords = {"separation": ("separation", labels, {"long_name": "separation", "units": units})}
-    for name, vector in vectors.items():
-        coords[name] = ("separation", vector, {"long_name": "offset in cells", "units": "1"})
-    return result.assign_coords(coords | unit_square(bins))
+    result["mean_separation"] = lengths_along("separation", mean, "mean length of the offsets", lattice)
+    return result.assign_coords(coords)
 
 
-def _check_table(rows: int, bins: int) -> None:
-    most = _MOST_TABLE_CELLS // bins**2
-    if not 0 < rows <= most:
-        raise ValueError(f"With bins={bins} there may be 1 to {most:,} separations or offsets, not {rows:,}.")
+def _on_the_same_grid(
+    field: xr.DataArray, given: xr.DataArray | np.ndarray, lattice: Lattice
+) -> xr.DataArray:
+    other = as_array("other", given)
+    if not isinstance(given, xr.DataArray) and other.ndim == field.ndim:
+        other = xr.DataArray(other.data, dims=field.dims)
+    other = on_grid_of(field, other, ("field", "other"))
+    if not set(lattice.dims) <= set(other.dims):
+        raise ValueError(f"other has the dimensions {dict(other.sizes)}, but field has {dict(field.sizes)}.")
+    return other
 
 
-def _around(separation: float, lattice: Lattice, directions: int | None) -> np.ndarray:
-    lattice.require_within_half("separations", separation)
+def _around(
+    separation: float, lattice: Lattice, directions: int | None, periodic: bool, either_way: bool
+) -> np.ndarray:
+    """One of each d and −d if they count `either_way`, as they do within one field; or else both."""
+    if separation == 0 and not either_way:
+        return np.zeros((1, len(lattice.dims)), int)
+    lattice.require_within_half("separations", between("Each of separations", separation, 0), periodic)
     offsets = offsets_around(separation, lattice.spacing, directions)
     if not len(offsets):
         raise ValueError(
             f"No two cells are about {lattice.length(separation)} apart: the nearest are "
             f"{lattice.length(lattice.spacing.min())} apart. Choose larger separations."
         )
-    return offsets
+    return offsets if either_way else np.concatenate([offsets, -offsets])
 
 
-def _checked_offsets(offsets: ArrayLike, lattice: Lattice) -> np.ndarray:
+def _checked_offsets(offsets: ArrayLike, lattice: Lattice, periodic: bool) -> np.ndarray:
     ndim = len(lattice.dims)
     given = np.array(offsets, object)
     given = given.reshape(-1, 1) if ndim == 1 and given.ndim < 2 else np.atleast_2d(given)
@@ -140,9 +166,9 @@ def _checked_offsets(offsets: ArrayLike, lattice: Lattice) -> np.ndarray:
         example = [(4, *[0] * (ndim - 1))]
         raise ValueError(f"offsets must be vectors of {ndim} whole numbers, like {example}, not {offsets!r}.")
     given = given.astype(np.int64)
-    if (beyond := (2 * np.abs(given) > lattice.shape).any(axis=1)).any():
+    if (beyond := ((2 * np.abs(given) if periodic else np.abs(given) + 1) > lattice.shape).any(axis=1)).any():
         raise ValueError(
-            f"The offset {tuple(given[beyond][0].tolist())} is beyond half the box, "
+            f"The offset {tuple(given[beyond][0].tolist())} is beyond {'half ' * periodic}the box, "
             f"which has {lattice.shape} cells. Choose smaller offsets."
         )
     return given

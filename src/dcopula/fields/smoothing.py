@@ -1,4 +1,4 @@
-"""Smooths a periodic field."""
+"""Smooths a field."""
 
 from collections.abc import Hashable, Sequence
 from functools import partial
@@ -8,7 +8,7 @@ import xarray as xr
 
 from dcopula.engine.field_jobs import smoothed
 from dcopula.fields.applying import per_snapshot
-from dcopula.kernels.windows import WINDOWS, window_factors, window_reach
+from dcopula.kernels.space.windows import WINDOWS, window_factors, window_reach
 from dcopula.labels.arguments import as_array, between, one_of
 from dcopula.labels.lattice import lattice_of
 from dcopula.labels.variables import inherited_coords, provenance
@@ -21,21 +21,25 @@ def smooth(
     radius: float,
     *,
     window: str = "tophat",
+    periodic: bool = True,
     dims: Sequence[Hashable] | None = None,
 ) -> xr.DataArray:
-    """The mean of a periodic field around each cell.
+    """The mean of a field around each cell.
 
     The result never leaves the field's range, and cells in an empty void stay exactly equal.
 
     Parameters
     ----------
     field
-        With a value in every cell.
+        With a value in every cell, if it is periodic.
     radius
         In the units of the coordinates, or in cells if there are none; at most half the box.
     window
         "tophat" is a sphere, whose edge cells count with their volume inside it. For "gaussian", `radius`
         is the standard deviation.
+    periodic
+        If false, the field ends at its edges, and NaN marks cells outside a survey or a domain.
+        They stay NaN, and the others get the mean of the cells inside.
     dims
         The 1 to 3 spatial dimensions, by default all. The others are looped over.
 
@@ -47,7 +51,7 @@ def smooth(
     field = as_array("field", field)
     radius, window = between("radius", radius, 0), one_of("window", window, WINDOWS)
     lattice = lattice_of(field, dims)
-    lattice.require_within_half("radius", radius)
+    lattice.require_within_half("radius", radius, one_of("periodic", periodic, (False, True)))
     reach, most = window_reach(window, radius, lattice.spacing).max(), _MOST_REACH[len(lattice.dims)]
     if reach > most:
         raise ValueError(
@@ -55,8 +59,8 @@ def smooth(
             "Average the field onto a coarser grid first, with field.coarsen(...).mean()."
         )
 
-    build = partial(smoothed, factors=window_factors(window, radius, lattice.spacing))
-    looped, results = per_snapshot(build, field, lattice.dims)
+    build = partial(smoothed, factors=window_factors(window, radius, lattice.spacing), periodic=periodic)
+    looped, results = per_snapshot(build, [field], lattice.dims)
     attrs = {
         "long_name": f"smoothed {field.attrs.get('long_name', field.name or 'field')}",
         "units": field.attrs.get("units", "1"),

@@ -57,7 +57,7 @@ def open(
     >>> dc.open("air.nc", sel={"lat": 30}).dims
     ('time', 'lon')
     """
-    sources = _sources(path, storage_options)
+    sources = find_sources(path, storage_options)
     parts = [_open_one(source, variable, sel or {}) for source in sources]
     array = parts[0] if len(parts) == 1 else _joined(parts, sources)
     if box_size is not None:
@@ -66,7 +66,9 @@ def open(
     return array
 
 
-def _sources(path: PathLike | Sequence[PathLike], storage_options: Mapping[str, Any] | None) -> list[Source]:
+def find_sources(
+    path: PathLike | Sequence[PathLike], storage_options: Mapping[str, Any] | None
+) -> list[Source]:
     paths = path if isinstance(path, list | tuple) else [path]
     if not paths or not all(isinstance(each, str | os.PathLike) for each in paths):
         raise TypeError(f"path must be a path, a URL, a glob or a list of them, not {type(path).__name__}.")
@@ -84,7 +86,7 @@ def _sources(path: PathLike | Sequence[PathLike], storage_options: Mapping[str, 
 
 
 def _open_one(source: Source, variable: str | None, sel: Mapping[Hashable, Any]) -> xr.DataArray:
-    dataset = _dataset(source)
+    dataset = open_dataset(source)
     name = _chosen(dataset, variable, source.url.rsplit("/", 1)[-1])
     array, stored_chunks = select(_centred(dataset)[name], sel)
     lazy = lazy_array(array.variable, stored_chunks, source, name, sel)
@@ -92,8 +94,9 @@ def _open_one(source: Source, variable: str | None, sel: Mapping[Hashable, Any])
     return xr.DataArray(lazy, coords, array.dims, name, array.attrs)
 
 
-def _dataset(source: Source) -> xr.Dataset:
+def open_dataset(source: Source, group: str | None = None) -> xr.Dataset:
     options: dict[str, Any] = {"decode_coords": "all", "decode_timedelta": False, "cache": False}
+    options |= {"group": group} if group else {}
     try:
         if source.fs.isdir(source.path):
             store = source.path if source.is_local else source.fs.get_mapper(source.path)

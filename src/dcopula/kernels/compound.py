@@ -41,7 +41,9 @@ def joint_index(copulas: Copulas, u: np.ndarray, v: np.ndarray, scale: str) -> n
     diagonal = np.tile(_DIAGONAL, (len(u), 1))
     levels = copulas.evaluate("cdf", diagonal, diagonal)
     index = _normal_score(_kendall_function(copulas, levels, diagonal, nodes=14))
-    return _interpolate(_normal_score(levels), index, (levels <= _SMALLEST).sum(axis=1), np.ascontiguousarray(msdi))
+    return _interpolate(
+        _normal_score(levels), index, (levels <= _SMALLEST).sum(axis=1), np.ascontiguousarray(msdi)
+    )
 
 
 def _normal_score(p: np.ndarray) -> np.ndarray:
@@ -49,7 +51,9 @@ def _normal_score(p: np.ndarray) -> np.ndarray:
 
 
 def _along_diagonal(copulas: Copulas, d: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return copulas.evaluate("cdf", d, d), copulas.evaluate("h", d, d) + copulas.transposed().evaluate("h", d, d)
+    return copulas.evaluate("cdf", d, d), copulas.evaluate("h", d, d) + copulas.transposed().evaluate(
+        "h", d, d
+    )
 
 
 def _kendall_function(copulas: Copulas, level: np.ndarray, diagonal: np.ndarray, nodes: int) -> np.ndarray:
@@ -65,12 +69,19 @@ def _kendall_function(copulas: Copulas, level: np.ndarray, diagonal: np.ndarray,
     t, d = (np.broadcast_to(part[..., None], u.shape).reshape(rows, -1) for part in (level, diagonal))
     along, total = u.reshape(rows, -1), level.copy()
     for arm in (copulas, copulas.transposed()):
-        v = _solve(lambda w, c=arm: (c.evaluate("cdf", along, w), c.transposed().evaluate("h", w, along)), t, t, d)  # type: ignore[misc]
+        v = _solve(
+            lambda w, c=arm: (c.evaluate("cdf", along, w), c.transposed().evaluate("h", w, along)), t, t, d
+        )  # type: ignore[misc]
         total += (arm.evaluate("h", along, v).reshape(u.shape) * u * depth * weights).sum(axis=-1)
     return np.minimum(total, 1.0)
 
 
-def _solve(function: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]], target: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+def _solve(
+    function: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]],
+    target: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+) -> np.ndarray:
     """Newton's method on the logarithms of a rising function and its argument, kept inside the bracket."""
     low = np.maximum(low, _SMALLEST)
     root = trial = np.where(target > _SMALLEST, np.sqrt(low * high), np.nan)

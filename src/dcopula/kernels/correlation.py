@@ -4,6 +4,7 @@ import numpy as np
 from numba import int64, uint64
 
 from dcopula.families.numerics.compiling import accumulate, inlined, kernel
+from dcopula.families.numerics.elementary import where
 from dcopula.kernels.bits import LANE_BITS, LANES, increment_after, popcount
 from dcopula.kernels.ranks import Ranking
 
@@ -18,6 +19,26 @@ def spearman(x: Ranking, y: Ranking) -> np.ndarray:
 def kendall(x: Ranking, y: Ranking) -> np.ndarray:
     """τ-b per row; NaN below three pairs or if a series is constant."""
     return _kendall(x.count, x.order, x.size, y.below, y.size)
+
+
+@kernel
+def pearson(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The plain correlation of rows of scores near 0 or ½, on the steps that both have."""
+    r = np.empty(len(x))
+    for row in range(len(x)):
+        n = sum_a = sum_b = aa = bb = ab = 0.0
+        for step in range(x.shape[1]):
+            valid = np.isfinite(x[row, step] + y[row, step])
+            a, b = where(valid, x[row, step] - 0.5, 0.0), where(valid, y[row, step] - 0.5, 0.0)
+            n, sum_a, sum_b = accumulate(n, 1.0 * valid), accumulate(sum_a, a), accumulate(sum_b, b)
+            aa, bb, ab = accumulate(aa, a * a), accumulate(bb, b * b), accumulate(ab, a * b)
+        spread = np.sqrt((n * aa - sum_a**2) * (n * bb - sum_b**2))
+        r[row] = (
+            min(max((n * ab - sum_a * sum_b) / spread, -1.0), 1.0)
+            if n >= _FEWEST_PAIRS and spread
+            else np.nan
+        )
+    return r
 
 
 @kernel

@@ -66,6 +66,12 @@ def split(values: np.ndarray, splitters: np.ndarray) -> list[tuple[np.ndarray, i
     return list(zip(np.split(inside[: ends[-1]], ends[:-1]), counts[1::2].tolist(), strict=True))
 
 
+def bucket_of(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """How many of the sorted `edges` lie below each value: `searchsorted`, several times faster."""
+    group, _ = _classify(np.array(values, np.float64, order="C").ravel(), np.append(edges, np.inf))
+    return (group >> 1).reshape(values.shape)
+
+
 def rank_bucket(pieces: Iterable[tuple[np.ndarray, int]]) -> tuple[list[np.ndarray], Census]:
     """For each piece, `below` and `size` within the bucket as two rows."""
     parts, on_edges = zip(*pieces, strict=True)

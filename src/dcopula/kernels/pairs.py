@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dcopula.families.numerics.compiling import inlined
+from dcopula.families.numerics.compiling import inlined, kernel
+from dcopula.kernels import correlation
 from dcopula.kernels.ranks import Ranking, rank_pairs
 
 # The widths that mark why a step has no u and v.
@@ -39,6 +40,37 @@ class Ranked(NamedTuple):
     def of(cls, pairs: Pairs) -> "Ranked":
         return cls(pairs, *rank_pairs(pairs.u, pairs.v))
 
+    def tied_rows(self) -> tuple[np.ndarray, np.ndarray]:
+        """Those with intervals of u, and those with intervals of v."""
+        return _has_intervals(self.pairs.u, self.pairs.u_width), _has_intervals(
+            self.pairs.v, self.pairs.v_width
+        )
+
+    def spearman(self) -> np.ndarray:
+        """Ranks within seasons stay as they are: ranking them again would part the ties of different seasons."""
+        rho, rows = correlation.spearman(self.x, self.y), np.flatnonzero(np.logical_or(*self.tied_rows()))
+        if len(rows):
+            rho[rows] = correlation.pearson(*self.scores(rows))
+        return rho
+
+    def scores(self, rows: np.ndarray | slice) -> list[np.ndarray]:
+        """For each series, what `spearman` correlates."""
+        sides = zip((self.x, self.y), self.pairs, self.tied_rows(), strict=False)
+        return [
+            np.where(tied[rows, None], given[rows], ranking.uniform()[rows]) for ranking, given, tied in sides
+        ]
+
+
+@kernel
+def _has_intervals(centre: np.ndarray, width: np.ndarray) -> np.ndarray:
+    found = np.empty(len(centre), np.bool_)
+    for row in range(len(centre)):
+        wide = 0
+        for step in range(centre.shape[1]):
+            wide += (width[row, step] > 0.0) & np.isfinite(centre[row, step])
+        found[row] = wide
+    return found
+
 
 def intervals(centre: np.ndarray, width: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The two ends of each tied interval."""
@@ -47,5 +79,3 @@ def intervals(centre: np.ndarray, width: np.ndarray) -> tuple[np.ndarray, np.nda
 
 #: The same for one interval in a kernel.
 interval = inlined(intervals)
-
-

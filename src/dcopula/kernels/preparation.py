@@ -36,14 +36,20 @@ class Preparation:
         """The baseline's batch for each of `series`, which are their own if there is none."""
         if self.baseline is None:
             return series
-        return own if self.baseline.steps is None else [values.take(self.baseline.steps, axis=1) for values in series]
+        return (
+            own
+            if self.baseline.steps is None
+            else [values.take(self.baseline.steps, axis=1) for values in series]
+        )
 
     @property
     def reference_seasons(self) -> Seasons:
         return self.baseline.seasons if self.baseline else self.seasons
 
 
-def anomalies(values: np.ndarray, reference: np.ndarray, preparation: Preparation, fewest: int = 0) -> np.ndarray:
+def anomalies(
+    values: np.ndarray, reference: np.ndarray, preparation: Preparation, fewest: int = 0
+) -> np.ndarray:
     """By the reference's seasons. They are infinite in a season where it has under `fewest` values."""
     theirs = preparation.reference_seasons
     ours = theirs if values is reference else preparation.seasons
@@ -89,17 +95,23 @@ def pseudo_observations(series: Sequence[np.ndarray], preparation: Preparation) 
 
     ours, theirs = preparation.seasons.as_one, preparation.reference_seasons.as_one
     for k, (side, other, rows) in enumerate(zip(sides, others, uniform_rows, strict=True)):
-        uniforms[k], _ = ties.rank_among(other.score, rank_rows(other.score), ours, side.score, rankings[k], theirs)
+        uniforms[k], _ = ties.rank_among(
+            other.score, rank_rows(other.score), ours, side.score, rankings[k], theirs
+        )
         uniforms[k][rows] = other.score[rows]
     drop_unpaired(*uniforms)
     return ranked, Pairs(uniforms[0], uniforms[1], others[0].width, others[1].width)
 
 
-def _sides(series: Sequence[np.ndarray], references: Sequence[np.ndarray], preparation: Preparation) -> list[Any]:
+def _sides(
+    series: Sequence[np.ndarray], references: Sequence[np.ndarray], preparation: Preparation
+) -> list[Any]:
     """Both series with their anomalies. Steps that either lacks, or loses with its season, are dropped."""
     sides, one_season = [], len(preparation.seasons.windows) == 1
     for values, reference in zip(series, references, strict=True):
-        score = anomalies(values, reference, preparation, 0 if one_season else FEWEST_IN_SEASON + preparation.detrend)
+        score = anomalies(
+            values, reference, preparation, 0 if one_season else FEWEST_IN_SEASON + preparation.detrend
+        )
         if one_season and not preparation.detrend:
             # Margins then describe the values themselves, whose order rounding could only blur.
             np.copyto(score, values, where=np.isfinite(score))
@@ -138,7 +150,12 @@ def _transform(side: _Side, other: _Side | None, margin: Any) -> np.ndarray:
 
 @kernel
 def _drop_lost_steps(
-    x: np.ndarray, x_score: np.ndarray, x_width: np.ndarray, y: np.ndarray, y_score: np.ndarray, y_width: np.ndarray
+    x: np.ndarray,
+    x_score: np.ndarray,
+    x_width: np.ndarray,
+    y: np.ndarray,
+    y_score: np.ndarray,
+    y_width: np.ndarray,
 ) -> None:
     for row in range(len(x)):
         lost = 0

@@ -60,7 +60,9 @@ def standardize(
 
     It is NaN where a value is missing or those are constant, and infinite where they are under `fewest`.
     """
-    means, spreads = _moments(reference, reference_seasons.slot[: reference_seasons.period], seasons.windows, fewest)
+    means, spreads = _moments(
+        reference, reference_seasons.slot[: reference_seasons.period], seasons.windows, fewest
+    )
     return _standardize(values, seasons.slot[: seasons.period], means, spreads)
 
 
@@ -70,10 +72,15 @@ _COUNT, _TOTAL, _ORIGIN, _SQUARES = range(4)
 
 
 @kernel
-def _moments(values: np.ndarray, slot: np.ndarray, windows: np.ndarray, fewest: int) -> tuple[np.ndarray, np.ndarray]:
+def _moments(
+    values: np.ndarray, slot: np.ndarray, windows: np.ndarray, fewest: int
+) -> tuple[np.ndarray, np.ndarray]:
     """Sums go from steps to their phase in the period, which is vectorised, then to slots and seasons."""
     steps, period, slots = values.shape[1], max(len(slot), 1), len(windows)
-    cycles = -(-steps // period)
+    cycles, cut = -(-steps // period), np.zeros(slots, np.bool_)
+    for here in range(slots):
+        for k in range(windows.shape[1]):
+            cut[here] |= windows[here, k] == slots
     phases, by_slot, by_season = np.empty((4, period)), np.empty((4, slots + 1)), np.empty((4, slots))
     count, total, origin, squares = phases[_COUNT], phases[_TOTAL], phases[_ORIGIN], phases[_SQUARES]
     means, spreads = np.empty((len(values), slots)), np.empty((len(values), slots))
@@ -100,6 +107,10 @@ def _moments(values: np.ndarray, slot: np.ndarray, windows: np.ndarray, fewest: 
             means[row, here], about_origin = by_season[_TOTAL, here] / n, by_season[_SQUARES, here] / n
             variance = about_origin - (means[row, here] - by_season[_ORIGIN, here]) ** 2
             spreads[row, here] = np.sqrt(variance) if about_origin > 0.0 else np.nan
+            if cut[here] and n > 2:
+                means[row, here], spreads[row, here] = _centred(
+                    by_slot, windows[here], means[row, here], spreads[row, here]
+                )
             if n < fewest:
                 means[row, here], spreads[row, here] = -np.inf, 1.0
     return means, spreads
@@ -119,6 +130,24 @@ def _standardize(values: np.ndarray, slot: np.ndarray, means: np.ndarray, spread
                 anomaly = (value - mean[phase]) / spread[phase]
                 anomalies[row, start + phase] = anomaly if np.isfinite(value) else np.nan
     return anomalies
+
+
+@inlined
+def _centred(by_slot: np.ndarray, window: np.ndarray, mean: float, spread: float) -> tuple[float, float]:
+    """The mean and deviation that a cut window would have if it were whole, by the line through its days.
+
+    At the ends of data for one season a year, the plain mean is that of a day a week further in.
+    """
+    n = days = squares = products = 0.0
+    for k in range(len(window)):
+        count, day = by_slot[_COUNT, window[k]], k - len(window) // 2
+        n, days, squares = n + count, days + count * day, squares + count * day * day
+        products += day * (by_slot[_TOTAL, window[k]] - count * mean)
+    reach, whole_reach = squares / n - (days / n) ** 2, (len(window) ** 2 - 1) / 12
+    if reach < 0.1 * whole_reach:
+        return mean, spread
+    slope = products / n / reach
+    return mean - slope * days / n, np.sqrt(spread**2 + slope**2 * (whole_reach - reach))
 
 
 @inlined

@@ -58,7 +58,9 @@ def significance(*series: np.ndarray, preparation: Preparation) -> Results:
     return correlation_test(Ranked.of(every) if preparation.baseline else ranked, preparation)
 
 
-def fit_pairs(*parts: np.ndarray, fitting: Fitting, members: Sequence[np.ndarray | None], grouped: bool) -> Results:
+def fit_pairs(
+    *parts: np.ndarray, fitting: Fitting, members: Sequence[np.ndarray | None], grouped: bool
+) -> Results:
     given = _checked_pairs(*parts)
     models = [fit_rows(Ranked.of(given.take(steps)), fitting) for steps in members]
     return _gathered(models, [], 0) if grouped else models[0]
@@ -73,7 +75,13 @@ def empirical_copula(u: np.ndarray, v: np.ndarray, *, bins: int) -> Results:
 
 
 def quantile_regression(
-    x: np.ndarray, y: np.ndarray, *, quantiles: np.ndarray, at: np.ndarray | None, margins: tuple, fitting: Fitting
+    x: np.ndarray,
+    y: np.ndarray,
+    *,
+    quantiles: np.ndarray,
+    at: np.ndarray | None,
+    margins: tuple,
+    fitting: Fitting,
 ) -> Results:
     given = x.copy() if at is None else np.tile(at, (len(x), 1))
     ranked, _ = pseudo_observations((x, y), Preparation(Seasons.one(x.shape[1]), margins=margins))
@@ -114,13 +122,17 @@ def with_model(kernel: Callable[..., Results], *arrays: np.ndarray) -> Results:
     return kernel(Copulas(*(column[:, 0] for column in arrays[split:])), *arrays[:split])
 
 
-def with_model_of_each_step(kernel: Callable[..., Results], output: str, members: Members, *arrays: np.ndarray) -> Results:
+def with_model_of_each_step(
+    kernel: Callable[..., Results], output: str, members: Members, *arrays: np.ndarray
+) -> Results:
     """`kernel(copulas, pairs)`, from the pairs followed by the model's variables for each part of the year."""
     given, width = _checked_pairs(*arrays[:4]), len(Copulas._fields)
     models = [arrays[start : start + width] for start in range(4, len(arrays), width)]
     if members is None:
         return with_model(kernel, given, *models[0])  # type: ignore[arg-type]
-    found = (with_model(kernel, given.take(steps), *model) for steps, model in zip(members, models, strict=True))  # type: ignore[arg-type]
+    found = (
+        with_model(kernel, given.take(steps), *model) for steps, model in zip(members, models, strict=True)
+    )  # type: ignore[arg-type]
     return _gathered(({output: each[output]} for each in found), members, given.u.shape[1])
 
 
@@ -133,11 +145,17 @@ def conditional_quantile(copulas: Copulas, u: np.ndarray, q: np.ndarray) -> Resu
 
 
 def compound(copulas: Copulas, u: np.ndarray, v: np.ndarray, *, flips: tuple[bool, bool]) -> Results:
-    return extremes.rarity(copulas.mirrored(*flips), *_mirrored(probabilities("u", u), probabilities("v", v), flips))
+    return extremes.rarity(
+        copulas.mirrored(*flips), *_mirrored(probabilities("u", u), probabilities("v", v), flips)
+    )
 
 
 def joint_index(copulas: Copulas, given: Pairs, *, flips: tuple[bool, bool], scale: str) -> Results:
-    return {"joint_index": extremes.joint_index(copulas.mirrored(*flips), *_mirrored(given.u, given.v, flips), scale)}
+    return {
+        "joint_index": extremes.joint_index(
+            copulas.mirrored(*flips), *_mirrored(given.u, given.v, flips), scale
+        )
+    }
 
 
 def _mirrored(u: np.ndarray, v: np.ndarray, flips: tuple[bool, bool]) -> tuple[np.ndarray, np.ndarray]:
@@ -150,14 +168,16 @@ def _from_uniform(uniform: np.ndarray, scale: str) -> np.ndarray:
 
 def _fit_and_flag(ranked: Ranked, every: Pairs, fitting: Fitting, flagging: Flagging) -> Results:
     model = fit_rows(ranked, fitting)
-    rho = np.where(np.isnan(model["kendall"]), np.nan, correlation.spearman(ranked.x, ranked.y))
+    rho = np.where(np.isnan(model["kendall"]), np.nan, ranked.spearman())
     return {**model, "spearman": rho, **flag_rows(every, Copulas.of(model), flagging)}
 
 
 def _gathered(parts: Iterable[Results], members: Sequence[np.ndarray], steps: int) -> Results:
     """The groups' results per cell along a new axis, and those per step in their places."""
     parts = list(parts)
-    found = {name: np.stack([part[name] for part in parts], axis=1) for name in parts[0] if name not in _PER_STEP}
+    found = {
+        name: np.stack([part[name] for part in parts], axis=1) for name in parts[0] if name not in _PER_STEP
+    }
     for name in parts[0].keys() - found.keys():
         rows, _, *own = parts[0][name].shape
         found[name] = np.empty((rows, steps, *own))
@@ -171,7 +191,9 @@ def _compile_for_ties(fitting: Fitting, flagging: Flagging) -> None:
     for family in fitting.families:
         if is_first(f"sweep-{family.name}"):
             x = np.maximum(np.arange(24.0) * [[1], [-1]] % 7, 3)
-            ranked, every = pseudo_observations((x, x[::-1].copy()), Preparation(Seasons.one(24), detrend=True))
+            ranked, every = pseudo_observations(
+                (x, x[::-1].copy()), Preparation(Seasons.one(24), detrend=True)
+            )
             _fit_and_flag(ranked, every, Fitting((family,), "mle", "aic", 3), flagging)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from dcopula.kernels import trends
+from dcopula.kernels import correlation, trends
 from dcopula.kernels.pairs import Ranked
 from dcopula.kernels.preparation import Preparation
 from dcopula.kernels.serial import inflation
@@ -14,24 +14,23 @@ _FEWEST_EFFECTIVE = 4.0
 def correlation_test(ranked: Ranked, preparation: Preparation) -> dict[str, np.ndarray]:
     """`spearman`, the number of independent pairs that would be as telling, and the t test on those."""
     seasons, valid, n = preparation.seasons, ranked.x.size > 0, ranked.x.count
-    centred = []
-    for ranking, width in ((ranked.x, ranked.pairs.u_width), (ranked.y, ranked.pairs.v_width)):
-        ranks = ranking.mean_ranks() - 0.5 * (n[:, None] + 1)
-        if preparation.detrend:
+    scores = ranked.scores(slice(None))
+    for score, tied in zip(scores, ranked.tied_rows(), strict=True):
+        if preparation.detrend and tied.any():
             # A heavily tied series was ranked as it is, so its ranks still have the trend.
-            tied = np.flatnonzero((valid & (width > 0)).any(axis=1))
-            ranks[tied] = trends.detrend(ranks[tied], seasons, ranks[tied], seasons)
-        centred.append(np.where(np.isfinite(ranks), ranks, 0.0))
-    a, b = centred
+            score[tied] = trends.detrend(score[tied], seasons, score[tied], seasons)
+    rho, filled = correlation.pearson(*scores), [np.where(np.isfinite(score), score, 0.0) for score in scores]
+    a, b = ((each - each.sum(axis=1, keepdims=True) / np.maximum(n, 1)[:, None]) * valid for each in filled)
 
-    # Each season's mean and slope use up a step.
-    used = seasons.count * (1 + preparation.detrend) - 1
-    with np.errstate(invalid="ignore", divide="ignore"):
-        rho = np.where(n < 3, np.nan, (a * b).sum(1) / np.sqrt((a * a).sum(1) * (b * b).sum(1))).clip(-1, 1)
-        effective = np.maximum(n - used, 0) / inflation(a, b, valid)
-    effective += 0.0 * rho
+    # Each season's mean and slope use up a step, but one that matters less the longer the memory is.
+    used, factor = seasons.count * (1 + preparation.detrend) - 1, inflation(a, b, valid)
+    effective = np.maximum(n - used / factor, 0.0) / factor + 0.0 * rho
     freedom = np.where(effective >= _FEWEST_EFFECTIVE, effective - 2.0, np.nan)
-    return {"spearman": rho, "n_effective": effective, "p_value": special.betainc(0.5 * freedom, 0.5, 1 - rho**2)}
+    return {
+        "spearman": rho,
+        "n_effective": effective,
+        "p_value": special.betainc(0.5 * freedom, 0.5, 1 - rho**2),
+    }
 
 
 def discoveries(p: np.ndarray, *, fdr: float) -> np.ndarray:

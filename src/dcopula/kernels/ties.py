@@ -41,7 +41,14 @@ def rank_among(
     """
     among = (reference, reference_ranking.count, reference_ranking.order, reference_ranking.size)
     return _rank_among(
-        *among, reference_seasons.slot, seasons.windows, values, ranking.count, ranking.order, ranking.size, seasons.slot
+        *among,
+        reference_seasons.slot,
+        seasons.windows,
+        values,
+        ranking.count,
+        ranking.order,
+        ranking.size,
+        seasons.slot,
     )
 
 
@@ -146,7 +153,13 @@ def _rank_among(
 
 @inlined
 def _tally(
-    counts: np.ndarray, steps: np.ndarray, start: int, stop: int, slot: np.ndarray, windows: np.ndarray, spare: np.ndarray
+    counts: np.ndarray,
+    steps: np.ndarray,
+    start: int,
+    stop: int,
+    slot: np.ndarray,
+    windows: np.ndarray,
+    spare: np.ndarray,
 ) -> None:
     """Count `steps[start:stop]` in every season that they belong to. `spare` is all 0, before and after."""
     if stop - start <= len(windows):

@@ -8,7 +8,9 @@ from dcopula.kernels.seasons import Seasons
 _ROUNDING = 1e-12  # a residual variance under this share of the whole is a perfect line
 
 
-def detrend(values: np.ndarray, seasons: Seasons, reference: np.ndarray, reference_seasons: Seasons) -> np.ndarray:
+def detrend(
+    values: np.ndarray, seasons: Seasons, reference: np.ndarray, reference_seasons: Seasons
+) -> np.ndarray:
     """The residuals from the reference's lines, over the reference's residual deviation."""
     fitted = (reference, reference_seasons.slot, reference_seasons.time)
     return _detrend(*fitted, seasons.windows, values, seasons.slot, seasons.time)

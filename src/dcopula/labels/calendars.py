@@ -134,5 +134,3 @@ class Timeline:
         if self.days_in_year == 360:
             return 30 * month + self.day
         return np.minimum(_MONTH_STARTS[month] + self.day, _MONTH_STARTS[month + 1] - 1)
-
-

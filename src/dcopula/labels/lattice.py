@@ -16,12 +16,13 @@ class Lattice:
     spacing: np.ndarray
     units: str
 
-    def require_within_half(self, name: str, distance: float) -> None:
-        """Beyond half of a periodic box, cells are nearer the other way round."""
-        half = 0.5 * (self.spacing * self.shape).min()
-        if distance > half * (1 + 1e-9):
+    def require_within_half(self, name: str, distance: float, periodic: bool = True) -> None:
+        """Beyond half of a periodic box cells are nearer the other way round; beyond any other there are none."""
+        sides = self.spacing * self.shape
+        most, limit = (0.5 * sides.min(), "half the box") if periodic else (sides.max(), "the box")
+        if distance > most * (1 + 1e-9):
             raise ValueError(
-                f"{self.length(distance)} is beyond half the box, {self.length(half)}. Reduce {name}."
+                f"{self.length(distance)} is beyond {limit}, {self.length(most)}. Reduce {name}."
             )
 
     def length(self, value: float) -> str:

@@ -26,7 +26,9 @@ class Steps:
     def dates(self, needed_by: str) -> Timeline:
         if self.timeline is None:
             found = "several" if self._dated else "none"
-            raise ValueError(f"{needed_by} needs one dimension of dates, but {listing(self.dims)} holds {found}.")
+            raise ValueError(
+                f"{needed_by} needs one dimension of dates, but {listing(self.dims)} holds {found}."
+            )
         return self.timeline
 
     def spread(self, per_date: np.ndarray | int) -> np.ndarray:
@@ -52,14 +54,20 @@ def seasons_of(by: str | None, steps: Steps, *others: Steps) -> tuple[list[Seaso
     else:
         slots = [np.zeros(1, int)] * len(every)
     origin = steps.time()[0]
-    found = [Seasons(each.spread(slot), windows, each.time() - origin) for each, slot in zip(every, slots, strict=True)]
+    found = [
+        Seasons(each.spread(slot), windows, each.time() - origin)
+        for each, slot in zip(every, slots, strict=True)
+    ]
     return found, by or "none"
 
 
 def _day_windows(timelines: list[Timeline]) -> tuple[list[np.ndarray], np.ndarray]:
     """A slot for each day of the year, and hour for finer data, that occurs; its window is its neighbours."""
     year, hourly = timelines[0].days_in_year, timelines[0].period == "part of a day"
-    keys = [hourly * (each.second // 3600) * year + each.day_of_year() * year // each.days_in_year for each in timelines]
+    keys = [
+        hourly * (each.second // 3600) * year + each.day_of_year() * year // each.days_in_year
+        for each in timelines
+    ]
     used = np.unique(np.concatenate(keys))
     number = np.full(24 * year, len(used))
     number[used] = np.arange(len(used))
@@ -84,7 +92,9 @@ class Groups(NamedTuple):
     def members(self, steps: Steps) -> list[np.ndarray]:
         """The steps in each."""
         month = steps.dates(f"per={self.dim!r}").month % 12
-        label = steps.spread(_GROUP_LABELS[self.dim][(month + 1) % 12 // 3 if self.dim == "season" else month])
+        label = steps.spread(
+            _GROUP_LABELS[self.dim][(month + 1) % 12 // 3 if self.dim == "season" else month]
+        )
         return [np.flatnonzero(label == own) for own in self.labels]
 
     def coordinate(self) -> xr.Variable:
@@ -95,12 +105,16 @@ def in_span(timeline: Timeline, span: Sequence[object]) -> np.ndarray:
     """Which dates lie in a span of years, months or days, both ends included."""
     ends = [re.fullmatch(r"(\d{1,4})(?:-(\d\d?)(?:-(\d\d?))?)?([ T].*)?", str(end).strip()) for end in span]
     if not (ends[0] and ends[1]):
-        raise ValueError(f'baseline must be two dates, such as ("1981", "2010"), or two arrays, not {span!r}.')
+        raise ValueError(
+            f'baseline must be two dates, such as ("1981", "2010"), or two arrays, not {span!r}.'
+        )
     first = (12 * int(ends[0][1]) + int(ends[0][2] or 1) - 1) * 31 + int(ends[0][3] or 1) - 1
     last = (12 * int(ends[1][1]) + int(ends[1][2] or 12) - 1) * 31 + int(ends[1][3] or 31) - 1
     date = timeline.month * 31 + timeline.day
     # Data for one season a year, or stamped mid-year, starts and ends inside its first and last years.
     if first > last or first // 372 < date.min() // 372 or last // 372 > date.max() // 372:
         covered = f"{timeline.label(date.argmin())} to {timeline.label(date.argmax())}"
-        raise ValueError(f"baseline is {span[0]} to {span[1]}, but must be a span within the data: {covered}.")
+        raise ValueError(
+            f"baseline is {span[0]} to {span[1]}, but must be a span within the data: {covered}."
+        )
     return (date >= first) & (date <= last)

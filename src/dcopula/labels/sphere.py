@@ -33,8 +33,9 @@ def sphere_of(array: xr.DataArray) -> Sphere | None:
     west = min(float(lon.min()), 0.0) if float(lon.max()) <= 360 else float(lon.min())
     if lat.ndim == lon.ndim == 1:
         order = {lat.dims[0]: np.argsort(lat.values), lon.dims[0]: _eastward(lon.values)}
-        north, east = np.radians(lat.isel(order, missing_dims="ignore").values, dtype=float), np.unwrap(
-            np.radians(lon.isel(order, missing_dims="ignore").values, dtype=float)
+        north, east = (
+            np.radians(lat.isel(order, missing_dims="ignore").values, dtype=float),
+            np.unwrap(np.radians(lon.isel(order, missing_dims="ignore").values, dtype=float)),
         )
         bands, widths = np.diff(np.sin(_edges(north).clip(-np.pi / 2, np.pi / 2))), np.diff(_edges(east))
         area, vectors = np.outer(bands, widths), _unit_vectors(north[:, None], east)
@@ -49,13 +50,21 @@ def sphere_of(array: xr.DataArray) -> Sphere | None:
         return None
     seam, inner = (np.nanmedian(np.linalg.norm(vectors[..., 0] - vectors[..., k], axis=0)) for k in (-1, 1))
     wraps = bool(area.shape[1] > 2 and seam < 1.4 * inner)
-    return Sphere(order, np.nan_to_num(area) * EARTH_RADIUS**2, np.nan_to_num(vectors), wraps, -180.0 if west < 0 else west)
+    return Sphere(
+        order,
+        np.nan_to_num(area) * EARTH_RADIUS**2,
+        np.nan_to_num(vectors),
+        wraps,
+        -180.0 if west < 0 else west,
+    )
 
 
 def _eastward(lon: np.ndarray) -> np.ndarray:
     """The order from the widest gap round to it again."""
     order = np.argsort(lon % 360)
-    return np.roll(order, -int(np.diff(lon[order] % 360, prepend=lon[order[-1]] % 360 - 360).round(3).argmax()))
+    return np.roll(
+        order, -int(np.diff(lon[order] % 360, prepend=lon[order[-1]] % 360 - 360).round(3).argmax())
+    )
 
 
 def _edges(centres: np.ndarray) -> np.ndarray:
@@ -67,4 +76,6 @@ def _edges(centres: np.ndarray) -> np.ndarray:
 
 
 def _unit_vectors(north: np.ndarray, east: np.ndarray) -> np.ndarray:
-    return np.stack(np.broadcast_arrays(np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)))
+    return np.stack(
+        np.broadcast_arrays(np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north))
+    )

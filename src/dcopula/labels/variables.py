@@ -1,7 +1,7 @@
 """Every output variable, declared once: its meaning, its type and its flags."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -98,6 +98,42 @@ PAIR_COPULA = {
     "xi": Declaration("covariance of the two values", dims=_ROW, power=2),
     "pairs": Declaration("number of ordered pairs", "int64", dims=_ROW),
     "tied_fraction": Declaration("share of the cells that hold the commonest value", dims=_ROW),
+    "spearman_se": Declaration("jackknife error of Spearman's rho", dims=_ROW),
+    "copula_se": Declaration("jackknife error of the copula", dims=_EDGES),
+    "density_se": Declaration("jackknife error of the density", dims=_BINS),
+}
+
+_THREE_POINTS = {_EDGES: ("u", "v", "w"), _BINS: ("u_bin", "v_bin", "w_bin"), _ROW: ()}
+TRIPLET_COPULA = {
+    name: replace(d, long_name=d.long_name.replace("pair", "three-point"), dims=_THREE_POINTS[d.dims])  # type: ignore[index]
+    for name, d in PAIR_COPULA.items()
+    if name not in ("xi", "pairs", "spearman_se")
+} | {
+    "spearman": Declaration("Spearman's rho along the side", dims=("side",)),
+    "gaussian_r": Declaration("correlation of the Gaussian copula along the side", dims=("side",)),
+    "triplets": Declaration("number of triangles", "int64"),
+}
+
+_FUNCTIONALS = {
+    "surface": "area of the boundary per volume",
+    "curvature": "integrated mean curvature per volume",
+    "euler": "Euler characteristic",
+    "genus": "genus",
+}
+MINKOWSKI = {
+    "volume": Declaration("volume fraction reached", dims=("fraction",)),
+    "nu": Declaration("threshold as a normal score of the volume fraction", dims=("fraction",)),
+    **{
+        pattern.format(name): Declaration(meaning.format(long_name), dims=("fraction",))
+        for pattern, meaning in (
+            ("{}", "{}"),
+            ("gaussian_{}", "Gaussian {}"),
+            ("{}_se", "jackknife error of the {}"),
+        )
+        for name, long_name in _FUNCTIONALS.items()
+    },
+    "genus_shift": Declaration("shift of the genus curve in nu"),
+    "genus_shift_se": Declaration("jackknife error of the shift of the genus curve"),
 }
 
 ONE_POINT = {
@@ -127,12 +163,12 @@ def declared(declaration: Declaration, dims: Sequence[Hashable], data: Any, unit
     return xr.Variable(dims, data, attrs, dict(declaration.encoding))
 
 
-def unit_square(bins: int) -> dict[str, xr.Variable]:
+def unit_square(bins: int, sides: str = "uv") -> dict[str, xr.Variable]:
     """The coordinates of a binned copula: the edges `u` and `v`, and the centres `u_bin` and `v_bin`."""
     edges = np.linspace(0.0, 1.0, bins + 1)
     return {
         dim: xr.Variable(dim, labels, {"long_name": f"quantile of the {end} value", "units": "1"})
-        for side, end in (("u", "first"), ("v", "second"))
+        for side, end in zip(sides, ("first", "second", "third"), strict=False)
         for dim, labels in ((side, edges), (f"{side}_bin", edges[:-1] + 0.5 / bins))
     }
 

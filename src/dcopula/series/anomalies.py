@@ -14,7 +14,9 @@ from dcopula.series.applying import along, apply
 from dcopula.series.preparing import Margins, Span, prepare
 
 
-def standardize(x: Series, dim: Dim = "time", *, by: str | None = "auto", baseline: Span = None, detrend: bool = False) -> xr.DataArray:
+def standardize(
+    x: Series, dim: Dim = "time", *, by: str | None = "auto", baseline: Span = None, detrend: bool = False
+) -> xr.DataArray:
     """(x − mean) / sd within each season, with ddof 0; NaN where a season is constant.
 
     Parameters
@@ -43,12 +45,24 @@ def standardize(x: Series, dim: Dim = "time", *, by: str | None = "auto", baseli
     dims = find_dims("x", x, dim)
     prepared = prepare([x], dims, by, baseline, detrend)
     del prepared.record["margins"]
-    kernel, parameters = partial(kernels.anomaly, preparation=prepared.preparation), along(dims) | prepared.record
-    return only(apply("standardize", kernel, [x], dims, ["anomaly"], parameters, references=prepared.references))
+    kernel, parameters = (
+        partial(kernels.anomaly, preparation=prepared.preparation),
+        along(dims) | prepared.record,
+    )
+    return only(
+        apply("standardize", kernel, [x], dims, ["anomaly"], parameters, references=prepared.references)
+    )
 
 
 def pseudo_observations(
-    x: Series, y: Series, dim: Dim = "time", *, by: str | None = "auto", baseline: Span = None, detrend: bool = False, margins: Margins = "ranks"
+    x: Series,
+    y: Series,
+    dim: Dim = "time",
+    *,
+    by: str | None = "auto",
+    baseline: Span = None,
+    detrend: bool = False,
+    margins: Margins = "ranks",
 ) -> xr.Dataset:
     """The pairs that a copula is fitted to: rank / (n + 1) of the anomalies.
 
@@ -82,8 +96,15 @@ def pseudo_observations(
     """
     x, y, dims, record = match(x, y, dim)
     prepared = prepare([x, y], dims, by, baseline, detrend, margins)
-    kernel, parameters = partial(kernels.pairs, preparation=prepared.preparation), along(dims) | prepared.record | record
+    kernel, parameters = (
+        partial(kernels.pairs, preparation=prepared.preparation),
+        along(dims) | prepared.record | record,
+    )
     pairs = apply("pairs", kernel, [x, y], dims, Pairs._fields, parameters, references=prepared.references)
     if prepared.in_baseline is not None:
-        pairs.coords["in_baseline"] = (dims[-1], prepared.in_baseline, {"long_name": "step lies in the baseline"})
+        pairs.coords["in_baseline"] = (
+            dims[-1],
+            prepared.in_baseline,
+            {"long_name": "step lies in the baseline"},
+        )
     return pairs

@@ -44,9 +44,17 @@ def flagged_area(result: xr.Dataset | xr.DataArray) -> xr.Dataset:
     chosen = {"low": flag.variable == -1, "high": flag.variable == 1, "valid": flag.variable.notnull()}
     areas = {name: (cells * weight).sum(dims, skipna=False) for name, cells in chosen.items()}
     valid = areas.pop("valid")
-    shares = {name: declared(SERIES[name], a.dims, (a / valid.where(valid > 0)).data) for name, a in areas.items()}
-    attrs = result.attrs if isinstance(result, xr.Dataset) else {k: flag.attrs[k] for k in ("alpha", "rule") if k in flag.attrs}
-    found = xr.Dataset(shares, inherited_coords([flag], valid.dims), attrs | {"weights": "area" if sphere else "equal"})
+    shares = {
+        name: declared(SERIES[name], a.dims, (a / valid.where(valid > 0)).data) for name, a in areas.items()
+    }
+    attrs = (
+        result.attrs
+        if isinstance(result, xr.Dataset)
+        else {k: flag.attrs[k] for k in ("alpha", "rule") if k in flag.attrs}
+    )
+    found = xr.Dataset(
+        shares, inherited_coords([flag], valid.dims), attrs | {"weights": "area" if sphere else "equal"}
+    )
     found.encoding = provenance([result])
     return found
 
@@ -84,16 +92,24 @@ def events(result: xr.Dataset | xr.DataArray, *, min_area: float = 0) -> pd.Data
             f"{listing(flag.coords)}. Give the inputs coordinates named lat and lon."
         )
     if extra := [dim for dim in flag.dims if dim not in (time, *sphere.order) and flag.sizes[dim] > 1]:
-        raise ValueError(f"events takes one map per step, but the result also has {listing(extra)}. Select one value.")
+        raise ValueError(
+            f"events takes one map per step, but the result also has {listing(extra)}. Select one value."
+        )
     flag = take(flag, {time: np.argsort(flag[time].values), **sphere.order})
-    flag = flag.squeeze([dim for dim in flag.dims if dim not in (time, *sphere.order)]).transpose(time, *sphere.order)
+    flag = flag.squeeze([dim for dim in flag.dims if dim not in (time, *sphere.order)]).transpose(
+        time, *sphere.order
+    )
     follows = Timeline(flag[time]).without_gap() if holds_dates(flag, time) else np.ones(len(flag) - 1, bool)
 
     # In whole units of 2⁻²⁰ km², so that sums do not depend on the chunks.
-    weights = (np.rint(np.stack([sphere.area, *(sphere.area * sphere.vectors)]) * 2**20) / 2**20).reshape(4, -1)
+    weights = (np.rint(np.stack([sphere.area, *(sphere.area * sphere.vectors)]) * 2**20) / 2**20).reshape(
+        4, -1
+    )
     options = {"weights": weights, "wraps": sphere.wraps, "min_area": min_area}
     kernel_for = partial(_labeller, np.pad(follows, 1), options)
-    found = np.concatenate(fold_maps(kernel_for, partial(regions.join_runs, min_area=min_area), flag.data).closed)
+    found = np.concatenate(
+        fold_maps(kernel_for, partial(regions.join_runs, min_area=min_area), flag.data).closed
+    )
 
     (x, y, z), stamps = found["moment"].T, flag[time].values
     columns = {"sign": found["sign"], **{name: stamps[found[name]] for name in ("start", "end", "peak")}}

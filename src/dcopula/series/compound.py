@@ -47,7 +47,9 @@ def compound(
         for each in [] if isinstance(threshold, xr.DataArray) else np.ravel(threshold).tolist():
             between(name, each, 0, 1)
     kernel = partial(kernels.compound, flips=_flips(corner))
-    return at_probabilities("compound", kernel, model, {"u": (u, "u"), "v": (v, "v")}, _MEASURES, {"corner": corner})
+    return at_probabilities(
+        "compound", kernel, model, {"u": (u, "u"), "v": (v, "v")}, _MEASURES, {"corner": corner}
+    )
 
 
 def joint_index(
@@ -74,7 +76,9 @@ def joint_index(
     >>> round(float(index.std()), 1)
     1.0
     """
-    kernel = partial(kernels.joint_index, flips=_flips(corner), scale=one_of("scale", scale, ("normal", "msdi")))
+    kernel = partial(
+        kernels.joint_index, flips=_flips(corner), scale=one_of("scale", scale, ("normal", "msdi"))
+    )
     return only(at_each_step("joint_index", kernel, model, pairs, {"corner": corner, "scale": scale}))
 
 

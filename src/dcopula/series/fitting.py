@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-
 from typing import Any
 
 import numpy as np
@@ -95,7 +94,9 @@ def fit(
     x, y, dims, record = match(x, y, dim)  # type: ignore[arg-type]
     steps = Steps(x, dims)
     groups = Groups.of(per, steps)
-    kernel = partial(kernels.each_group, partial(kernels.fit_series, fitting=fitting), groups and groups.members(steps))
+    kernel = partial(
+        kernels.each_group, partial(kernels.fit_series, fitting=fitting), groups and groups.members(steps)
+    )
     return apply("fit", kernel, [x, y], dims, outputs, along(dims) | parameters | record, groups=groups)
 
 

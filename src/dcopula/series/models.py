@@ -33,7 +33,9 @@ def at_probabilities(
     scalars = {name: array.item() for name, array in given.items() if not array.ndim and not array.chunks}
     cells = set(_copula(model)[0].dims)
     # An argument that varies over the model's grid, such as pairs.u, lends the result its labels.
-    grid = next((a for a, _ in arguments.values() if isinstance(a, xr.DataArray) and set(a.dims) & cells), None)
+    grid = next(
+        (a for a, _ in arguments.values() if isinstance(a, xr.DataArray) and set(a.dims) & cells), None
+    )
     copula = _copula(model, grid, " or ".join(given))
     lead = copula[0] if grid is None else grid
     inputs = [*(on_grid_of(lead, array, ("the model", name)) for name, array in given.items()), *copula]
@@ -53,7 +55,9 @@ def at_each_step(
         copulas = [part.isel({per: k}, drop=True) for k in range(len(groups.labels)) for part in copulas]
         members = groups.members(steps)
         if sum(map(len, members)) < len(steps.time()):
-            raise ValueError(f"The model has copulas for {listing(groups.labels)} alone. Select those steps of pairs.")
+            raise ValueError(
+                f"The model has copulas for {listing(groups.labels)} alone. Select those steps of pairs."
+            )
     run = partial(kernels.with_model_of_each_step, kernel, output, members)
     return apply(output, run, [*parts, *copulas], dims, [output], {**model.attrs, **parameters})
 

@@ -50,5 +50,3 @@ def checked_flagging(alpha: float, rule: str, probability: bool = False) -> tupl
         one_of("probability", probability, (False, True)),
     )
     return flagging, {"alpha": flagging.alpha, "rule": rule}
-
-

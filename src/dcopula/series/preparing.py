@@ -54,7 +54,10 @@ def prepare(
     elif given:
         inside = in_span(steps.dates("A span as baseline"), given)
         chosen_steps = np.flatnonzero(steps.spread(inside))
-        part, record["baseline"] = Baseline(seasons.take(chosen_steps), chosen_steps), f"{given[0]} to {given[1]}"
+        part, record["baseline"] = (
+            Baseline(seasons.take(chosen_steps), chosen_steps),
+            f"{given[0]} to {given[1]}",
+        )
     if part and (fewest := part.seasons.lengths[seasons.slot].min()) < FEWEST_IN_SEASON + detrend:
         raise ValueError(
             f"baseline is too short: it has {fewest} steps in one of the seasons, and each needs "
@@ -62,7 +65,9 @@ def prepare(
         )
 
     pair, record["margins"] = _checked_margins(margins, of_anomalies=chosen != "none" or detrend)
-    return Prepared(Preparation(seasons, detrend, part, pair), record, steps, references, reference_steps, inside)
+    return Prepared(
+        Preparation(seasons, detrend, part, pair), record, steps, references, reference_steps, inside
+    )
 
 
 def _listed(baseline: Span, inputs: int) -> Sequence[Any]:
@@ -73,12 +78,18 @@ def _listed(baseline: Span, inputs: int) -> Sequence[Any]:
     given = baseline if isinstance(baseline, list | tuple) else [baseline]
     if [np.ndim(each) > 0 for each in given] not in ([False, False], [True] * inputs):
         arrays = "a historical array" + " for each of x and y" * (inputs == 2)
-        shown = repr(baseline) if isinstance(baseline, str) else f"{len(given)} of {type(given[0]).__name__ if given else 'nothing'}"
+        shown = (
+            repr(baseline)
+            if isinstance(baseline, str)
+            else f"{len(given)} of {type(given[0]).__name__ if given else 'nothing'}"
+        )
         raise ValueError(f'baseline must be two dates, such as ("1981", "2010"), or {arrays}, not {shown}.')
     return given
 
 
-def _own_arrays(inputs: Sequence[xr.DataArray], dims: list[Hashable], given: Sequence[Any]) -> list[xr.DataArray]:
+def _own_arrays(
+    inputs: Sequence[xr.DataArray], dims: list[Hashable], given: Sequence[Any]
+) -> list[xr.DataArray]:
     """The baseline's arrays, matched to each other in time and to the inputs in space."""
     arrays = [as_series("baseline", array, dims[-1]) for array in given]
     last = dims[-1] if dims[-1] in arrays[0].dims else find_dims("baseline", arrays[0], "time")[0]
@@ -87,9 +98,13 @@ def _own_arrays(inputs: Sequence[xr.DataArray], dims: list[Hashable], given: Seq
     matched = []
     for ours, theirs in zip(inputs, arrays, strict=True):
         grid = ours.isel(dict.fromkeys(dims, 0), drop=True, missing_dims="ignore")
-        theirs = on_grid_of(grid, theirs.rename({last: dims[-1]}) if last != dims[-1] else theirs, ("x", "baseline"))
+        theirs = on_grid_of(
+            grid, theirs.rename({last: dims[-1]}) if last != dims[-1] else theirs, ("x", "baseline")
+        )
         if extra := [dim for dim in theirs.dims if dim not in (*ours.dims, *dims)]:
-            raise ValueError(f"baseline has the dimension {listing(extra)}, which the input lacks. Select one value.")
+            raise ValueError(
+                f"baseline has the dimension {listing(extra)}, which the input lacks. Select one value."
+            )
         matched.append(theirs)
     return matched
 
@@ -103,7 +118,9 @@ def _require_same_frequency(steps: Steps, reference: Steps) -> None:
 def _checked_margins(margins: Margins, of_anomalies: bool) -> tuple[tuple[Any, Any], str]:
     pair = (RANKS, RANKS) if isinstance(margins, str) and margins == RANKS else margins
     if not isinstance(pair, list | tuple) or len(pair) != 2:
-        raise ValueError(f'margins must be "ranks" or a pair for x and y, such as ("gamma", "norm"), not {margins!r}.')
+        raise ValueError(
+            f'margins must be "ranks" or a pair for x and y, such as ("gamma", "norm"), not {margins!r}.'
+        )
     names = [_margin_name(margin) for margin in pair]
     for name, margin in zip(names, pair, strict=True):
         if of_anomalies and support(margin)[0] >= 0:

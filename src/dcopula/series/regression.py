@@ -86,11 +86,17 @@ def quantile_regression(
         )
     name, model = "y_quantile" if points is None else "y_quantile_at", model_variables(fitting)
     kernel = partial(
-        kernels.quantile_regression, quantiles=levels, at=points, margins=prepared.preparation.margins, fitting=fitting
+        kernels.quantile_regression,
+        quantiles=levels,
+        at=points,
+        margins=prepared.preparation.margins,
+        fitting=fitting,
     )
     kernel = partial(kernels.each_group, kernel, groups and groups.members(prepared.steps))
     parameters = along(dims) | {"margins": prepared.record["margins"]} | fit_parameters | record
-    result = apply("regression", kernel, [x, y], dims, [name, *model], parameters, new_coords=coords, groups=groups)
+    result = apply(
+        "regression", kernel, [x, y], dims, [name, *model], parameters, new_coords=coords, groups=groups
+    )
     # A model per season has a dimension that the curves of each step lack, so it cannot be their coordinate.
     curves = only(result.set_coords(model)[[name]])
     curves.name, curves.attrs["units"] = "y_quantile", y.attrs.get("units", "1")

@@ -78,4 +78,6 @@ def sweep(
             fitted = [np.flatnonzero(np.isin(span.steps, steps)) for steps in fitted]
         kernel = partial(kernel, members=groups.members(prepared.steps), fitted_members=fitted)
     parameters = along(dims) | prepared.record | fit_parameters | flag_parameters | record
-    return apply("sweep", kernel, [x, y], dims, outputs, parameters, references=prepared.references, groups=groups)
+    return apply(
+        "sweep", kernel, [x, y], dims, outputs, parameters, references=prepared.references, groups=groups
+    )

@@ -1,21 +1,14 @@
-"""Counts the pairs of cells at given offsets by their quantile bins, and sums their products.
+"""Counts the pairs of cells at given offsets by their codes, and sums their products."""
 
-Of the N ranks, a cell's value spans a stretch. Its *code* is k if that lies within bin k and stops short
-of its upper edge, and `bins + k` if it starts in bin k and reaches that edge or beyond. At most one value
-reaches each edge from below, so counts per code say exactly how to share it among the bins afterwards.
-"""
-
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 from numba import uint64
-from numpy.typing import DTypeLike
 
 from dcopula.families.numerics.compiling import accumulate, kernel
-from dcopula.kernels.convolution import as_3d, require_finite
-from dcopula.kernels.global_ranks import Standing
+from dcopula.kernels.space.cells import Cells
 
 _MOST_OFFSETS = 1024  # in one pass over a tile, so that 32-bit counters cannot overflow
 _GROUP_SPAN = 48  # cells, which bounds the halo however far the offsets reach
@@ -28,40 +21,24 @@ class OffsetGroup(NamedTuple):
     high: np.ndarray
     rows: dict[int, np.ndarray]  # the offsets by row of the result
 
+    def shifts(self, box: Sequence[int]) -> dict[int, np.ndarray]:
+        """The offsets of each row, as steps through the flattened box of partners."""
+        return {
+            row: np.ravel_multi_index(tuple((offsets - self.low).T), box)
+            for row, offsets in self.rows.items()
+        }
+
 
 class PairSums(NamedTuple):
-    """What the pairs of one tile add to each row, and its cells to the margin."""
+    """What some pairs (a, b) add to each row."""
 
     counts: np.ndarray  # (row, code, code)
-    rank_products: np.ndarray
-    value_products: np.ndarray
-    cells: np.ndarray  # (code,)
-    rank_squares: float
-    values: float
+    #: By row: Σab, Σa² and Σb² of the ranks; Σab, Σa and Σb of the values.
+    moments: np.ndarray
 
-    def plus(self, other: "PairSums") -> "PairSums":
-        return PairSums(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))  # type: ignore[operator]
-
-
-def cell_type(values: DTypeLike) -> np.dtype:
-    """All that counting needs to know of a cell. `rank` is twice the distance from the middle rank."""
-    return np.dtype(
-        [("code", np.uint32), ("rank", np.float32), ("value", np.result_type(values, np.float32))]
-    )
-
-
-def describe_cells(values: np.ndarray, standing: Standing, *, bins: int) -> np.ndarray:
-    """The code, rank and value of each cell."""
-    require_finite(values)
-    cells = np.empty(values.shape, cell_type(values.dtype))
-    flat, below, size = cells.reshape(-1), standing.below.ravel(), standing.size.ravel()
-    flat["value"] = values.ravel()
-    for start in range(0, len(flat), 2**16):
-        part = slice(start, start + 2**16)
-        flat["code"][part], flat["rank"][part] = _code_and_rank(
-            below[part].astype(np.int64), size[part].astype(np.int64), standing.total, bins
-        )
-    return cells
+    @classmethod
+    def zeros(cls, rows: int, bins: int) -> "PairSums":
+        return cls(np.zeros((rows, 2 * bins, 2 * bins), np.int64), np.zeros((rows, 2, 3)))
 
 
 def group_offsets(rows: list[np.ndarray]) -> list[OffsetGroup]:
@@ -79,40 +56,37 @@ def group_offsets(rows: list[np.ndarray]) -> list[OffsetGroup]:
 
 def sum_pairs(boxes: Iterable[np.ndarray], *, groups: list[OffsetGroup], rows: int, bins: int) -> PairSums:
     """Pair every cell of a tile. `boxes` gives the tile, then for each group the box of its partners."""
-    boxes, codes = iter(boxes), 2 * bins
-    code, rank, value = _columns(next(boxes))
-    counts, products = np.zeros((rows, codes, codes), np.int64), np.zeros((2, rows))
+    boxes, sums = iter(boxes), PairSums.zeros(rows, bins)
+    near, margins = Cells.of(next(boxes)), None
     for group, box in zip(groups, boxes, strict=True):
-        far_code, far_rank, far_value = _columns(box)
-        for row, offsets in group.rows.items():
-            shifts = np.ravel_multi_index(tuple((offsets - group.low).T), box.shape)
-            for start in range(0, len(shifts), _MOST_OFFSETS):
-                some = shifts[start : start + _MOST_OFFSETS].copy()
-                counts[row] += _count(code, far_code, some, codes).reshape(2, codes, codes).sum(0, np.int64)
-            products[0, row] += _dot_kernel(rank.dtype.name)(rank, far_rank, shifts)
-            products[1, row] += _dot_kernel(value.dtype.name)(value, far_value, shifts)
-    rank_squares = _dot_kernel(rank.dtype.name)(rank, rank, np.zeros(1, np.intp))
-    cells = np.bincount(code.ravel(), minlength=codes)
-    return PairSums(counts, products[0], products[1], cells, rank_squares, float(value.sum(dtype=np.float64)))
+        far = Cells.of(box)
+        # In a periodic box the partners at any one offset are all the cells once.
+        margins = (
+            np.transpose([_margin(side, near.rank.shape) for side in (near, far)])
+            if margins is None
+            else margins
+        )
+        for row, shifts in group.shifts(box.shape).items():
+            sums.counts[row] += count_pairs(near.code, far.code, shifts, 2 * bins)
+            sums.moments[row, :, 0] += dot(near.rank, far.rank, shifts), dot(near.value, far.value, shifts)
+            sums.moments[row, :, 1:] += len(shifts) * margins
+    return sums
 
 
-def _columns(cells: np.ndarray) -> list[np.ndarray]:
-    return [
-        as_3d(part) for part in (cells["code"].astype(np.uint16), cells["rank"].copy(), cells["value"].copy())
-    ]
+def count_pairs(near: np.ndarray, far: np.ndarray, shifts: np.ndarray, codes: int) -> np.ndarray:
+    """The table of the pairs' codes."""
+    parts = (shifts[start : start + _MOST_OFFSETS].copy() for start in range(0, len(shifts), _MOST_OFFSETS))
+    return sum(_count(near, far, some, codes).reshape(2, codes, codes).sum(0, np.int64) for some in parts)  # type: ignore[return-value]
 
 
-@kernel
-def _code_and_rank(
-    below: np.ndarray, size: np.ndarray, total: int, bins: int
-) -> tuple[np.ndarray, np.ndarray]:
-    code, rank = np.empty(len(below), np.uint16), np.empty(len(below), np.float32)
-    for k in range(len(below)):
-        # Both operands are exact and division rounds correctly, so this is the integer quotient.
-        first = np.int64(np.float64(below[k] * bins) / total)
-        code[k] = first + bins * ((below[k] + size[k]) * bins >= (first + 1) * total)
-        rank[k] = 2 * below[k] + size[k] - total
-    return code, rank
+def dot(near: np.ndarray, far: np.ndarray, shifts: np.ndarray) -> float:
+    """Σ near × far over all pairs, in double precision."""
+    return _dot_kernel(f"{near.dtype.name}_{far.dtype.name}")(near, far, shifts)
+
+
+def _margin(cells: Cells, shape: tuple[int, ...]) -> tuple[float, float]:
+    rank, value = (part[tuple(map(slice, shape))] for part in cells[1:])
+    return np.einsum("ijk,ijk", rank, rank, dtype=float), value.sum(dtype=float)
 
 
 @kernel
@@ -143,10 +117,10 @@ def _count(near: np.ndarray, far: np.ndarray, shifts: np.ndarray, codes: int) ->
 
 
 @cache
-def _dot_kernel(dtype: str) -> Callable[..., float]:
-    @partial(kernel, variant=dtype)
-    def dot(near: np.ndarray, far: np.ndarray, shifts: np.ndarray) -> float:
-        """Σ near × far over all pairs. A cell's partners are summed first, which saves the products."""
+def _dot_kernel(types: str) -> Callable[..., float]:
+    @partial(kernel, variant=types)
+    def products(near: np.ndarray, far: np.ndarray, shifts: np.ndarray) -> float:
+        """A cell's partners are summed first, which saves the products."""
         partner, length = far.ravel(), uint64(near.shape[2])
         sums, total = np.empty(near.shape[2]), 0.0
         for x in range(near.shape[0]):
@@ -167,4 +141,4 @@ def _dot_kernel(dtype: str) -> Callable[..., float]:
                     total = accumulate(total, sums[z] * near[x, y, z])
         return total
 
-    return dot
+    return products

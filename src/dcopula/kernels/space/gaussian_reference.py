@@ -3,7 +3,10 @@
 Ties are given as rows (start, stop): stretches of (0, 1] that one value spans.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
+from scipy import special
 
 from dcopula.families import Gaussian
 
@@ -11,15 +14,39 @@ _STRONGEST = 1.0 - 1e-15
 _NODES = 96  # over the whole of (0, 1)
 
 
-def gaussian_reference(
-    rho: float, u_ties: np.ndarray, v_ties: np.ndarray, bins: int
-) -> tuple[float, np.ndarray]:
-    """The r at which the tied Gaussian copula has Spearman's `rho`, and that copula at the edges."""
+def correlation(rho: float, u_ties: np.ndarray, v_ties: np.ndarray) -> float:
+    """The r at which the tied Gaussian copula has Spearman's `rho`."""
     tied = (len(u_ties) or len(v_ties)) and np.isfinite(rho)
-    r = _correlation(rho, u_ties, v_ties) if tied else Gaussian.theta_from_spearman(rho)
-    edges = np.linspace(0.0, 1.0, bins + 1)
-    (u, u_weights), (v, v_weights) = _linear_across(edges, u_ties), _linear_across(edges, v_ties)
-    return r, u_weights @ Gaussian(np.clip(r, -_STRONGEST, _STRONGEST)).cdf(u[:, None], v) @ v_weights.T
+    return _tied_correlation(rho, u_ties, v_ties) if tied else Gaussian.theta_from_spearman(rho)
+
+
+def at_edges(r: Sequence[float], ties: Sequence[np.ndarray], bins: int) -> np.ndarray:
+    """The tied Gaussian copula of two points, or of three with the correlations r₁₂, r₁₃ and r₂₃."""
+    points, weights = zip(
+        *(_linear_across(np.linspace(0.0, 1.0, bins + 1), each) for each in ties), strict=True
+    )
+    clipped = np.clip(r, -_STRONGEST, _STRONGEST)
+    copula = (
+        Gaussian(clipped[0]).cdf(points[0][:, None], points[1])
+        if len(r) == 1
+        else _trivariate(clipped, *points)
+    )
+    for along in weights:
+        copula = np.tensordot(copula, along, (0, 1))
+    return copula
+
+
+def _trivariate(r: np.ndarray, u: np.ndarray, v: np.ndarray, w: np.ndarray) -> np.ndarray:
+    """Given the first point the other two have a Gaussian copula again, which is integrated over its score."""
+    partial = (r[2] - r[0] * r[1]) / np.sqrt((1.0 - r[0] ** 2) * (1.0 - r[1] ** 2))
+    cuts = np.union1d(u, special.ndtr(np.linspace(-7.0, 7.0, 57)))
+    x, weights = np.polynomial.legendre.leggauss(6)
+    t = (cuts[:-1, None] + np.diff(cuts)[:, None] * 0.5 * (x + 1.0))[..., None, None]
+    given = Gaussian(np.clip(partial, -_STRONGEST, _STRONGEST)).cdf(
+        Gaussian(r[0]).h(t, v[:, None]), Gaussian(r[1]).h(t, w)
+    )
+    pieces = np.einsum("i,j,ijvw->ivw", 0.5 * np.diff(cuts), weights, given)
+    return np.pad(pieces.cumsum(axis=0), ((1, 0), (0, 0), (0, 0)))[cuts.searchsorted(u)]
 
 
 def _linear_across(edges: np.ndarray, ties: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -29,7 +56,7 @@ def _linear_across(edges: np.ndarray, ties: np.ndarray) -> tuple[np.ndarray, np.
     return points, np.column_stack([np.interp(edges, points, unit) for unit in np.eye(len(points))])
 
 
-def _correlation(rho: float, u_ties: np.ndarray, v_ties: np.ndarray) -> float:
+def _tied_correlation(rho: float, u_ties: np.ndarray, v_ties: np.ndarray) -> float:
     """By Hoeffding's identity, the covariance of the mean ranks is the integral of C − uv."""
     from scipy.optimize import brentq  # slow to import, and only ties need it
 

@@ -5,33 +5,40 @@ from numba import uint64
 from numpy.typing import DTypeLike
 
 from dcopula.families.numerics.compiling import kernel
+from dcopula.kernels.space.cells import as_3d, require_finite
 
 _MOST_DIRECT_WEIGHTS = 800  # about where the FFT becomes faster
 _NOISE = 1e-14  # of a mean, relative to the largest magnitude that went into it
 _LANES = 4
 
 
-def require_finite(values: np.ndarray) -> None:
-    """A periodic box has no outside, so a missing value in it is a fault."""
-    if not np.isfinite(values).all():
-        raise ValueError(
-            "The field holds NaN or infinite values, but a periodic box needs a value in every cell. "
-            "Fill them first, for instance with field.fillna(0)."
-        )
-
-
-def as_3d(array: np.ndarray) -> np.ndarray:
-    """The same array with leading axes of length 1, so that one loop serves 1 to 3 dimensions."""
-    return array.reshape((1,) * (3 - array.ndim) + array.shape)
-
-
-def convolve(padded: np.ndarray, factors: list[np.ndarray], dtype: DTypeLike) -> np.ndarray:
-    """The weighted means at all cells whose windows lie inside `padded`."""
-    require_finite(padded)
+def convolve(padded: np.ndarray, factors: list[np.ndarray], dtype: DTypeLike, periodic: bool) -> np.ndarray:
+    """The weighted means at all cells whose windows lie inside `padded`. Unless `periodic`, NaN is outside."""
     values = as_3d(np.array(padded, np.float64, order="C"))
+    if periodic:
+        require_finite(padded)
+    inside = None if periodic else np.isfinite(values)
+    if inside is None or inside.all():
+        means = _means(values, factors)
+    else:
+        values[~inside] = np.nan
+        weight = _means(inside.astype(np.float64), factors)
+        means = _means(np.where(inside, values, 0.0), factors) / np.maximum(weight, 1e-100)
+        low, high = np.fmin.reduce(values, None), np.fmax.reduce(values, None)
+        _restore_plateaus(
+            values, means, 100 * _NOISE * max(abs(low), abs(high)) * _uses_fft(factors), low, high
+        )
+    return means.astype(dtype).reshape(means.shape[3 - padded.ndim :])
+
+
+def _uses_fft(factors: list[np.ndarray]) -> bool:
+    return max(map(np.count_nonzero, factors)) > _MOST_DIRECT_WEIGHTS
+
+
+def _means(values: np.ndarray, factors: list[np.ndarray]) -> np.ndarray:
     for factor in map(as_3d, factors):
-        values = (_directly if np.count_nonzero(factor) <= _MOST_DIRECT_WEIGHTS else _by_fft)(values, factor)
-    return values.astype(dtype).reshape(values.shape[3 - padded.ndim :])
+        values = (_by_fft if _uses_fft([factor]) else _directly)(values, factor)
+    return values
 
 
 def _directly(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -87,4 +94,4 @@ def _restore_plateaus(values: np.ndarray, means: np.ndarray, noise: float, low: 
             first = uint64((len(line) - means.shape[2]) // 2)
             for z in range(uint64(means.shape[2])):
                 mean, own = min(max(means[x, y, z], low), high), line[first + z]
-                means[x, y, z] = own if abs(mean - own) <= noise + _NOISE * abs(own) else mean
+                means[x, y, z] = mean if abs(mean - own) > noise + _NOISE * abs(own) else own

@@ -32,6 +32,29 @@ def offsets_around(separation: float, spacing: np.ndarray, directions: int | Non
     return candidates[chosen]
 
 
+def triangles(sides: np.ndarray, spacing: np.ndarray, count: int) -> np.ndarray:
+    """Up to `count` rows of the offsets of two corners from the first, with all sides within half a cell."""
+    shell, rng = _half_shell(sides[1], spacing), np.random.default_rng(0)
+    thirds, seconds = np.concatenate([shell, -shell]), offsets_around(sides[0], spacing, count)
+    chosen: dict[bytes, np.ndarray] = {}
+    excess = np.zeros(2)
+    for k in range(count if len(seconds) and len(thirds) else 0):
+        second = seconds[k % len(seconds)] * (-1) ** (k + k // len(seconds))
+        closing = lengths(thirds - second, spacing)
+        fitting = np.flatnonzero(
+            (np.abs(closing - sides[2]) <= 0.5 * spacing.max() * (1.0 + 1e-9)) & (closing > 0)
+        )
+        if len(fitting):
+            # Of a few around the axis, the one that best keeps the mean lengths right.
+            few = rng.permutation(fitting)[:8]
+            excesses = excess + np.column_stack([lengths(thirds[few], spacing), closing[few]]) - sides[1:]
+            best = np.linalg.norm(excesses, axis=1).argmin()
+            corners = np.concatenate([second, thirds[few[best]]])
+            if corners.tobytes() not in chosen:
+                chosen[corners.tobytes()], excess = corners, excesses[best]
+    return np.array(list(chosen.values()))
+
+
 def _half_shell(separation: float, spacing: np.ndarray) -> np.ndarray:
     slack = 0.5 * spacing.max() * (1.0 + 1e-9)
     inner, outer = max(separation - slack, 0.0), separation + slack

@@ -1,0 +1,82 @@
+"""What counting needs to know of each cell of a field: a code for its quantile bin, its rank and its value.
+
+Of the N ranks, a cell's value spans a stretch. Its *code* is k if that lies within bin k and stops short
+of its upper edge, and `bins + k` if it starts in bin k and reaches that edge or beyond. At most one value
+reaches each edge from below, so counts per code say exactly how to share it among the bins afterwards.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from dcopula.families.numerics.compiling import kernel
+from dcopula.kernels.global_ranks import Standing
+
+
+class Cells(NamedTuple):
+    """A box of them, always with three axes."""
+
+    code: np.ndarray
+    rank: np.ndarray  # twice the distance from the middle rank
+    value: np.ndarray
+
+    @classmethod
+    def of(cls, records: np.ndarray) -> "Cells":
+        return cls(
+            *map(as_3d, (records["code"].astype(np.uint16), records["rank"].copy(), records["value"].copy()))
+        )
+
+
+def as_3d(array: np.ndarray) -> np.ndarray:
+    """The same array with leading axes of length 1, so that one loop serves 1 to 3 dimensions."""
+    return array.reshape((1,) * (3 - array.ndim) + array.shape)
+
+
+def require_finite(values: np.ndarray) -> None:
+    """A periodic box has no outside, so a missing value in it is a fault."""
+    if not np.isfinite(values).all():
+        raise ValueError(
+            "The field holds NaN or infinite values, but a periodic box needs a value in every cell. "
+            "Fill them, or use periodic=False (--no-periodic) if they mark cells outside a domain."
+        )
+
+
+def record_type(values: DTypeLike) -> np.dtype:
+    return np.dtype(
+        [("code", np.uint32), ("rank", np.float32), ("value", np.result_type(values, np.float32))]
+    )
+
+
+def describe(values: np.ndarray, standing: Standing, *, bins: int, periodic: bool = True) -> np.ndarray:
+    """A record for each cell."""
+    if periodic:
+        require_finite(values)
+    records = np.empty(values.shape, record_type(values.dtype))
+    flat, below, size = records.reshape(-1), standing.below.ravel(), standing.size.ravel()
+    flat["value"] = values.ravel()
+    for start in range(0, len(flat), 2**16):
+        part = slice(start, start + 2**16)
+        flat["code"][part], flat["rank"][part] = code_and_rank(
+            below[part].astype(np.int64), size[part].astype(np.int64), max(standing.total, 1), bins
+        )
+    return records
+
+
+@kernel
+def code_and_rank(
+    below: np.ndarray, size: np.ndarray, total: int, bins: int
+) -> tuple[np.ndarray, np.ndarray]:
+    code, rank = np.empty(len(below), np.uint16), np.empty(len(below), np.float32)
+    for k in range(len(below)):
+        # Both operands are exact and division rounds correctly, so this is the integer quotient.
+        first = min(np.int64(np.float64(below[k] * bins) / total), bins - 1)
+        code[k] = first + bins * ((below[k] + size[k]) * bins >= (first + 1) * total)
+        rank[k] = 2 * below[k] + size[k] - total
+    return code, rank
+
+
+def in_rank_order(counts: np.ndarray) -> np.ndarray:
+    """Counts by code along every axis, rearranged so that the codes run from the lowest values up."""
+    order = np.arange(len(counts) // 2 * 2).reshape(2, -1).T.ravel()
+    return counts[np.ix_(*[order] * counts.ndim)]
