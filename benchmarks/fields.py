@@ -127,7 +127,8 @@ def races():
         shifted = (positions - np.float32(0.5 / 256)) % 1
         yield Race("deposit", *size, ours, {"Pylians": lambda: pylians(shifted, 256)}, 2, within(1e-3))
 
-    small, fractions = generated(128), np.linspace(0.02, 0.98, 25)
+    # A rim of the lowest value makes our periodic box the same as one with edges.
+    small, fractions = np.pad(generated(126), 1, constant_values=-1), np.linspace(0.02, 0.94, 25)
     size, peer = ("128³", small.size), {"scikit-image": lambda: euler_numbers(small, fractions)}
     yield Race(
         "minkowski, 25 fractions",
@@ -135,7 +136,7 @@ def races():
         lambda: dc.fields.minkowski(small, fractions),
         peer,
         10,
-        within(200, "euler"),
+        within(3, "euler"),
     )
     offsets = dc.fields.triplet_copula(small, (4, 4, 4)).offsets.values
     size, peer = ("256³", field.size), {"NumPy": lambda: rolled_triplets(field, offsets)}

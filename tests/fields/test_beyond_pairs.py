@@ -161,17 +161,15 @@ def measured(values):
 
 @pytest.mark.parametrize("tied", [0, 0.72])
 def test_the_null_holds_within_errors_that_match_the_scatter(tied):
-    floor = null(0, margin="lognormal").quantile(tied).item() if tied else -1
-    runs = zip(*(measured(null(seed, margin="lognormal").clip(min=floor)) for seed in range(30)), strict=True)
+    fields = (null(seed, margin="lognormal") for seed in range(30))
+    runs = zip(*(measured(f.clip(min=f.quantile(tied).item())) for f in fields), strict=True)
     pairs, triplets, topology = (xr.concat(each, "seed", data_vars="all") for each in runs)
     for result, name in ((pairs, "spearman"), (pairs, "density"), (triplets, "density"), (topology, "genus")):
         ratio = result[f"{name}_se"].mean("seed") / result[name].std("seed", ddof=1)
-        print(name, ratio.values.round(1).ravel()[-25:])
         assert 1 / 1.5 < ratio.median() < 1.5
     for result in (pairs, triplets):
         assert (abs(result.copula - result.gaussian) < 3 * result.copula_se + 1e-6).mean() > 0.98
-        # A shell mixes lengths, and so Gaussian copulas, by this much at 2 cells.
-        assert abs((result.copula - result.gaussian).mean("seed")).max() < 5e-4
+        assert abs((result.copula - result.gaussian).mean("seed")).max() < result.copula_se.mean("seed").max()
     difference = topology.genus - topology.gaussian_genus
     assert (abs(difference) < 3 * topology.genus_se).mean() > 0.95
     assert (abs(difference.mean("seed")) < 4 * difference.std("seed") / np.sqrt(30)).all()

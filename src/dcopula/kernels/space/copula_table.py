@@ -28,7 +28,7 @@ def from_sums(parts: Mapping[int, PairSums], *censuses: Census, bins: int, eithe
         tables = [part.counts[row] + either_way * part.counts[row].T for part in parts.values()]
         found = _pair_row(sum(tables), bins, rho, product / n - np.prod(totals) / n**2, tied)
         if len(tables) > 1:
-            found |= standard_errors(tables, bins, spearman_se=_binned_spearman)
+            found |= standard_errors(tables, bins, [float(found["gaussian_r"])], spearman_se=_binned_spearman)
         rows.append(found)
     return _stacked(rows)
 
@@ -57,17 +57,18 @@ def binned_mass(counts: np.ndarray, bins: int) -> np.ndarray:
     return mass
 
 
-def filling_ties(counts: np.ndarray, bins: int) -> list[np.ndarray]:
-    """For each axis, the stretches where one value fills a bin or more."""
-    stretches = [np.column_stack(ends)[1::2] for ends in _stretches(counts)]
-    return [ends[np.diff(ends)[:, 0] * bins > 1.0 - 1e-9] for ends in stretches]
+def filling_ties(counts: np.ndarray, bins: int, like: np.ndarray | None = None) -> list[np.ndarray]:
+    """For each axis, the stretches of the values that fill a bin or more: here, or in the counts `like`."""
+    ours, theirs = (
+        [np.column_stack(ends)[1::2] for ends in _stretches(c)]
+        for c in (counts, counts if like is None else like)
+    )
+    return [a[np.diff(b)[:, 0] * bins > 1.0 - 1e-9] for a, b in zip(ours, theirs, strict=True)]
 
 
 def beside_gaussian(mass: np.ndarray, gaussian: np.ndarray) -> Results:
     """The variables that compare a binned copula with the `gaussian` one at its edges."""
-    copula, expected = cumulative(mass), gaussian
-    for axis in range(mass.ndim):
-        expected = np.diff(expected, axis=axis)
+    copula, expected = cumulative(mass), _masses(gaussian)
     return {
         "copula": copula,
         "density": mass * mass.size,
@@ -85,17 +86,31 @@ def cumulative(mass: np.ndarray) -> np.ndarray:
 
 
 def standard_errors(
-    tables: Sequence[np.ndarray], bins: int, **others: Callable[[np.ndarray], float]
+    tables: Sequence[np.ndarray], bins: int, r: Sequence[float], **others: Callable[[np.ndarray], float]
 ) -> Results:
-    """Of the density, of the copula and of any `others`, from each sub-box's counts."""
-    whole = sum(tables)
-    replicates = [whole - table for table in tables if table.any() and (whole != table).any()]
-    masses = np.array([binned_mass(counts, bins) for counts in replicates] or [binned_mass(whole, bins)])
+    """Of the density, of the copula and of any `others`, from each sub-box's counts.
+
+    The Gaussian copula of correlations `r` is tied as the field is, so a comparison with it does not suffer
+    from the scatter in the ties' shares. That is taken out of the replicates too.
+    """
+    whole: np.ndarray = np.sum(tables, axis=0)
+    replicates = [whole - table for table in tables if table.any() and (whole != table).any()] or [whole]
+    masses = np.array([binned_mass(counts, bins) for counts in replicates])
+    if any(map(len, filling_ties(whole, bins))):
+        masses -= [
+            _masses(reference.at_edges(r, filling_ties(counts, bins, whole), bins)) for counts in replicates
+        ]
     found = {"density_se": masses * masses[0].size, "copula_se": np.array(list(map(cumulative, masses)))}
     found |= {
         name: np.array([statistic(counts) for counts in replicates]) for name, statistic in others.items()
     }
     return {name: jackknife.standard_error(values) for name, values in found.items()}
+
+
+def _masses(copula: np.ndarray) -> np.ndarray:
+    for axis in range(copula.ndim):
+        copula = np.diff(copula, axis=axis)
+    return copula
 
 
 def _stretches(counts: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:

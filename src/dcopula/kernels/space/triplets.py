@@ -47,7 +47,7 @@ def tabulate(parts: Mapping[int, TripletSums], census: Census, *, bins: int) -> 
         copula_table.binned_mass(sums.counts, bins), reference.at_edges(r, ties, bins)
     )
     if len(parts) > 1:
-        found |= copula_table.standard_errors([part.counts for part in parts.values()], bins)
+        found |= copula_table.standard_errors([part.counts for part in parts.values()], bins, r)
     numbers = {"triplets": sums.counts.sum(), "tied_fraction": census.largest_tie / census.inside}
     return (
         found
