@@ -83,12 +83,19 @@ def euler_numbers(field, fractions):
 
 
 def rolled_triplets(field, offsets, bins=10):
-    code = ((stats.rankdata(field).reshape(field.shape) - 0.5) * bins / field.size).astype(np.uint16)
-    counts = 0
+    """As for pairs: ranks once, then np.roll, np.bincount and a dot product for each side's ρ."""
+    rank = (stats.rankdata(field).reshape(field.shape) - 0.5) / field.size
+    code, rank, counts, rho = (rank * bins).astype(np.uint16), (rank - 0.5).astype(np.float32), 0, np.zeros(3)
     for corners in offsets:
-        second, third = (np.roll(code, -offset, (0, 1, 2)) for offset in corners)
-        counts += np.bincount(((code * bins + second) * bins + third).ravel(), minlength=bins**3)
-    return counts.reshape((bins,) * 3) * bins**3 / counts.sum()
+        (b, c), (rank_b, rank_c) = ([np.roll(each, -d, (0, 1, 2)) for d in corners] for each in (code, rank))
+        counts += np.bincount(((code * bins + b) * bins + c).ravel(), minlength=bins**3)
+        rho += [np.vdot(rank, rank_b), np.vdot(rank, rank_c), np.vdot(rank_b, rank_c)]
+    return counts.reshape((bins,) * 3) * bins**3 / counts.sum(), 12 * rho / counts.sum()
+
+
+def triplets_agree(ours, theirs):
+    np.testing.assert_allclose(ours.density, theirs[0], atol=1e-3)
+    np.testing.assert_allclose(ours.spearman, theirs[1], atol=1e-3)
 
 
 def within(atol, name=None):
@@ -128,17 +135,17 @@ def races():
         yield Race("deposit", *size, ours, {"Pylians": lambda: pylians(shifted, 256)}, 2, within(1e-3))
 
     # A rim of the lowest value makes our periodic box the same as one with edges.
-    small, fractions = np.pad(generated(126), 1, constant_values=-1), np.linspace(0.02, 0.94, 25)
-    size, peer = ("128³", small.size), {"scikit-image": lambda: euler_numbers(small, fractions)}
+    rimmed, fractions = np.pad(generated(254), 1, constant_values=-1), np.linspace(0.02, 0.94, 25)
+    size, peer = ("256³", rimmed.size), {"scikit-image": lambda: euler_numbers(rimmed, fractions)}
     yield Race(
         "minkowski, 25 fractions",
         *size,
-        lambda: dc.fields.minkowski(small, fractions),
+        lambda: dc.fields.minkowski(rimmed, fractions),
         peer,
         10,
-        within(3, "euler"),
+        within(8, "euler"),
     )
-    offsets = dc.fields.triplet_copula(small, (4, 4, 4)).offsets.values
+    offsets = dc.fields.triplet_copula(field[:32, :32, :32], (4, 4, 4)).offsets.values
     size, peer = ("256³", field.size), {"NumPy": lambda: rolled_triplets(field, offsets)}
     yield Race(
         "triplet_copula, 48 triangles",
@@ -146,5 +153,5 @@ def races():
         lambda: dc.fields.triplet_copula(field, (4, 4, 4)),
         peer,
         8,
-        within(1e-3, "density"),
+        triplets_agree,
     )

@@ -1,5 +1,7 @@
 """Applies a smoothing window to a tile that comes with its halo."""
 
+from functools import lru_cache
+
 import numpy as np
 from numba import uint64
 from numpy.typing import DTypeLike
@@ -77,12 +79,27 @@ def _by_fft(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     axes = [axis for axis in range(3) if weights.shape[axis] > 1]
     lengths = [fft.next_fast_len(values.shape[axis], real=True) for axis in axes]
     spectrum = fft.rfftn(values, lengths, axes)
-    spectrum *= fft.rfftn(weights / weights.sum(), lengths, axes)
-    valid = tuple(slice(width - 1, size) for width, size in zip(weights.shape, values.shape, strict=True))
-    means = np.ascontiguousarray(fft.irfftn(spectrum, lengths, axes, overwrite_x=True)[valid])
+    spectrum *= _window_spectrum(weights.tobytes(), weights.shape, tuple(lengths), tuple(axes))
+    # One axis at a time, so that the halo of each need not go through the next.
+    for axis, length in zip(axes, lengths, strict=True):
+        inverse = fft.irfft if axis == axes[-1] else fft.ifft
+        valid = slice(weights.shape[axis] - 1, values.shape[axis])
+        spectrum = inverse(spectrum, length, axis, overwrite_x=True)[(slice(None),) * axis + (valid,)]
+    means = np.ascontiguousarray(spectrum)
     low, high = values.min(), values.max()
     _restore_plateaus(values, means, _NOISE * max(abs(low), abs(high)), low, high)
     return means
+
+
+@lru_cache(maxsize=1)
+def _window_spectrum(
+    weights: bytes, shape: tuple[int, ...], lengths: tuple[int, ...], axes: tuple[int, ...]
+) -> np.ndarray:
+    """Nearly all tiles share it."""
+    from scipy import fft
+
+    window = np.frombuffer(weights).reshape(shape)
+    return fft.rfftn(window / window.sum(), lengths, axes)
 
 
 @kernel

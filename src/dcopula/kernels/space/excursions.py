@@ -24,7 +24,7 @@ from dcopula.kernels.space.shells import BINS
 _NU = np.linspace(-3.0, 3.0, 61)
 _CENTRAL = np.abs(_NU) < 1.05
 _CROFTON = {1: 1.0, 2: np.pi / 4, 3: 2 / 3}  # the true boundary over the staircase's, for an isotropic set
-_SAMPLES = 2**13
+_SAMPLES = 2**17
 
 
 class ExcursionSums(NamedTuple):
@@ -154,12 +154,21 @@ def _gaussian_shares(r: np.ndarray, volume: np.ndarray, ndim: int) -> np.ndarray
     # Walsh functions diagonalise any covariance that depends only on which axes two corners differ along.
     walsh = (-1.0) ** (corners @ corners.T)
     deviation = np.sqrt(np.maximum(walsh @ r / len(r), 1e-15))
-    normal = special.ndtri(qmc.Sobol(len(r) - 1, seed=0).random(_SAMPLES))
-    rest = ((normal * deviation[1:]) @ walsh[1:]).reshape(-1, *(2,) * ndim)
+    # Topology changes where the gradient is small, so its components are drawn densely near 0.
+    centred, sloping = (
+        2.0 * qmc.Sobol(len(r) - 1, seed=0).random(_SAMPLES) - 1.0,
+        corners[1:].sum(axis=1) == 1,
+    )
+    weight = np.abs(centred[:, sloping]).prod(axis=1)
+    normal = special.ndtri(0.5 + 0.5 * np.where(sloping, centred * np.abs(centred), centred))
+    rest = (walsh[1:].T @ (normal * deviation[1:]).T).reshape(*(2,) * ndim, -1)
     threshold, shares = -special.ndtri(volume), []
     for element in corners:
-        highest = rest.max(axis=tuple(np.flatnonzero(element) + 1)).ravel()
-        counts, edges = np.histogram(highest, 2048)
-        means = np.histogram(highest, edges, weights=highest)[0] / np.maximum(counts, 1)
-        shares.append(special.ndtr((means - threshold[:, None]) / deviation[0]) @ counts / len(highest))
+        highest = rest.max(axis=tuple(np.flatnonzero(element))).reshape(-1, _SAMPLES)
+        bins = ((highest - highest.min()) * (1024 / (np.ptp(highest) or 1.0))).astype(int).ravel()
+        mass, moment = (
+            np.bincount(bins, np.broadcast_to(w, highest.shape).ravel()) for w in (weight, weight * highest)
+        )
+        means = moment / np.maximum(mass, 1e-300)
+        shares.append(special.ndtr((means - threshold[:, None]) / deviation[0]) @ mass / mass.sum())
     return np.array(shares)

@@ -1,20 +1,21 @@
 """Deposits particles on a grid. Masses are whole numbers, so their sums are exact in any order."""
 
-from collections.abc import Callable, Iterable
-from functools import cache, partial
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from numba import int64, uint64
+from numba import uint64
 
 from dcopula.families.numerics.compiling import inlined, kernel
+from dcopula.families.numerics.elementary import where
 from dcopula.kernels.bits import prefetch
 
 #: The cells that a particle reaches along each axis.
 SCHEMES = {"ngp": 1, "cic": 2, "tsc": 3}
 
 _BATCH = 2**14
-_LOOKAHEAD = 16
+_GROUP = 1024
+_LOOKAHEAD = 48
 
 
 class Mesh(NamedTuple):
@@ -68,9 +69,8 @@ def deposit(
     grid, plane = np.zeros((planes[1] - planes[0] + 1, *shape[1:]), np.int64), np.arange(shape[0])
     own_plane = np.where((plane >= planes[0]) & (plane < planes[1]), plane - planes[0], len(grid) - 1)
     for place, mass in batches:
-        _deposit_kernel(mesh.reach, len(mesh.shape))(
-            np.require(place, requirements="CW"), mass.copy(), own_plane, grid
-        )
+        place, mass = (np.require(part, requirements="CW") for part in (place, mass))
+        _add(place, mass, mesh.reach, own_plane, grid)
     return grid[:-1].reshape(-1, *mesh.shape[1:])
 
 
@@ -107,64 +107,60 @@ def contrast(grid: np.ndarray, total: int | None, *, cells: int, dtype: np.dtype
 def _wrap(place: np.ndarray, box: np.ndarray, cells: np.ndarray) -> bool:
     bad = 0
     for axis in range(len(place)):
-        n, spacing = cells[axis], box[axis] / cells[axis]
+        n, spacing, last = cells[axis], box[axis] / cells[axis], np.nextafter(cells[axis], 0.0)
         for k in range(place.shape[1]):
             x = place[axis, k] / spacing
             bad += not np.isfinite(x)
-            place[axis, k] = min(max(x - n * np.floor(x / n), 0.0), np.nextafter(n, 0.0))
+            place[axis, k] = min(max(x - n * np.floor(x / n), 0.0), last)
     return bad == 0
 
 
-@inlined
-def _first(x: float, reach: int) -> int:
-    """The lowest cell reached, which may be −1."""
-    return int64(x + (1.5 - 0.5 * reach)) - 1
+@kernel
+def _add(place: np.ndarray, mass: np.ndarray, reach: int, own_plane: np.ndarray, grid: np.ndarray) -> None:
+    """Each share is a difference of two rounded running totals, so a particle's shares add up exactly.
+
+    A few particles go through each loop together: the arithmetic is vectorised, and the misses overlap.
+    """
+    flat, sizes = grid.ravel(), (len(own_plane), grid.shape[1], grid.shape[2])
+    reaches = [reach if axis < len(place) else 1 for axis in range(3)]
+    cell, through = np.zeros((3, 3, _GROUP), np.int64), np.ones((3, 4, _GROUP))
+    through[:, 0] = 0.0
+    slab, rod, line = np.empty(_GROUP), np.empty(_GROUP), np.zeros(_GROUP + _LOOKAHEAD, np.int64)
+    shares = np.zeros((3, _GROUP), np.int64)
+    for start in range(0, len(mass), _GROUP):
+        count, own = min(_GROUP, len(mass) - start), mass[start:]
+        for axis in range(len(place)):
+            for k in range(reach):
+                _cloud(place[axis, start:], count, k, reach, sizes[axis], cell[axis, k], through[axis, k + 1])
+        for a in range(reaches[0]):
+            for p in range(count):
+                slab[p] = np.rint(own[p] * through[0, a + 1, p]) - np.rint(own[p] * through[0, a, p])
+                cell[0, a, p] = own_plane[uint64(cell[0, a, p])]
+            for b in range(reaches[1]):
+                for p in range(count):
+                    rod[p] = np.rint(slab[p] * through[1, b + 1, p]) - np.rint(slab[p] * through[1, b, p])
+                    line[p] = (cell[0, a, p] * sizes[1] + cell[1, b, p]) * sizes[2]
+                for c in range(reaches[2]):
+                    for p in range(count):
+                        shares[c, p] = np.rint(rod[p] * through[2, c + 1, p]) - np.rint(
+                            rod[p] * through[2, c, p]
+                        )
+                for p in range(count):
+                    prefetch(flat, line[p + _LOOKAHEAD] + cell[2, 0, min(p + _LOOKAHEAD, _GROUP - 1)])
+                    flat[uint64(line[p] + cell[2, 0, p])] += shares[0, p]
+                    flat[uint64(line[p] + cell[2, 1, p])] += shares[1, p]
+                for p in range(count if reaches[2] == 3 else 0):
+                    flat[uint64(line[p] + cell[2, 2, p])] += shares[2, p]
 
 
 @inlined
-def _through(x: float, first: int, k: int, reach: int) -> float:
-    """The share of a particle's cloud in the cells up to `first + k`."""
-    edge = first + k + 1.0 - x
-    if k == reach - 1:
-        return 1.0
-    if reach == 2:
-        return 0.5 + edge
-    return 0.5 * (1.0 + edge) ** 2 if k == 0 else 1.0 - 0.5 * (1.0 - edge) ** 2
-
-
-@inlined
-def _wrapped(cell: int, n: int) -> int:
-    return uint64(cell + n if cell < 0 else cell - n if cell >= n else cell)
-
-
-@cache
-def _deposit_kernel(reach: int, ndim: int) -> Callable[..., None]:
-    in_y, in_z = (reach if ndim > axis else 1 for axis in (1, 2))
-
-    @partial(kernel, variant=f"{reach}_{ndim}")
-    def add(place: np.ndarray, mass: np.ndarray, own_plane: np.ndarray, grid: np.ndarray) -> None:
-        """Each share is a difference of two rounded running totals, so a particle's shares add up exactly."""
-        nx, ny, nz = len(own_plane), grid.shape[1], grid.shape[2]
-        for p in range(len(mass)):
-            soon = uint64(min(p + _LOOKAHEAD, len(mass) - 1))
-            for a in range(reach if ndim == 3 else 0):
-                plane = own_plane[_wrapped(_first(place[0, soon], reach) + a, nx)]
-                for b in range(reach):
-                    line = int64(_wrapped(_first(place[1, soon], reach) + b, ny))
-                    prefetch(grid, (plane * ny + line) * nz + int64(place[2, soon]))
-
-            x, y, z = place[0, p], place[1, p] if ndim > 1 else 0.0, place[2, p] if ndim > 2 else 0.0
-            i, j, k = _first(x, reach), _first(y, in_y), _first(z, in_z)
-            done_x = 0.0
-            for a in range(reach):
-                slab = np.rint(mass[p] * _through(x, i, a, reach)) - done_x
-                done_x, done_y, plane = done_x + slab, 0.0, uint64(own_plane[_wrapped(i + a, nx)])
-                for b in range(in_y):
-                    rod = np.rint(slab * _through(y, j, b, in_y)) - done_y
-                    done_y, done_z = done_y + rod, 0.0
-                    for c in range(in_z):
-                        share = np.rint(rod * _through(z, k, c, in_z)) - done_z
-                        done_z += share
-                        grid[plane, _wrapped(j + b, ny), _wrapped(k + c, nz)] += int64(share)
-
-    return add
+def _cloud(
+    x: np.ndarray, count: int, k: int, reach: int, n: int, cell: np.ndarray, through: np.ndarray
+) -> None:
+    """The k-th cell that each particle reaches along one axis, and the share of its cloud up to that cell."""
+    for p in range(count):
+        reached = np.floor(x[p] + (0.5 - 0.5 * reach)) + k
+        cell[p] = reached + where(reached < 0, n, 0) - where(reached >= n, n, 0)
+        edge = reached + 1.0 - x[p]
+        triangle = where(k == 0, 0.5 * (1.0 + edge) ** 2, 1.0 - 0.5 * (1.0 - edge) ** 2)
+        through[p] = where(k == reach - 1, 1.0, where(reach == 2, 0.5 + edge, triangle))

@@ -10,7 +10,7 @@ from dcopula.families.numerics.compiling import accumulate, kernel
 from dcopula.kernels.global_ranks import Census
 from dcopula.kernels.space import copula_table, jackknife
 from dcopula.kernels.space import gaussian_reference as reference
-from dcopula.kernels.space.cells import Cells
+from dcopula.kernels.space.cells import Cells, as_3d
 from dcopula.kernels.space.pair_counts import OffsetGroup, dot
 
 #: The two corners that each side joins.
@@ -30,7 +30,11 @@ def sum_triplets(boxes: Iterable[np.ndarray], *, groups: list[OffsetGroup], bins
     for group in groups:
         corners = []
         for offsets, box in zip(np.hsplit(group.rows[0] - group.low, 2), boxes, strict=False):
-            corners += [*Cells.of(box)[:2], np.ravel_multi_index(tuple(offsets.T), box.shape)]
+            corners += [
+                as_3d(box["code"].astype(np.uint16)),
+                as_3d(box["rank"].copy()),
+                np.ravel_multi_index(tuple(offsets.T), box.shape),
+            ]
         counts += _count(tile.code, tile.rank, *corners, codes, products)
     triangles = sum(len(group.rows[0]) for group in groups)
     return TripletSums(
@@ -69,7 +73,7 @@ def _count(
     codes: int,
     products: np.ndarray,
 ) -> np.ndarray:
-    table, length = np.zeros(codes**3, np.uint32), uint64(code.shape[2])
+    table, length = np.zeros(2 * codes**3, np.uint32), uint64(code.shape[2])
     b, c, rank_b, rank_c = second_code.ravel(), third_code.ravel(), second_rank.ravel(), third_rank.ravel()
     counter = np.empty(code.shape[2], np.uint32)
     ab = ac = bc = 0.0
@@ -80,12 +84,15 @@ def _count(
                 q = uint64((x * third_code.shape[1] + y) * third_code.shape[2] + third_shifts[k])
                 for z in range(length):
                     counter[z] = (code[x, y, z] * np.uint32(codes) + b[p + z]) * np.uint32(codes) + c[q + z]
-                for z in range(length):
-                    table[counter[z]] += 1
+                # Neighbours often hit one counter, and would wait for each other in a single table.
+                for z in range(uint64(1), length, uint64(2)):
+                    table[counter[z - uint64(1)]] += 1
+                    table[counter[z] + uint64(codes**3)] += 1
+                table[counter[-1]] += length % uint64(2)
                 for z in range(length):
                     one, two = np.float64(rank[x, y, z]), np.float64(rank_b[p + z])
                     ab, ac = accumulate(ab, one * two), accumulate(ac, one * rank_c[q + z])
                     bc = accumulate(bc, two * rank_c[q + z])
     for side, total in enumerate((ab, ac, bc)):
         products[side] += total
-    return table
+    return table[: codes**3] + table[codes**3 :]
