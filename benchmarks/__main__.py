@@ -24,7 +24,7 @@ def main():
                 target = f"{race.target:g}×" + " MISSED" * (ratio < race.target)
                 times = f"{theirs * per_value:.1f} | {ours * per_value:.1f}"
                 print(
-                    f"| `{race.work}` | {race.size} | {peer} | {times} | {ratio:.{1 if ratio > 1 else 2}f}× | {target} |",
+                    f"| `{race.work}` | {race.size} | {peer} | {times} | {ratio:.3g}× | {target} |",
                     flush=True,
                 )
     if not options.work:

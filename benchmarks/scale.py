@@ -101,7 +101,7 @@ def overhead(folder, scale):
 
 
 def parallel(folder, scale):
-    x, y = stores.climate(folder, STEPS, max(1, round(150 * scale)), LONS, SERIES)
+    x, y = stores.climate(folder, STEPS, max(1, round(380 * scale)), LONS, SERIES)
 
     def sweep(workers, place=0):
         own = folder / f"run{place}"

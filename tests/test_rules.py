@@ -119,6 +119,15 @@ def test_results_can_be_stored(entry, tmp_path):
     xr.testing.assert_equal(stored if isinstance(result, xr.Dataset) else stored[result.name], result)
 
 
+@over()
+def test_no_variable_of_a_result_can_replace_its_input(entry, tmp_path):
+    first, *others = entry.inputs()
+    first.to_netcdf(tmp_path / "input.nc")
+    result = entry.call(dc.open(tmp_path / "input.nc").load(), *others)
+    with pytest.raises(ValueError, match="the input"):
+        dc.write(variables(result)[0], tmp_path / "input.nc", overwrite=True)
+
+
 @over("x", "xy")
 @pytest.mark.parametrize("gap", [np.nan, np.inf, -np.inf])
 def test_missing_steps_are_dropped(entry, gap):

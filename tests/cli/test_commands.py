@@ -57,7 +57,8 @@ def test_sweep_with_a_baseline_per_season():
     expected = dc.sweep(x, y, baseline=("1991", "2010"), detrend=True, per="season")
     xr.testing.assert_equal(xr.open_zarr("span.zarr"), expected)
     done = run(
-        "sweep both.nc --x-var air --y-var water --x-baseline both.nc --sel time=2015:2020 --family auto -o runs.zarr"
+        "sweep both.nc --x-var air --y-var water --x-baseline both.nc "
+        "--sel time=2015:2020 --family auto -o runs.zarr"
     )
     expected = dc.sweep(x[-72:], y[-72:], baseline=(x, y), family="auto")
     xr.testing.assert_equal(xr.open_zarr("runs.zarr"), expected)
@@ -106,6 +107,7 @@ def test_a_dry_run_writes_nothing(line, tmp_path):
         ("sweep water.nc water.nc -o out.zarr --sel level", "DIM=LABEL"),
         ("sweep water.nc water.nc -o out.zarr --sel level=5", "dimensions are time, lat, lon"),
         ("sweep water.nc water.nc -o out.zarr --memory 10MB", "too little"),
+        ("sweep water.nc water.nc -o out.zarr --scheduler nonsense://here", "Cannot connect to --scheduler"),
         ("sweep water.nc water.nc -o box.nc", "box.nc exists"),
         ("sweep water.nc water.nc -o water.nc --overwrite", "the input"),
         ("field box.nc --separations 1,9 -o out.zarr", "beyond half the box"),

@@ -85,7 +85,8 @@ def test_a_snapshot_in_several_files(tmp_path, monkeypatch):
             ).items():
                 file.create_dataset(f"PartType1/{name}", data=values[part], chunks=(2, 3) if k else None)
     np.testing.assert_array_equal(dc.open_particles("snap.*.hdf5").positions, POSITIONS)
-    line = "field snap.*.hdf5 --cells 8 --velocity-scale 0.5 --axis y --separations 2.5 --bins 4 --jackknife 2 -o out.zarr"
+    line = "field snap.*.hdf5 --cells 8 --velocity-scale 0.5 --axis y"
+    line += " --separations 2.5 --bins 4 --jackknife 2 -o out.zarr"
     assert "spearman_se" in CliRunner().invoke(main, line, catch_exceptions=False).stdout
     density = dc.fields.deposit(POSITIONS, 8, 10, velocities=0.5 * VELOCITIES, axis="y")
     xr.testing.assert_equal(

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import Any
 
 import dask.config
 from dask.system import CPU_COUNT
@@ -30,10 +31,24 @@ def computing(
         elif workers is not None:
             raise ValueError("--workers sets the threads on this machine, so it cannot go with --scheduler.")
         else:
-            from distributed import Client
-
-            stack.enter_context(Client(scheduler))
+            client = stack.enter_context(_connected(scheduler))
+            # Tiles are sized for the workers, and a batch system may not have started any yet.
+            if not client.scheduler_info()["workers"]:
+                logging.getLogger("dcopula").warning("Waiting for the scheduler's first worker.")
+                client.wait_for_workers(1)
         yield
+
+
+def _connected(scheduler: str) -> Any:
+    from distributed import Client
+
+    try:
+        return Client(scheduler)
+    except (OSError, RuntimeError, TypeError, ValueError) as error:
+        raise OSError(
+            f"Cannot connect to --scheduler {scheduler} ({str(error).splitlines()[0].rstrip('.')}). Check the "
+            "address; one with TLS starts with tls:// and needs the certificates in Dask's configuration."
+        ) from None
 
 
 @contextmanager

@@ -71,10 +71,8 @@ def all_pairs(*fields: da.Array, pairing: Pairing, outputs: Outputs) -> Arrays:
         Tiling(fields[0].shape, pairing.sub_boxes, pairing.periodic),
         pair_counts.group_offsets(pairing.rows),
     )
-    bins, shared = (
-        _counting_bins(pairing.bins, pairing.sub_boxes, 2),
-        {"groups": groups, "rows": len(pairing.rows)},
-    )
+    bins = _counting_bins(pairing.bins, pairing.sub_boxes, 2)
+    shared: dict[str, Any] = {"groups": groups, "rows": len(pairing.rows)}
     described_with = bins if pairing.periodic else pair_masks.FINE_BINS
     records, censuses = zip(
         *(_described(graph, f, described_with, pairing.periodic) for f in fields), strict=True

@@ -31,8 +31,8 @@ def deposited(positions: Array, weights: Array | None, velocities: Array | None,
         (0, mesh.shape[0]),
     )
     if not any(map(is_lazy, given)):
-        unit = particles.unit_of_mass(1.0 if weights is None else float(np.abs(weights).max()), count)
-        return finish(_deposit(Particles(*given), unit, mesh=mesh, planes=every_plane), None)  # type: ignore[arg-type]
+        scale = particles.unit_of_mass(1.0 if weights is None else float(np.abs(weights).max()), count)
+        return finish(_deposit(Particles(*given), scale, mesh=mesh, planes=every_plane), None)  # type: ignore[arg-type]
 
     means, lazy = resources(), [None if array is None else da.asarray(array) for array in given]
     graph = Graph(means, "deposit", [getattr(array, "name", None) for array in lazy], mesh)

@@ -21,7 +21,7 @@ def fold_maps(
     join: Callable[[Any, Any], Any],
     array: Array,
 ) -> Any:
-    """Compute `kernel_for(start, stop)` on each run of whole maps along the first axis, and join them in order."""
+    """Compute `kernel_for(start, stop)` on each run of whole maps, and join the results in order."""
     means = resources()
     steps = max(1, means.values_per_task(BYTES_PER_STEP) * len(array) // array.size)
     runs = grids.regular(array.shape, (steps, *array.shape[1:]))

@@ -168,7 +168,7 @@ class OneSided(Family):
         copula = cls(cls.theta_at(np.abs(checked)), 90 * (checked < 0) if rotation is None else rotation)
         if np.any(copula.kendall * checked < 0):
             raise ValueError(
-                f"rotation={rotation} cannot give tau={tau}: 90 and 270 are for negative dependence."
+                f"rotation={rotation!r} cannot give tau={tau!r}: 90 and 270 are for negative dependence."
             )
         return copula
 

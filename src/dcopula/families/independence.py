@@ -28,7 +28,7 @@ class Independence(Family):
     @classmethod
     def from_kendall(cls, tau: ArrayLike = 0.0) -> Self:  # type: ignore[override]
         if np.any(tau):
-            raise ValueError(f"Independence has tau = 0, not {tau}. Choose another family.")
+            raise ValueError(f"Independence has tau = 0, not {tau!r}. Choose another family.")
         return cls()
 
     @classmethod

@@ -40,7 +40,9 @@ class Student(Elliptical):
         super().__init__(theta)
         self.df = np.asarray(df, np.float64)[()]
         if np.any((self.df < 1) | np.isinf(self.df)):
-            raise ValueError(f"Student's df must be finite and at least 1, not {df}. Its limit is Gaussian.")
+            raise ValueError(
+                f"Student's df must be finite and at least 1, not {self.df}. Its limit is Gaussian."
+            )
 
     @classmethod
     def from_kendall(cls, tau: ArrayLike, df: ArrayLike = 4.0) -> Self:  # type: ignore[override]

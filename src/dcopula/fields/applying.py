@@ -10,7 +10,7 @@ import xarray as xr
 from dcopula.engine.graphs import Array, like_inputs
 from dcopula.labels.arguments import whole_number
 from dcopula.labels.lattice import Lattice
-from dcopula.labels.variables import Declaration, declared, inherited_coords, provenance
+from dcopula.labels.variables import Declaration, declared, inherited_coords, made_from
 
 Build = Callable[..., Mapping[str, Any]]
 
@@ -53,9 +53,7 @@ def summarized(
     found = {name: declared(d, [*looped, *d.dims], results[name], units) for name, d in wanted.items()}
     smoothing = {name: value for name, value in fields[0].attrs.items() if str(name).startswith("smoothing_")}
     attrs = {"dims": " ".join(map(str, dims)), **smoothing, **parameters}
-    result = xr.Dataset(found, inherited_coords(fields, looped), attrs)
-    result.encoding = provenance(fields)
-    return result
+    return made_from(fields, xr.Dataset(found, inherited_coords(fields, looped), attrs))
 
 
 def checked_jackknife(jackknife: int | None, lattice: Lattice) -> tuple[int, dict[str, object]]:

@@ -58,7 +58,10 @@ def deposit(
         )
     count, ndim = positions.shape
     shape, box = _lattice("cells", cells, box_size, ndim)
-    others = {"weights": (weights, [(count,)]), "velocities": (velocities, [(count,), (count, ndim)])}
+    others: dict[str, tuple[Any, list[tuple[int, ...]]]] = {
+        "weights": (weights, [(count,)]),
+        "velocities": (velocities, [(count,), (count, ndim)]),
+    }
     arrays = {name: as_array(name, given) for name, (given, _) in others.items() if given is not None}
     for name, array in arrays.items():
         if array.shape not in others[name][1]:
@@ -67,9 +70,8 @@ def deposit(
     line_of_sight = _AXES.index(one_of("axis", axis, _AXES if velocities is None else _AXES[:ndim]))
     mesh = Mesh(shape, box, SCHEMES[one_of("scheme", scheme, SCHEMES)], line_of_sight)
 
-    values = deposited(
-        positions.data, *(arrays[name].data if name in arrays else None for name in others), mesh
-    )  # type: ignore[call-arg]
+    data = {name: array.data for name, array in arrays.items()}
+    values = deposited(positions.data, data.get("weights"), data.get("velocities"), mesh)
     attrs = {"long_name": "density contrast", "units": "1", "scheme": scheme, "particles": count}
     field = _labelled(values, box, attrs | ({"line_of_sight": axis} if "velocities" in arrays else {}))
     for dim in field.dims if "units" in positions.attrs else ():

@@ -64,7 +64,8 @@ def open_particles(
         sources = [source for source, count in zip(sources, counts, strict=True) if count[kind]]
         if not sources:
             raise ValueError(
-                f"The snapshot has no particles of kind {kind}. Choose from: {listing(np.flatnonzero(sum(counts)))}."
+                f"The snapshot has no particles of kind {kind}. "
+                f"Choose from: {listing(np.flatnonzero(sum(counts)))}."
             )
         groups = [open_dataset(source, f"PartType{kind}") for source in sources]
 

@@ -1,6 +1,7 @@
 """How rare it is for both variables to be extreme. The corner in question has been mirrored to high-high."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy import special
@@ -19,7 +20,7 @@ def rarity(copulas: Copulas, u: np.ndarray, v: np.ndarray) -> dict[str, np.ndarr
     level = copulas.evaluate("cdf", u, v)
     # By the mirrored copula, as 1 − u − v + C cancels just where it matters.
     both = copulas.mirrored(True, True).evaluate("cdf", 1.0 - u, 1.0 - v)
-    diagonal = _solve(lambda d: _along_diagonal(copulas, d), level, np.minimum(u, v), np.maximum(u, v))
+    diagonal = _solve(partial(_along_diagonal, copulas), level, np.minimum(u, v), np.maximum(u, v))
     equal = np.where(np.abs(u - v) < 1e-9, 1.0, np.nan)
     with np.errstate(divide="ignore", invalid="ignore"):
         return {
@@ -56,6 +57,10 @@ def _along_diagonal(copulas: Copulas, d: np.ndarray) -> tuple[np.ndarray, np.nda
     )
 
 
+def _along_v(copulas: Copulas, u: np.ndarray, v: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return copulas.evaluate("cdf", u, v), copulas.transposed().evaluate("h", v, u)
+
+
 def _kendall_function(copulas: Copulas, level: np.ndarray, diagonal: np.ndarray, nodes: int) -> np.ndarray:
     """K(t) = P(C(U, V) ≤ t): t, plus the integral of h along both arms of the curve C = t.
 
@@ -69,9 +74,7 @@ def _kendall_function(copulas: Copulas, level: np.ndarray, diagonal: np.ndarray,
     t, d = (np.broadcast_to(part[..., None], u.shape).reshape(rows, -1) for part in (level, diagonal))
     along, total = u.reshape(rows, -1), level.copy()
     for arm in (copulas, copulas.transposed()):
-        v = _solve(
-            lambda w, c=arm: (c.evaluate("cdf", along, w), c.transposed().evaluate("h", w, along)), t, t, d
-        )  # type: ignore[misc]
+        v = _solve(partial(_along_v, arm, along), t, t, d)
         total += (arm.evaluate("h", along, v).reshape(u.shape) * u * depth * weights).sum(axis=-1)
     return np.minimum(total, 1.0)
 

@@ -45,7 +45,7 @@ def _binned(
 
 @inlined
 def _share(start: int, stop: int, bin_: int, n: int) -> float:
-    return (min(np.int64(stop), (bin_ + 1) * n) - max(np.int64(start), bin_ * n)) / (stop - start)
+    return (min(int(stop), (bin_ + 1) * n) - max(int(start), bin_ * n)) / (stop - start)
 
 
 @kernel

@@ -47,7 +47,7 @@ class Ranked(NamedTuple):
         )
 
     def spearman(self) -> np.ndarray:
-        """Ranks within seasons stay as they are: ranking them again would part the ties of different seasons."""
+        """Ranks within seasons stay as they are: ranking them again would part different seasons' ties."""
         rho, rows = correlation.spearman(self.x, self.y), np.flatnonzero(np.logical_or(*self.tied_rows()))
         if len(rows):
             rho[rows] = correlation.pearson(*self.scores(rows))

@@ -77,7 +77,7 @@ def pseudo_observations(series: Sequence[np.ndarray], preparation: Preparation) 
     x, y, *own = series
     references = preparation.references((x, y), own)
     # Every step's anomalies come first, as making the baseline's drops its unpaired values.
-    others = _sides((x, y), references, preparation) if preparation.baseline else [None, None]
+    others: list[Any] = _sides((x, y), references, preparation) if preparation.baseline else [None, None]
     sides = _sides(references, references, preparation)
 
     # The rows whose scores become uniform here, and so need no ranks.
@@ -145,7 +145,7 @@ def _transform(side: _Side, other: _Side | None, margin: Any) -> np.ndarray:
         uniform, mass = distribution.uniform(each.score)
         each.width[:] += np.where(outside, OUTSIDE_SUPPORT, mass)
         each.score[:] = np.where(outside | unfit, np.nan, uniform)
-    return np.arange(len(unfit))
+    return np.arange(len(side.score))
 
 
 @kernel

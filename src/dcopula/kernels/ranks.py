@@ -144,7 +144,7 @@ def _unpack(
 
 @inlined
 def _mend(value: np.ndarray, key: np.ndarray, mask: int, first: np.ndarray, n: int) -> bool:
-    """Values with equal leading bits are nearly always a tie. Sort and part the others, unless they are many."""
+    """Values with equal leading bits are nearly always a tie. Sort and part the others, if few."""
     start = 0
     while start < n:
         stop, equal = start + 1, True

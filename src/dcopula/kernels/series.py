@@ -1,6 +1,7 @@
 """What each public function of series does to one batch. Results are keyed by their variables' names."""
 
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -85,7 +86,7 @@ def quantile_regression(
 ) -> Results:
     given = x.copy() if at is None else np.tile(at, (len(x), 1))
     ranked, _ = pseudo_observations((x, y), Preparation(Seasons.one(x.shape[1]), margins=margins))
-    model, tied = fit_rows(ranked, fitting), ranked.pairs.u_width.any(axis=1)
+    model, tied = fit_rows(ranked, fitting), ranked.tied_rows()[0]
     curves = regress(x, y, given, quantiles, Copulas.of(model), margins, tied)
     return model | {"y_quantile" if at is None else "y_quantile_at": curves}
 
@@ -116,7 +117,7 @@ def sweep(
     return _gathered(found, members, every.u.shape[1])
 
 
-def with_model(kernel: Callable[..., Results], *arrays: np.ndarray) -> Results:
+def with_model(kernel: Callable[..., Results], *arrays: Any) -> Results:
     """`kernel(copulas, *arguments)`, from the arguments followed by the model's variables."""
     split = -len(Copulas._fields)
     return kernel(Copulas(*(column[:, 0] for column in arrays[split:])), *arrays[:split])
@@ -125,14 +126,14 @@ def with_model(kernel: Callable[..., Results], *arrays: np.ndarray) -> Results:
 def with_model_of_each_step(
     kernel: Callable[..., Results], output: str, members: Members, *arrays: np.ndarray
 ) -> Results:
-    """`kernel(copulas, pairs)`, from the pairs followed by the model's variables for each part of the year."""
+    """`kernel(copulas, pairs)`, from the pairs followed by the model's variables for each season."""
     given, width = _checked_pairs(*arrays[:4]), len(Copulas._fields)
     models = [arrays[start : start + width] for start in range(4, len(arrays), width)]
     if members is None:
-        return with_model(kernel, given, *models[0])  # type: ignore[arg-type]
+        return with_model(kernel, given, *models[0])
     found = (
         with_model(kernel, given.take(steps), *model) for steps, model in zip(members, models, strict=True)
-    )  # type: ignore[arg-type]
+    )
     return _gathered(({output: each[output]} for each in found), members, given.u.shape[1])
 
 

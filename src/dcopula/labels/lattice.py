@@ -17,7 +17,7 @@ class Lattice:
     units: str
 
     def require_within_half(self, name: str, distance: float, periodic: bool = True) -> None:
-        """Beyond half of a periodic box cells are nearer the other way round; beyond any other there are none."""
+        """Beyond half of a periodic box cells are nearer the other way round; beyond any other are none."""
         sides = self.spacing * self.shape
         most, limit = (0.5 * sides.min(), "half the box") if periodic else (sides.max(), "the box")
         if distance > most * (1 + 1e-9):

@@ -1,4 +1,4 @@
-"""Sorts the steps of series into seasons: those that anomalies are taken in, and those that get a copula each."""
+"""Sorts steps into seasons: those that anomalies are taken in, and those that get a copula each."""
 
 import re
 from collections.abc import Hashable, Sequence
@@ -41,7 +41,7 @@ class Steps:
 
 
 def seasons_of(by: str | None, steps: Steps, *others: Steps) -> tuple[list[Seasons], str]:
-    """The seasons of `steps` and of any `others`, numbered alike, and the name of the choice that was made."""
+    """The seasons of `steps` and of any `others`, numbered alike, and the name of the choice made."""
     if one_of("by", by, ("auto", "month", "dayofyear", None)) == "auto":
         period = steps.timeline.period if steps.timeline else "year"
         by = {"year": None, "month": "month"}.get(period, "dayofyear")

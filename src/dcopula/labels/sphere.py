@@ -45,7 +45,8 @@ def sphere_of(array: xr.DataArray) -> Sphere | None:
         vectors = _unit_vectors(*np.radians([lat.values, lon.transpose(*lat.dims).values], dtype=float))
         if min(lat.shape) < 2:
             return None
-        area = np.linalg.norm(np.cross(*np.gradient(vectors, axis=(1, 2)), axis=0), axis=0)
+        down, across = np.gradient(vectors, axis=(1, 2))
+        area = np.linalg.norm(np.cross(down, across, axis=0), axis=0)
     if not np.isfinite(area).any():
         return None
     seam, inner = (np.nanmedian(np.linalg.norm(vectors[..., 0] - vectors[..., k], axis=0)) for k in (-1, 1))

@@ -192,7 +192,6 @@ def only(result: xr.Dataset) -> xr.DataArray:
     """A result's single variable, which then records the parameters itself."""
     (array,) = result.data_vars.values()
     array.attrs.update(result.attrs)
-    array.encoding.update(result.encoding)
     return array
 
 
@@ -200,6 +199,14 @@ def provenance(inputs: Iterable[xr.DataArray | xr.Dataset]) -> dict[str, list[st
     """The encoding by which `write` knows the files that a result came from, even once it is in memory."""
     paths = {path for given in inputs for path in input_paths(given)}
     return {"inputs": sorted(paths)} if paths else {}
+
+
+def made_from(inputs: Iterable[xr.DataArray | xr.Dataset], result: xr.Dataset) -> xr.Dataset:
+    """`result` with its `provenance`, on each variable too, as users take those out on their own."""
+    result.encoding = provenance(inputs)
+    for name in result.data_vars:
+        result.variables[name].encoding.update(result.encoding)
+    return result
 
 
 def input_paths(given: xr.DataArray | xr.Dataset) -> list[str]:

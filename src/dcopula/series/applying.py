@@ -10,7 +10,7 @@ from dcopula.engine.cells import map_cells
 from dcopula.kernels.ranks import MAX_STEPS
 from dcopula.labels.arguments import as_array, listing, variables
 from dcopula.labels.seasons import Groups
-from dcopula.labels.variables import SERIES, declared, inherited_coords, provenance
+from dcopula.labels.variables import SERIES, declared, inherited_coords, made_from, provenance
 
 
 def apply(
@@ -65,8 +65,7 @@ def apply(
         coords = coords.drop_vars(replaced)
     coords = coords.assign(new_coords) if new_coords else coords
     result = xr.Dataset(found, coords, {**parameters, **({"per": groups.dim} if groups else {})})
-    result.encoding = provenance([*inputs, *references])
-    return result
+    return made_from([*inputs, *references], result)
 
 
 def along(dims: Sequence[Hashable]) -> dict[str, object]:

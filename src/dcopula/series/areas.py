@@ -13,7 +13,7 @@ from dcopula.labels.arguments import as_array, between, listing, variables
 from dcopula.labels.calendars import Timeline, date_dims, holds_dates
 from dcopula.labels.grid_matching import take
 from dcopula.labels.sphere import sphere_of
-from dcopula.labels.variables import SERIES, declared, inherited_coords, provenance
+from dcopula.labels.variables import SERIES, declared, inherited_coords, made_from
 
 
 def flagged_area(result: xr.Dataset | xr.DataArray) -> xr.Dataset:
@@ -55,8 +55,7 @@ def flagged_area(result: xr.Dataset | xr.DataArray) -> xr.Dataset:
     found = xr.Dataset(
         shares, inherited_coords([flag], valid.dims), attrs | {"weights": "area" if sphere else "equal"}
     )
-    found.encoding = provenance([result])
-    return found
+    return made_from([result], found)
 
 
 def events(result: xr.Dataset | xr.DataArray, *, min_area: float = 0) -> pd.DataFrame:

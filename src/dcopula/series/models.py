@@ -17,7 +17,7 @@ from dcopula.labels.seasons import Groups, Steps
 from dcopula.labels.variables import provenance
 from dcopula.series.applying import apply, parts_of
 
-Kernel = Callable[..., Mapping[str, np.ndarray]]
+Kernel = Callable[..., dict[str, np.ndarray]]
 
 
 def at_probabilities(
@@ -28,7 +28,7 @@ def at_probabilities(
     outputs: Sequence[str],
     parameters: Mapping[str, object],
 ) -> xr.Dataset:
-    """`kernel(copulas, *arguments)`. Each argument comes with the dimension that it becomes if it is a list."""
+    """`kernel(copulas, *arguments)`. Each comes with the dimension that it becomes if it is a list."""
     given = {name: _labelled(name, *argument) for name, argument in arguments.items()}
     scalars = {name: array.item() for name, array in given.items() if not array.ndim and not array.chunks}
     cells = set(_copula(model)[0].dims)

@@ -17,7 +17,7 @@ from dcopula.labels.seasons import Steps, in_span, seasons_of
 #: "ranks", or one margin for x and one for y.
 Margins: TypeAlias = str | Sequence[Any]
 #: Two dates, or a historical array for each input.
-Span: TypeAlias = Sequence[Any] | xr.DataArray | None
+Span: TypeAlias = Sequence[Any] | slice | xr.DataArray | None
 
 
 class Prepared(NamedTuple):

@@ -11,7 +11,7 @@ from dcopula.kernels import series as kernels
 from dcopula.labels.arguments import Series, as_array, as_series
 from dcopula.labels.calendars import Dim, find_dims
 from dcopula.labels.matching import match
-from dcopula.labels.variables import SERIES, declared, inherited_coords, only, provenance
+from dcopula.labels.variables import SERIES, declared, inherited_coords, made_from, only
 from dcopula.series.applying import along, apply
 
 
@@ -97,5 +97,4 @@ def _scaled(x: Series, dim: Dim | EllipsisType, scale: str) -> xr.DataArray:
     result = xr.Dataset(
         {scale: declared(SERIES[scale], x.dims, scaled)}, inherited_coords([x], dims), along(dims)
     )
-    result.encoding = provenance([x])
-    return only(result)
+    return only(made_from([x], result))

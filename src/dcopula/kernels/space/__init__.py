@@ -1,1 +1,1 @@
-"""The numerics of fields. Kernels here take a tile, and the boxes around it that its cells are paired with."""
+"""The numerics of fields. Kernels here take a tile, and the boxes around it that they need."""

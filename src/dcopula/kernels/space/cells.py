@@ -70,7 +70,7 @@ def code_and_rank(
     code, rank = np.empty(len(below), np.uint16), np.empty(len(below), np.float32)
     for k in range(len(below)):
         # Both operands are exact and division rounds correctly, so this is the integer quotient.
-        first = min(np.int64(np.float64(below[k] * bins) / total), bins - 1)
+        first = min(int(np.float64(below[k] * bins) / total), bins - 1)
         code[k] = first + bins * ((below[k] + size[k]) * bins >= (first + 1) * total)
         rank[k] = 2 * below[k] + size[k] - total
     return code, rank

@@ -15,7 +15,7 @@ _LANES = 4
 
 
 def convolve(padded: np.ndarray, factors: list[np.ndarray], dtype: DTypeLike, periodic: bool) -> np.ndarray:
-    """The weighted means at all cells whose windows lie inside `padded`. Unless `periodic`, NaN is outside."""
+    """The means at all cells whose windows lie inside `padded`. Unless `periodic`, NaN is outside."""
     values = as_3d(np.array(padded, np.float64, order="C"))
     if periodic:
         require_finite(padded)
@@ -34,7 +34,7 @@ def convolve(padded: np.ndarray, factors: list[np.ndarray], dtype: DTypeLike, pe
 
 
 def _uses_fft(factors: list[np.ndarray]) -> bool:
-    return max(map(np.count_nonzero, factors)) > _MOST_DIRECT_WEIGHTS
+    return any(np.count_nonzero(factor) > _MOST_DIRECT_WEIGHTS for factor in factors)
 
 
 def _means(values: np.ndarray, factors: list[np.ndarray]) -> np.ndarray:

@@ -20,7 +20,7 @@ from dcopula.kernels.space.cells import as_3d
 from dcopula.kernels.space.pair_counts import dot
 from dcopula.kernels.space.shells import BINS
 
-# Thresholds that are always measured, as standard normal scores: for the shift, and to re-threshold replicates.
+# Thresholds that are always measured, as normal scores: for the shift, and to re-threshold replicates.
 _NU = np.linspace(-3.0, 3.0, 61)
 _CENTRAL = np.abs(_NU) < 1.05
 _CROFTON = {1: 1.0, 2: np.pi / 4, 3: 2 / 3}  # the true boundary over the staircase's, for an isotropic set

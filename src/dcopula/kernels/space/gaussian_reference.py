@@ -37,7 +37,7 @@ def at_edges(r: Sequence[float], ties: Sequence[np.ndarray], bins: int) -> np.nd
 
 
 def _trivariate(r: np.ndarray, u: np.ndarray, v: np.ndarray, w: np.ndarray) -> np.ndarray:
-    """Given the first point the other two have a Gaussian copula again, which is integrated over its score."""
+    """Given the first point the other two have a Gaussian copula again, to be integrated over it."""
     partial = (r[2] - r[0] * r[1]) / np.sqrt((1.0 - r[0] ** 2) * (1.0 - r[1] ** 2))
     cuts = np.union1d(u, special.ndtr(np.linspace(-7.0, 7.0, 57)))
     x, weights = np.polynomial.legendre.leggauss(6)

@@ -37,7 +37,8 @@ def draw_pairs(
     drawn: list[list[np.ndarray]] = [[np.empty((2, 0))] for _ in range(allotted.shape[1])]
     for group, counts, box in zip(groups, allotted, boxes, strict=True):
         if periodic:
-            require_finite(tile), require_finite(box)
+            require_finite(tile)
+            require_finite(box)
         for row, offsets in group.rows.items():
             wanted, tries = counts[row], counts[row]
             while wanted:

@@ -69,7 +69,7 @@ def deposit(
     grid, plane = np.zeros((planes[1] - planes[0] + 1, *shape[1:]), np.int64), np.arange(shape[0])
     own_plane = np.where((plane >= planes[0]) & (plane < planes[1]), plane - planes[0], len(grid) - 1)
     for place, mass in batches:
-        place, mass = (np.require(part, requirements="CW") for part in (place, mass))
+        place, mass = (np.require(part, requirements=["C", "W"]) for part in (place, mass))
         _add(place, mass, mesh.reach, own_plane, grid)
     return grid[:-1].reshape(-1, *mesh.shape[1:])
 

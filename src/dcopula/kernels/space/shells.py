@@ -37,7 +37,7 @@ def spans_within(shells: int, spacing: np.ndarray, width: int) -> list[Span]:
 def sum_shells(
     boxes: Iterable[np.ndarray], *, spans: Sequence[Span], spacing: np.ndarray, shells: int, whole: bool
 ) -> ShellSums:
-    """`boxes` gives a tile, then its partners for each span; or only the `whole` box, which wraps by itself."""
+    """`boxes` gives a tile, then its partners for each span; or only the `whole` box, which wraps."""
     from scipy import fft  # slow to import
 
     boxes = iter(boxes)

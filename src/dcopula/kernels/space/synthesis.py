@@ -40,7 +40,7 @@ def first_half(recipe: Recipe, start: int, stop: int) -> np.ndarray:
 
     slab = np.empty((recipe.shape[0], stop - start, *recipe.modes[2:]), np.complex128)
     for j in range(start, stop):
-        # A plane that is its own opposite loses its imaginary part in the end, so it starts with twice the power.
+        # A plane that is its own opposite loses its imaginary part, so it starts with twice the power.
         amplitude = np.sqrt(_variances(recipe, j) / _times(recipe, j))
         noise = np.random.default_rng([recipe.seed, j]).standard_normal((*amplitude.shape, 2))
         slab[:, j - start] = fft.ifft(noise.view(np.complex128)[..., 0] * amplitude, axis=0, norm="forward")

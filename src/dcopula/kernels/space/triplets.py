@@ -1,7 +1,7 @@
 """Counts triangles of cells by their quantile bins."""
 
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import uint64
@@ -28,14 +28,15 @@ def sum_triplets(boxes: Iterable[np.ndarray], *, groups: list[OffsetGroup], bins
     boxes, codes = iter(boxes), 2 * bins
     tile, counts, products = Cells.of(next(boxes)), np.zeros(codes**3, np.int64), np.zeros(3)
     for group in groups:
-        corners = []
+        arguments: list[Any] = [tile.code, tile.rank]
         for offsets, box in zip(np.hsplit(group.rows[0] - group.low, 2), boxes, strict=False):
-            corners += [
+            arguments += [
                 as_3d(box["code"].astype(np.uint16)),
                 as_3d(box["rank"].copy()),
                 np.ravel_multi_index(tuple(offsets.T), box.shape),
             ]
-        counts += _count(tile.code, tile.rank, *corners, codes, products)
+        arguments += [codes, products]
+        counts += _count(*arguments)
     triangles = sum(len(group.rows[0]) for group in groups)
     return TripletSums(
         counts.reshape((codes,) * 3), products, triangles * dot(tile.rank, tile.rank, np.zeros(1, int))

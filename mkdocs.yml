@@ -1,0 +1,26 @@
+site_name: dcopula
+strict: true
+exclude_docs: "*.py"
+validation:
+  anchors: warn
+  omitted_files: warn
+theme:
+  name: readthedocs
+nav:
+  - index.md
+  - Tutorials: [tutorial-climate.md, tutorial-cosmology.md]
+  - Methods: [series.md, families.md, after-the-sweep.md, fields.md, figures.md]
+  - Running: [commands.md, results.md, large-data.md, clusters.md, speed.md]
+  - Reference: [api.md, contributing.md]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            docstring_style: numpy
+            # Types stand in the signatures, and one entry often describes several arguments.
+            docstring_options: { warnings: false }
+            show_root_heading: true
+            show_source: false
