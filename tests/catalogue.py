@@ -196,6 +196,7 @@ NOT_STATISTICS = {
     "fields",
     "open",
     "options",
+    "plot",
     "write",
 }
 

@@ -1,5 +1,6 @@
 from . import families as families
 from . import fields as fields
+from . import plot as plot
 from .engine.resources import options as options
 from .io.particles import open_particles as open_particles
 from .io.reading import open as open

@@ -1,0 +1,25 @@
+"""Figures of results, on matplotlib.
+
+Each function draws on `ax`, or on a new figure, and returns the axes. It computes what it shows. A result
+may be given as the path that it was written to.
+"""
+
+from dcopula.plot.areas import flagged_area
+from dcopula.plot.cells import anomalies, margins, quantile_regression, rank_scatter
+from dcopula.plot.copulas import copula, density_ratio
+from dcopula.plot.curves import genus, one_point, rank_correlation
+from dcopula.plot.maps import map
+
+__all__ = [
+    "anomalies",
+    "copula",
+    "density_ratio",
+    "flagged_area",
+    "genus",
+    "map",
+    "margins",
+    "one_point",
+    "quantile_regression",
+    "rank_correlation",
+    "rank_scatter",
+]

@@ -1,0 +1,81 @@
+"""What the figures have in common: axes, colours and labels."""
+
+import textwrap
+from collections.abc import Hashable
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colorbar import Colorbar
+
+from dcopula.labels.calendars import holds_dates
+
+# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
+BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
+SKY, PURPLE, YELLOW, GREY = "#56B4E9", "#CC79A7", "#F0E442", "#777777"
+SIGNED, UNSIGNED, MISSING = "RdBu_r", "viridis", "#D0D0D0"
+
+#: By flag: its name, colour and marker.
+FLAGS = {-1: ("low", VERMILION, "v"), 1: ("high", BLUE, "^")}
+
+
+def axes(ax: Axes | None, size: tuple[float, float] = (6.0, 4.0)) -> Axes:
+    """`ax`, or those of a new figure."""
+    if ax is None:
+        # Only here, so that drawing on given axes starts no window system.
+        from matplotlib import pyplot
+
+        return pyplot.subplots(figsize=size, layout="constrained")[1]
+    if not isinstance(ax, Axes):
+        raise TypeError(f"ax must be one matplotlib Axes, not {type(ax).__name__}.")
+    return ax
+
+
+def plain(text: object) -> str:
+    """Text from a user's file, short enough for a label, and with no `$` that could start mathtext."""
+    printable = "".join(c if c.isprintable() else " " for c in str(text))
+    return textwrap.fill(printable, 45, max_lines=2, placeholder="…").replace("$", r"\$")
+
+
+def name_of(array: xr.DataArray, default: str = "") -> str:
+    return plain(array.attrs.get("long_name") or array.name or default)
+
+
+def with_units(name: str, array: xr.DataArray) -> str:
+    units = str(array.attrs.get("units", ""))
+    return name if units in ("", "1") else f"{name} ({plain(units)})"
+
+
+def label(array: xr.DataArray, default: str = "") -> str:
+    return with_units(name_of(array, default), array)
+
+
+def colorbar(ax: Axes, drawn: ScalarMappable, text: str, extend: str = "neither") -> Colorbar:
+    """Beside `ax` and exactly as high, whatever its aspect."""
+    return ax.figure.colorbar(drawn, cax=ax.inset_axes((1.025, 0, 0.03, 1)), label=text, extend=extend)
+
+
+def legend_above(ax: Axes, columns: int = 4) -> None:
+    """For figures whose data leave no corner free."""
+    ax.legend(
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=columns,
+        frameon=False,
+        fontsize="small",
+        borderaxespad=0,
+        columnspacing=1,
+        handletextpad=0.4,
+    )
+
+
+def time_axis(array: xr.DataArray | xr.Dataset, dim: Hashable) -> tuple[np.ndarray, str]:
+    """Positions along `dim`, and their label. Dates that matplotlib does not know become years."""
+    stamps = array[dim]
+    if stamps.dtype.kind == "M":
+        return stamps.values, "time"
+    if holds_dates(array, dim):
+        day = stamps.dt.dayofyear - 1 + stamps.dt.hour / 24 + stamps.dt.minute / 1440
+        return (stamps.dt.year + day / stamps.dt.days_in_year).values, "year"
+    return (stamps.values if stamps.dtype.kind in "iuf" else np.arange(stamps.size)), label(stamps)
