@@ -6,11 +6,14 @@ from dcopula.cli.demo import demo
 from dcopula.cli.field import field
 from dcopula.cli.fit import fit
 from dcopula.cli.messages import Commands
+from dcopula.cli.report import report
 from dcopula.cli.sweep import sweep
 
 
 @click.group(
-    cls=Commands, commands=[sweep, field, fit, demo], context_settings={"help_option_names": ["-h", "--help"]}
+    cls=Commands,
+    commands=[sweep, field, fit, report, demo],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="dcopula")
 def main() -> None:

@@ -12,29 +12,29 @@ import dcopula as dc
 from dcopula.cli.job import reopened
 from dcopula.cli.text import table
 
-_STORES = ("heat.zarr", "rain.zarr", "anomalies.zarr", "density.zarr", "copula.zarr")
+_REPORTS = {"anomalies.zarr": "anomalies.html", "copula.zarr": "copula.html"}
+_OUTPUTS = ("heat.zarr", "rain.zarr", "density.zarr", *_REPORTS, *_REPORTS.values())
 
 
 @click.command()
-@click.option("-o", "--output", metavar="FOLDER", help="Keep the generated data and the results here.")
+@click.option("-o", "--output", metavar="FOLDER", help="Keep the generated data, results and reports here.")
 def demo(output: str | None) -> None:
     """Run both jobs on generated data, and compare with what was planted."""
     from dcopula.engine.cluster import local_cluster
 
     with ExitStack() as stack:
         folder = Path(output or stack.enter_context(tempfile.TemporaryDirectory(prefix="dcopula-demo-")))
-        if taken := [name for name in _STORES if (folder / name).exists()]:
+        if taken := [name for name in _OUTPUTS if (folder / name).exists()]:
             raise FileExistsError(f"{folder / taken[0]} exists. Choose another folder.")
         click.echo("Generating data, and starting a local Dask cluster of two workers.")
         _compile()
         stack.enter_context(local_cluster(workers=2))
         click.echo(_climate(folder))
         click.echo(_field(folder))
-    click.echo(
-        f"\nThe data and the results are in {output}."
-        if output
-        else "\nRun with -o FOLDER to keep the results."
-    )
+        if output:
+            click.echo(_reports(folder))
+        else:
+            click.echo("\nRun with -o FOLDER to keep the results, and get a report with figures of each.")
 
 
 def _compile() -> None:
@@ -85,3 +85,12 @@ def _field(folder: Path) -> str:
         )
     rows.append(["distance from a Gaussian copula", "0.000", f"{float(result.max_deviation.max()):.3f}"])
     return f"\nThe field copula, on a lognormal field of {len(density)}^3 cells:\n\n{table(rows)}"
+
+
+def _reports(folder: Path) -> str:
+    from dcopula.plot.report import write_report
+
+    for result, page in _REPORTS.items():
+        write_report(folder / result, folder / page)
+    pages = " and ".join(str(folder / page) for page in _REPORTS.values())
+    return f"\nThe data and the results are in {folder}. Open {pages} in a browser."

@@ -40,7 +40,9 @@ def flagged_area(result: Result | xr.DataArray, *, ax: Axes | None = None) -> Ax
     ax, (steps, name) = style.axes(ax, (8.0, 3.0)), style.time_axis(area, time)
     for sign in (1, -1):
         side, colour, _ = style.FLAGS[sign]
-        ax.fill_between(steps, 100 * sign * area[side].values, step="mid", color=colour, lw=0, label=side)
+        shares = style.broken_at_gaps(steps, 100 * sign * area[side].values)
+        # The outline keeps a step visible that is narrower than a pixel.
+        ax.fill_between(*shares, step="mid", color=colour, lw=0.3, label=side)
     limit = 105 * float(max(area.low.max(), area.high.max())) or 1.0
     weights = "cells" if area.attrs.get("weights") == "equal" else "area"
     ax.set(xlabel=name, ylabel=f"flagged {weights} (%)", ylim=(-limit, limit), xmargin=0)

@@ -64,7 +64,12 @@ def anomalies(
     ax, (steps, name) = style.axes(ax, (8.0, 3.0)), style.time_axis(second, time)
     ax.axhline(0, color=style.GREY, lw=0.5)
     for side, values in series.items():
-        ax.plot(steps, values.values.ravel(), color=_COLOURS[side], lw=0.8, label=values.name)
+        ax.plot(
+            *style.broken_at_gaps(steps, values.values.ravel()),
+            color=_COLOURS[side],
+            lw=0.8,
+            label=values.name,
+        )
     _mark(ax, steps, second.values, marks)
     limit = 1.08 * max(float(abs(values).max()) for values in series.values())
     ax.set(xlabel=name, ylabel="standardised anomaly", ylim=(-limit, limit), xmargin=0.01)
@@ -136,8 +141,8 @@ def rank_scatter(
     Examples
     --------
     >>> pairs = dc.pseudo_observations(x[:, 0, 0], y[:, 0, 0])
-    >>> dc.plot.rank_scatter(dc.fit(pairs, family="frank"), pairs).get_xlim()
-    (np.float64(0.0), np.float64(1.0))
+    >>> dc.plot.rank_scatter(dc.fit(pairs, family="frank"), pairs).get_xlabel()
+    'u, the quantile of x'
     """
     model = checked(model, _MODEL, "fit", "model")
     pairs = checked(pairs, ["u", "v"], "pseudo_observations", "pairs")
@@ -188,7 +193,8 @@ def quantile_regression(
     Examples
     --------
     >>> air, water = x[:, 0, 0], y[:, 0, 0]
-    >>> dc.plot.quantile_regression(air, water, dc.quantile_regression(air, water, family="frank")).get_xlabel()
+    >>> curves = dc.quantile_regression(air, water, family="frank")
+    >>> dc.plot.quantile_regression(air, water, curves).get_xlabel()
     'air (K)'
     """
     x, y, dims = _one_cell(x, y, dim)

@@ -29,7 +29,7 @@ def copula(result: Result, separation: float | None = None, *, ax: Axes | None =
     --------
     >>> noise = np.random.default_rng(0).normal(size=(16, 16, 16))
     >>> dc.plot.copula(dc.fields.pair_copula(noise, [2, 4], bins=10), 2).get_title()
-    'separation 2, ρ = 0.00'
+    'separation 2 cells, ρ = 0.00'
     """
     row = _row(result, ["copula", "gaussian"], ["u", "v"], separation)
     ax = style.axes(ax, (4.5, 4.5))

@@ -55,7 +55,7 @@ def rank_correlation(result: Result, *, label: str | None = None, ax: Axes | Non
     --------
     >>> noise = np.random.default_rng(0).normal(size=(16, 16, 16))
     >>> dc.plot.rank_correlation(dc.fields.pair_copula(noise, [1, 2, 4], bins=4)).get_xlabel()
-    'separation'
+    'separation (cells)'
     """
     result = checked(result, ["spearman", "pairs"], "fields.rank_correlation")
     curve = _curve(result, ["spearman", "spearman_se"], "separation").sortby("separation")

@@ -57,15 +57,16 @@ def colorbar(ax: Axes, drawn: ScalarMappable, text: str, extend: str = "neither"
 
 
 def legend_above(ax: Axes, columns: int = 4) -> None:
-    """For figures whose data leave no corner free."""
+    """For figures whose data leave no corner free. The left is for the axis's power of ten."""
     ax.legend(
-        loc="lower left",
-        bbox_to_anchor=(0, 1),
+        loc="lower right",
+        bbox_to_anchor=(1, 1),
         ncols=columns,
         frameon=False,
         fontsize="small",
         borderaxespad=0,
-        columnspacing=1,
+        columnspacing=0.8,
+        handlelength=1.6,
         handletextpad=0.4,
     )
 
@@ -79,3 +80,12 @@ def time_axis(array: xr.DataArray | xr.Dataset, dim: Hashable) -> tuple[np.ndarr
         day = stamps.dt.dayofyear - 1 + stamps.dt.hour / 24 + stamps.dt.minute / 1440
         return (stamps.dt.year + day / stamps.dt.days_in_year).values, "year"
     return (stamps.values if stamps.dtype.kind in "iuf" else np.arange(stamps.size)), label(stamps)
+
+
+def broken_at_gaps(steps: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """With NaN in each gap, so that a series of winters draws nothing across the summers."""
+    order = np.argsort(steps)
+    steps, values = steps[order], values[order]
+    lengths = np.diff(steps).astype(float)
+    gaps = np.flatnonzero(lengths > 1.5 * np.median(lengths)) if len(lengths) else np.array([], int)
+    return np.insert(steps, gaps + 1, steps[gaps]), np.insert(values, gaps + 1, np.nan)

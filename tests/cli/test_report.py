@@ -1,0 +1,146 @@
+import os
+import shutil
+import subprocess
+from html.parser import HTMLParser
+from pathlib import Path
+
+import numpy as np
+import pytest
+import xarray as xr
+from click.testing import CliRunner
+
+import dcopula as dc
+from dcopula.cli import main
+from tests.generated import climate, field
+
+MARKUP = r"<script>document.title='ran'</script><img src=x> $\nonsense{$ 雨"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("DCOPULA_DEBUG", raising=False)
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.texts, self.links = [], [], []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append(tag)
+        self.links += [value for name, value in attrs if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.texts += [data] if data.strip() else []
+
+    def row(self, first, length):
+        start = self.texts.index(first) + 1
+        return self.texts[start : start + length]
+
+
+def run(line):
+    return CliRunner().invoke(main, line, catch_exceptions=False)
+
+
+def reported(result, path="result.zarr"):
+    dc.write(result, path)
+    done = run(f"report {path} -o report.html")
+    assert (done.exit_code, done.stderr) == (0, "")
+    return Page(Path("report.html").read_text(encoding="utf-8"))
+
+
+def one_cell():
+    return dc.sweep(*(each[:, 0, 0] for each in climate(60)))
+
+
+def test_a_sweep_s_page_has_its_numbers():
+    x, y = climate()
+    y[:, 0, 0] = np.nan
+    result = dc.sweep(x, y)
+    page = reported(result.chunk(lat=1))
+    assert page.row("ok", 2) == ["23", "95.8%"]
+    assert page.row("too_few_samples", 1) == ["1"]
+    assert page.row("alpha", 1) == ["0.05"]
+    assert f"{dc.events(result).peak_area[0]:,.0f}" in page.texts
+    assert len(page.links) == 7
+    assert all(link.startswith("data:image/png;base64,iVBOR") for link in page.links)
+
+
+def test_names_stay_text():
+    box = field()
+    for dim in box.dims:
+        box[dim].attrs["units"] = MARKUP
+    result = dc.fields.pair_copula(box, [1], bins=8).assign_attrs({"<b>note</b>": MARKUP})
+    page = reported(result)
+    assert page.row("<b>note</b>", 1) == [MARKUP]
+    assert f"{float(result.spearman[0]):.4g}" in page.texts
+    assert not {"script", "b"} & set(page.tags)
+    assert len(page.links) == 2
+
+
+def test_a_browser_shows_the_page(tmp_path):
+    if not (browser := shutil.which("chromium")):
+        pytest.skip("chromium is not installed")
+    reported(one_cell().assign_attrs(note=MARKUP))
+    flags = [
+        "--headless",
+        "--disable-gpu",
+        "--disable-quic",
+        "--no-first-run",
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+        "--dump-dom",
+    ]
+    flags += [f"--user-data-dir={tmp_path / 'profile'}"]
+    flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    command = [browser, *flags, (tmp_path / "report.html").as_uri()]
+    page = Page(subprocess.run(command, capture_output=True, check=True, timeout=60).stdout.decode())
+    assert page.texts[0] == "Climate sweep: result.zarr"
+    assert page.row("note", 1) == [MARKUP]
+    assert page.row("family", 1) == ["frank"]
+
+
+def test_a_sweep_with_no_fit_says_so():
+    x, y = climate(60)
+    page = reported(dc.sweep(x, y * np.nan))
+    assert page.row("too_few_samples", 2) == ["24", "100.0%"]
+    assert any("spearman is missing throughout" in text for text in page.texts)
+    assert "There are no events." in page.texts
+
+
+def test_of_snapshots_the_first_is_shown():
+    boxes = xr.concat([field(), 2 * field()], xr.DataArray([3, 0], dims="redshift", name="redshift"))
+    page = reported(dc.fields.one_point(boxes, dims=["x", "y", "z"]), "result.nc")
+    assert any("only redshift = 3" in text for text in page.texts)
+    assert page.row("variance", 1) == ["1"]
+
+
+def test_an_output_is_replaced_only_on_request():
+    dc.write(one_cell(), "result.nc")
+    Path("report.html").write_text("mine")
+    assert "--overwrite" in run("report result.nc -o report.html").stderr
+    assert Path("report.html").read_text() == "mine"
+    assert "inside the result" in run("report result.nc -o result.nc --overwrite").stderr
+    assert run("report result.nc -o report.html --overwrite").exit_code == 0
+    assert sorted(path.name for path in Path().iterdir()) == ["report.html", "result.nc"]
+
+
+@pytest.mark.parametrize(
+    ("path", "message"),
+    [
+        ("air.nc", "no result of a sweep or a field. It has: air"),
+        ("absent.zarr", "No result at"),
+        ("out.zarr", "has not finished"),
+        ("out.zarr.dcopula-partial", "has not finished"),
+    ],
+)
+def test_what_is_no_result_is_refused(path, message):
+    climate(24)[0].to_netcdf("air.nc")
+    Path("out.zarr.dcopula-partial").mkdir()
+    done = run(f"report {path} -o report.html")
+    assert done.exit_code == 1
+    assert message in done.stderr
+    assert not Path("report.html").exists()
