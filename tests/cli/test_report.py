@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 from html.parser import HTMLParser
@@ -7,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import xarray as xr
+import zarr
 from click.testing import CliRunner
 
 import dcopula as dc
@@ -144,3 +146,23 @@ def test_what_is_no_result_is_refused(path, message):
     assert done.exit_code == 1
     assert message in done.stderr
     assert not Path("report.html").exists()
+
+
+def test_flags_are_read_in_pieces_and_specks_are_left_out(monkeypatch):
+    result = dc.sweep(*climate())
+    dc.write(result.chunk(lat=1), "result.zarr")
+    read, sizes = zarr.Array.__getitem__, []
+
+    def watched(array, key):
+        values = read(array, key)
+        sizes.extend([values.size] * (array.basename == "flag"))
+        return values
+
+    monkeypatch.setattr(zarr.Array, "__getitem__", watched)
+    monkeypatch.setattr("dcopula.plot.report.sweep._FEW_FLAGS", 100)
+    assert run("report result.zarr -o report.html").exit_code == 0
+    assert max(sizes) < result.flag.size
+    count, least = re.search(
+        r"There are (\d+) of at least ([\d,]+)", Path("report.html").read_text("utf-8")
+    ).groups()
+    assert int(count) == len(dc.events(result, min_area=int(least.replace(",", "")))) < len(dc.events(result))

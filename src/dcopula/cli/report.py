@@ -7,11 +7,17 @@ import click
 @click.argument("result")
 @click.option("-o", "--output", required=True, metavar="PAGE", help="The HTML file, such as report.html.")
 @click.option("--overwrite", is_flag=True, help="Replace PAGE once the new one is whole.")
-def report(result: str, output: str, overwrite: bool) -> None:
+@click.option(
+    "--memory", metavar="SIZE", help="For the whole run, such as 2GB.  [default: half the machine's]"
+)
+@click.option(
+    "--scratch", metavar="FOLDER", help="For data between chunkings.  [default: the temporary folder]"
+)
+def report(result: str, output: str, overwrite: bool, memory: str | None, scratch: str | None) -> None:
     """Show the RESULT of a sweep or a field on one HTML page, which works offline."""
     from dcopula.engine.cluster import computing
     from dcopula.plot.report import write_report
 
-    with computing(workers=None, memory=None, scheduler=None, scratch=None):
+    with computing(workers=None, memory=memory, scheduler=None, scratch=scratch):
         write_report(result, output, overwrite=overwrite)
     click.echo(f"Wrote {output}.")

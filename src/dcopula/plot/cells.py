@@ -233,8 +233,9 @@ def _standardized(
 ) -> dict[str, xr.DataArray]:
     """Both anomalies, each named as in a legend."""
     x, y, dims = _one_cell(x, y, dim)
-    own_arrays = isinstance(baseline, list | tuple) and len(baseline) == 2 and np.ndim(baseline[0]) > 0
-    spans = list(baseline) if own_arrays and baseline is not None else [baseline, baseline]
+    spans = [baseline, baseline]
+    if isinstance(baseline, list | tuple) and len(baseline) == 2 and np.ndim(baseline[0]):
+        spans = list(baseline)  # a historical array for each
     found = {}
     for side, array, span in zip("xy", (x, y), spans, strict=True):
         anomaly = standardize(array, dims, by=by, baseline=span, detrend=detrend).compute()

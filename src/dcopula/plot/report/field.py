@@ -46,7 +46,7 @@ def sections(result: xr.Dataset) -> Iterator[Section]:
     count = result.sizes[along]
     rows = np.linspace(0, count - 1, min(count, _MOST_COPULAS)).round().astype(int)
     contours = "Contours of the copula, and of the Gaussian copula with the same ρ."
-    ratio = "The copula's density over the Gaussian one's. Red marks more pairs than that has."
+    ratio = "The copula's density over the Gaussian one's. Red marks an excess of pairs."
     pictures = [
         picture(caption, draw, result.isel(separation=row))
         for row in rows

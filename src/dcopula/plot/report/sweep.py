@@ -78,7 +78,7 @@ def _maps(result: xr.Dataset, season: str | None) -> Iterator[str | Picture]:
             caption = f"{shown.attrs.get('long_name', shown.name)}, {place(result, {season: k})}."
             yield picture(caption, _on_scale, shown.isel({season: k}), limit)
         yield f"The maps below show only {place(result, {season: 0})}."
-        result = result.isel({season: 0})
+        result = result.drop_vars(str(shown.name)).isel({season: 0})
     for name, caption in _MAPS.items():
         # A map of one colour says nothing that the tables do not.
         if name in result and (name not in ("family", "status") or result[name].min() != result[name].max()):
