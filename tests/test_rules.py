@@ -71,7 +71,11 @@ def test_little_memory_changes_nothing(entry, route, starved):
     rng = np.random.default_rng(0)
     with starved(route):
         found = entry.call(*(random_chunks(array, rng) for array in entry.inputs())).compute()
-        xr.testing.assert_identical(found, entry.call(*entry.inputs()))
+        expected = entry.call(*entry.inputs())
+    if entry is CATALOGUE["fields.rank_correlation"]:  # it then transforms tiles, not the whole box
+        xr.testing.assert_allclose(found, expected, rtol=1e-12)
+    else:
+        xr.testing.assert_identical(found, expected)
 
 
 @over()

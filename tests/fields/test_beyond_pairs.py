@@ -76,7 +76,7 @@ def test_pairs_drawn_inside_a_mask():
     assert drawn.pairs == 80_000
     np.testing.assert_allclose(drawn.copula, every.copula, atol=0.004)
     with pytest.raises(ValueError, match="No two cells with values"):
-        dc.fields.pair_copula(values.where(values.x == 0), offsets=[(1, 0, 0)], periodic=False)
+        dc.fields.pair_copula(values.where(values.x == 0), offsets=[(1, 0, 0)], periodic=False, pairs=10)
 
 
 @pytest.mark.parametrize("radius", [1.5, 7])
@@ -208,3 +208,33 @@ def test_initial_against_final(shared):
     assert float(dc.fields.pair_copula(initial, [0], other=final).spearman[0]) == pytest.approx(
         0.1527, abs=0.002
     )
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_a_large_mean_costs_xi_no_digits(lazy, starved):
+    values = field().chunk(4) if lazy else field()
+    with starved():
+        for measure_ in (dc.fields.pair_copula, dc.fields.rank_correlation):
+            np.testing.assert_allclose(measure_(values + 1e7, 1.0).xi, measure_(values, 1.0).xi, rtol=1e-7)
+
+
+def test_an_empty_snapshot_spoils_no_other(starved):
+    snapshots = field().where(field().x > 0)
+    with starved():
+        found = (
+            dc.fields.pair_copula(snapshots.chunk(y=3), [1], periodic=False, dims=["y", "z"])
+            .squeeze()
+            .compute()
+        )
+    assert (found.pairs[0], found.spearman[0].isnull(), found.copula[0, -1, -1].isnull()) == (0, True, True)
+    assert found.spearman[3] == dc.fields.pair_copula(snapshots[3], [1], periodic=False).spearman
+
+
+def test_offsets_are_chosen_among_those_that_fit():
+    assert dc.fields.pair_copula(field((200, 4, 4), spacing=1), [30], periodic=False).pairs > 0
+
+
+def test_unnamed_axes_match_by_position():
+    expected = dc.fields.pair_copula(field(), [0], other=field(seed=1)).spearman.values
+    assert dc.fields.pair_copula(field().values, [0], other=field(seed=1)).spearman.values == expected
+    assert dc.fields.pair_copula(field(), [0], other=field(seed=1).values).spearman.values == expected

@@ -136,3 +136,31 @@ def test_margins_and_tables():
     assert abs(dc.fields.generate((48, 48, 48), 30, lambda k: 0.1 + 0 * k, margin="lognormal").mean()) < 0.01
     with pytest.raises(ValueError, match="not negative"):
         dc.fields.generate((8, 8), 1, lambda k: -k).compute()
+
+
+@pytest.mark.parametrize("weigh", [lambda table: table[:, 2], lambda table: table[:, 2] > 5])
+def test_weights_from_the_same_table(weigh):
+    lazy = xr.DataArray(POSITIONS).chunk({"dim_0": 200})
+    expected = dc.fields.deposit(POSITIONS[:, :2], 4, 10, weights=weigh(POSITIONS))
+    xr.testing.assert_identical(
+        dc.fields.deposit(lazy[:, :2], 4, 10, weights=weigh(lazy)).compute(), expected
+    )
+
+
+def test_a_spectrum_is_taken_as_it_is_at_the_call():
+    red, redder = [dc.fields.generate((32, 32), 10, lambda k: k**n) for n in (-1.0, -3.0)]  # noqa: B023
+    xr.testing.assert_equal(red, dc.fields.generate((32, 32), 10, lambda k: k**-1.0))
+    assert not red.equals(redder)
+    with pytest.raises(ValueError, match="radians per length"):
+        dc.fields.generate((32, 32), 10, ([100, 200], [1, 1]))
+
+
+def test_snapshots_keep_their_dates_and_are_looped_over(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    time = xr.date_range("2000", periods=3)
+    xr.DataArray(RNG.normal(size=(3, 8, 8)), {"time": time}, ("time", "j", "i"), "a").to_netcdf("maps.nc")
+    np.testing.assert_array_equal(dc.open("maps.nc", box_size=16).time, time)
+    done = CliRunner().invoke(main, "field maps.nc --box-size 16 --dims j,i --separations 4 -o out.zarr")
+    assert "2000-01-03 00:00:00, 4" in done.stdout
+    with pytest.raises(ValueError, match="time is no spatial dimension"):
+        dc.fields.pair_copula(dc.open("maps.nc", box_size=16), [4])

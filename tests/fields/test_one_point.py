@@ -34,5 +34,6 @@ def test_a_constant_field_has_no_shape():
     found = dc.fields.one_point(np.full(30, 0.1))
     assert found.variance == 0
     assert np.isnan([found.skewness, found.s3]).all()
-    with pytest.raises(ValueError, match="no finite value"):
-        dc.fields.one_point(np.full(3, np.nan))
+    assert dc.fields.one_point(np.array([0.3, 0.1 + 0.2, 0.3])).n == 3
+    empty = dc.fields.one_point(np.full(3, np.nan))
+    assert (empty.n, empty["mean"].isnull(), empty.pdf.isnull().all()) == (0, True, True)

@@ -89,3 +89,25 @@ def test_the_three_steps_agree_with_the_sweep():
     model, result = dc.fit(pairs, family="frank"), dc.sweep(x, y)
     xr.testing.assert_equal(model, result[list(model)])
     xr.testing.assert_equal(dc.flag_anomalies(model, pairs), result.flag)
+
+
+def test_a_continuous_margin_gives_way_to_ranks():
+    x, y = dry(600, cycle=False)
+    found = dc.sweep(x, y, by=None, margins=("ranks", "expon"))
+    xr.testing.assert_equal(found, dc.sweep(x, y, by=None))
+    curves = (
+        dc.quantile_regression(y, y + x * (y > 0), family="frank", margins=m)
+        for m in ("ranks", ("expon", "expon"))
+    )
+    xr.testing.assert_equal(*curves)
+
+
+def test_ties_of_different_seasons_have_no_order_in_the_empirical_copula():
+    pairs = dc.pseudo_observations(*dry(7300, "D", cells=4, in_y=0.5))
+    right, wrong = (
+        dc.fit(pairs, family=name, goodness=True).cramer_von_mises for name in ("frank", "gumbel")
+    )
+    assert (right < 0.15).all()
+    assert (wrong > 1.5 * right).all()
+    density = dc.empirical_copula(pairs, bins=5).density.mean("cell")
+    np.testing.assert_allclose(density[:, 0], density[:, 1], atol=0.02)

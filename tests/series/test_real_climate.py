@@ -95,9 +95,11 @@ def test_later_data_changes_nothing_inside_the_baseline(keywords, dry, freq):
     )
 
     per = keywords.get("per")
-    pairs = dc.pseudo_observations(
-        x, y, baseline=("1991", "2020"), **{k: v for k, v in keywords.items() if k != "per"}
-    )
+    preparing = {name: value for name, value in keywords.items() if name != "per"}
+    pairs = dc.pseudo_observations(x[later], y[later], baseline=(x[~later], y[~later]), **preparing)
+    model = dc.fit(pairs, family="frank", per=per)
+    xr.testing.assert_allclose(model, by_arrays[list(model)], rtol=1e-6)
+    pairs = dc.pseudo_observations(x, y, baseline=("1991", "2020"), **preparing)
     assert 0 < pairs.u.min() <= pairs.u.max() < 1
     model = dc.fit(pairs, family="frank", per=per)
     xr.testing.assert_equal(model, by_span[list(model)])
@@ -192,3 +194,43 @@ def test_false_discovery_control():
     assert discoveries(np.append(p, [np.nan] * 30), fdr=0.1).tolist() == [True] * 4 + [False] * 36
     p = np.random.default_rng(0).random(500) ** 3
     np.testing.assert_array_equal(discoveries(p, fdr=0.05), stats.false_discovery_control(p) <= 0.05)
+
+
+def test_a_baseline_makes_no_discoveries():
+    found = dc.significance(
+        *(remembering(0.0, 1032, 1500, seed) for seed in (6, 7)), baseline=("1961", "1990")
+    )
+    assert (found.p_value < 0.05).mean() < 0.065
+    assert not found.significant.any()
+
+
+@pytest.mark.parametrize("tie", [np.round, lambda values: values.clip(min=0.0)])
+@pytest.mark.parametrize("theta", [0.0, 5.0])
+def test_trends_leave_heavily_tied_series_too(tie, theta):
+    scores = stats.norm.ppf(Frank(np.full(20, theta)).sample(960, seed=0)).swapaxes(0, 1)
+    x, y = (tie(dated(side) + np.linspace(-1.5, 1.5, 960)[:, None]) for side in scores)
+    assert dc.sweep(x, y).theta.mean() > theta + 2
+    assert float(dc.sweep(x, y, detrend=True).theta.mean()) == pytest.approx(theta, abs=0.3, rel=0.12)
+
+
+def test_the_order_of_steps_changes_no_test():
+    x, y = (remembering(0.8, 240, 5, seed) for seed in (0, 1))
+    shuffled = [array[np.argsort(np.arange(240) % 12, kind="stable")] for array in (x, y)]
+    xr.testing.assert_identical(dc.significance(*shuffled), dc.significance(x, y))
+    with pytest.raises(ValueError, match="needs the steps in order"):
+        dc.sweep(*shuffled, standard_error=True)
+
+
+def test_dates_that_are_not_decoded_do_not_pass_for_no_seasons():
+    x, y = (array[:, 0, 0].to_series() for array in climate())
+    assert dc.sweep(*(s.set_axis(s.index.date) for s in (x, y))).theta == dc.sweep(x, y).theta
+    with pytest.raises(ValueError, match="not decoded, such as 1991-01-01"):
+        dc.sweep(*(s.set_axis(s.index.strftime("%Y-%m-%d")) for s in (x, y)))
+    with pytest.raises(ValueError, match="not decoded"):
+        dc.standardize(xr.DataArray(x.values, [("time", range(360), {"units": "months since 1991-01"})]))
+
+
+def test_curves_per_season_say_why_they_are_missing():
+    x, y = climate()
+    curves = dc.quantile_regression(x.where(x.time.dt.month != 7), y, family="frank", per="month")
+    assert (curves.status.isel(lat=0, lon=0) == (x.time.dt.month == 7)).all()

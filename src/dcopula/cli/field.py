@@ -40,6 +40,12 @@ _COLUMNS = {
 @click.option("--seed", default=0, metavar="N", help="For --pairs.")
 @click.option("--jackknife", type=int, metavar="K", help="Add errors from this many sub-boxes per axis.")
 @click.option("--periodic/--no-periodic", default=True, help="Without, NaN marks cells outside the domain.")
+@click.option(
+    "--dims",
+    type=lambda text: text.split(","),
+    metavar="X,Y",
+    help="The spatial ones; others are looped over.",
+)
 @click.option("--other", metavar="FIELD", help="A second field, treated alike, for the cross copula.")
 @click.option(
     "--cells", type=int, metavar="N", help="FIELD holds particles: deposit them on N cells per axis."
@@ -69,7 +75,10 @@ def field(path: str, other: str | None, smooth: float | None, window: str, **opt
         inputs = fields = [_field(each, **reading) for each in (path, other) if each]
         if smooth is not None:
             fields = [
-                dc.fields.smooth(each, smooth, window=window, periodic=options["periodic"]) for each in inputs
+                dc.fields.smooth(
+                    each, smooth, window=window, periodic=options["periodic"], dims=options["dims"]
+                )
+                for each in inputs
             ]
         return inputs, dc.fields.pair_copula(fields[0], other=fields[1] if other else None, **options)
 
@@ -87,6 +96,8 @@ def _field(
     axis: str,
 ) -> xr.DataArray:
     if cells is None:
+        if velocity_scale is not None:
+            raise ValueError("--velocity-scale shifts particles, so it needs --cells.")
         values = opened(path, var, "--var", box_size=box_size)
         if values.ndim == 2 and values.shape[1] <= 3 < values.shape[0]:
             raise ValueError(
@@ -114,11 +125,11 @@ def _field(
 def summary(result: xr.Dataset) -> str:
     """A line for each separation."""
     columns = {name: spec for name, spec in _COLUMNS.items() if name in result}
-    frame = (
-        result[list(columns)].squeeze([d for d in result.spearman.dims if d != "separation"]).to_dataframe()
-    )
-    units = result.separation.attrs["units"]
-    rows = [["separation" if units == "1" else f"separation ({units})", *columns]]
+    frame, units = result[list(columns)].to_dataframe(result.spearman.dims), result.separation.attrs["units"]
+    heading = ", ".join(map(str, frame.index.names)) + f" ({units})" * (units != "1")
+    rows = [[heading, *columns]]
     for row in frame.itertuples():
-        rows.append([f"{row.Index:g}", *(format(getattr(row, name), spec) for name, spec in columns.items())])
+        labels = row.Index if isinstance(row.Index, tuple) else [row.Index]
+        place = ", ".join(f"{label:g}" if isinstance(label, float) else str(label) for label in labels)
+        rows.append([place, *(format(getattr(row, name), spec) for name, spec in columns.items())])
     return f"{table(rows)}\nThe commonest value holds {float(result.tied_fraction.max()):.2%} of the cells."

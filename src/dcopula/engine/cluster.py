@@ -46,8 +46,8 @@ def _connected(scheduler: str) -> Any:
         return Client(scheduler)
     except (OSError, RuntimeError, TypeError, ValueError) as error:
         raise OSError(
-            f"Cannot connect to --scheduler {scheduler} ({str(error).splitlines()[0].rstrip('.')}). Check the "
-            "address; one with TLS starts with tls:// and needs the certificates in Dask's configuration."
+            f"Cannot connect to --scheduler {scheduler} ({str(error).splitlines()[0].rstrip('.')}). "
+            "Check the address; TLS needs tls:// and certificates in Dask's configuration."
         ) from None
 
 

@@ -35,6 +35,7 @@ from dcopula.kernels.space.convolution import convolve
 Outputs = Mapping[str, tuple[Index, str]]
 Arrays = dict[str, da.Array]
 
+_PAIRS_ALWAYS_ALLOWED = 200_000
 _FFT_SPAN = 64  # offsets per axis in one transform of a tile
 _FEWEST_JACKKNIFE_BINS = {2: 32, 3: 16}  # by the number of points; fewer would blur a replicate's new margins
 
@@ -94,6 +95,11 @@ def random_pairs(*fields: da.Array, pairing: Pairing, outputs: Outputs, pairs: i
     graph = Graph(resources(), "pair_copula", [field.name for field in fields], pairing, pairs, seed)
     tiling, groups = Tiling(fields[0].shape, 1, pairing.periodic), pair_counts.group_offsets(pairing.rows)
     boxes = tiling.paired(graph, fields, [group[:2] for group in groups], twice=True)
+    most = max(graph.means.task_bytes // (80 + 16 * len(pairing.rows)), _PAIRS_ALWAYS_ALLOWED)
+    if pairs > most and not graph.means.in_memory:
+        raise ValueError(
+            f"The memory allowed holds {most:,} drawn pairs, not {pairs:,}. Leave out pairs to use all."
+        )
     available: list[Any]
     if pairing.periodic:
         offsets = np.array(

@@ -7,7 +7,6 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
-from dask.graph_manipulation import clone
 from dask.task_spec import Task, TaskRef
 
 from dcopula.engine import grids
@@ -31,17 +30,17 @@ def deposited(positions: Array, weights: Array | None, velocities: Array | None,
         (0, mesh.shape[0]),
     )
     if not any(map(is_lazy, given)):
-        scale = particles.unit_of_mass(1.0 if weights is None else float(np.abs(weights).max()), count)
+        scale = particles.unit_of_mass(1.0 if weights is None else _heaviest(weights), count)
         return finish(_deposit(Particles(*given), scale, mesh=mesh, planes=every_plane), None)  # type: ignore[arg-type]
 
     means, lazy = resources(), [None if array is None else da.asarray(array) for array in given]
     graph = Graph(means, "deposit", [getattr(array, "name", None) for array in lazy], mesh)
-    heaviest: Any = 1.0
-    if lazy[1] is not None:
-        # Read on their own, or the weights would all wait in memory for their greatest.
-        heaviest = graph.uses(clone(abs(lazy[1]).max(), seed=0))(())
-    unit = graph.one("unit", call(particles.unit_of_mass, heaviest, count))
     runs = _runs_of_particles(graph, lazy)
+    heaviest: Any = 1.0
+    if weights is not None:
+        each = graph.add("weigh", {(k,): call(_heaviest, run.args[1]) for k, run in enumerate(runs)})
+        heaviest = call(np.max, listed(list(each.values())))
+    unit = graph.one("unit", call(particles.unit_of_mass, heaviest, count))
 
     if 16 * math.prod(mesh.shape) * 8 <= means.task_bytes:  # a fold holds several grids
         parts = {
@@ -93,6 +92,10 @@ def generated(recipe: synthesis.Recipe, margin: Any) -> da.Array:
     return graph.array("generate", calls, planes, np.float64, work=True)
 
 
+def _heaviest(weights: Any) -> float:
+    return max(float(weights.max()), -float(weights.min()))
+
+
 def _exact_sum(parts: list[list[float]]) -> float:
     return math.fsum(term for part in parts for term in part)
 
@@ -110,7 +113,9 @@ def _runs_of_particles(graph: Graph, arrays: list[da.Array | None]) -> list[Task
     reads = []
     for array in arrays:
         chunks = (runs, *((n,) for n in getattr(array, "shape", ())[1:]))
-        source = None if array is None else reader(graph, array, chunks, graph.means)
+        # With weights, all wait for the heaviest to be known, and must do so in scratch.
+        again = list(grids.boxes(chunks).values()) if arrays[1] is not None else []
+        source = None if array is None else reader(graph, array, chunks, graph.means, again)
         reads.append([source and source.read(box) for box in grids.boxes(chunks).values()])
     return [call(Particles, *parts) for parts in zip(*reads, strict=True)]
 

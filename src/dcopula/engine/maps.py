@@ -1,6 +1,6 @@
 """Runs over whole maps, and over whole arrays of one value per cell."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any
 
@@ -14,6 +14,7 @@ from dcopula.engine.boxes import reader
 from dcopula.engine.cells import BYTES_PER_STEP
 from dcopula.engine.graphs import Array, Graph, call
 from dcopula.engine.resources import resources
+from dcopula.engine.storing import with_chunks
 
 
 def fold_maps(
@@ -35,6 +36,15 @@ def fold_maps(
     )
     last = graph.fold("join", join, list(parts.values())).key
     return Delayed(last, graph.high_level(), layer=last[0]).compute()  # type: ignore[index]
+
+
+def one_by_one(array: Array, looped: Sequence[bool]) -> Any:
+    """The array in chunks of length 1 along the `looped` axes, so that no slice keeps another's in memory."""
+    if not isinstance(array, da.Array) or not any(looped):
+        return array
+    return with_chunks(
+        array, [1 if loop else int(size) for loop, size in zip(looped, array.chunksize, strict=True)]
+    )
 
 
 def map_whole(function: Callable[[np.ndarray], np.ndarray], array: Array, dtype: DTypeLike) -> Array:

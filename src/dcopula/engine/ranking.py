@@ -47,7 +47,7 @@ def rank_whole(graph: Graph, array: da.Array, finish: Finish, dtype: DTypeLike) 
     )
     chunks = grids.regular(array.shape, block)
     boxes, source = grids.boxes(chunks), reader(graph, array, chunks, means)
-    blocks, buckets = len(boxes), math.ceil(array.size / values)
+    blocks, buckets = len(boxes), math.ceil(array.size / values) + 1
     exchange = partial(Exchange, graph, scratch=means.scratch if means.can_stage() else None)
 
     # The values are needed three times, and may be costly to compute, so they wait in scratch.
@@ -77,7 +77,7 @@ def rank_whole(graph: Graph, array: da.Array, finish: Finish, dtype: DTypeLike) 
 
 def _rank_at_once(finish: Finish, values: np.ndarray) -> tuple[np.ndarray, Census]:
     below, size, census = global_ranks.rank_all(values)
-    return finish(values, Standing(below, size, census.inside)), census
+    return finish(values, Standing(below, size, census.inside, global_ranks.least_of(values))), census
 
 
 def _park(share: float, values: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:

@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from dcopula.engine.graphs import Array, like_inputs
+from dcopula.engine.maps import one_by_one
 from dcopula.labels.arguments import whole_number
 from dcopula.labels.lattice import Lattice
 from dcopula.labels.variables import Declaration, declared, inherited_coords, made_from
@@ -20,6 +21,10 @@ def per_snapshot(
 ) -> tuple[list[Hashable], dict[str, Array]]:
     """The dimensions that are not spatial, and the results of `build` with those as their first axes."""
     looped = {dim: size for field in fields for dim, size in field.sizes.items() if dim not in dims}
+    fields = [
+        field.copy(deep=False, data=one_by_one(field.data, [dim in looped for dim in field.dims]))
+        for field in fields
+    ]
     found = []
     for index in np.ndindex(*looped.values()):
         snapshots = (field.variable.isel(dict(zip(looped, index, strict=True)), "ignore") for field in fields)
@@ -67,9 +72,7 @@ def checked_jackknife(jackknife: int | None, lattice: Lattice) -> tuple[int, dic
 def check_table(what: str, cells: int, most: int) -> None:
     """Refuse a table of counts that would not fit in memory."""
     if not 0 < cells <= most:
-        raise ValueError(
-            f"The table of counts, {what}, may have 1 to {most:,} cells, not {cells:,}. Ask for fewer."
-        )
+        raise ValueError(f"The table of counts, {what}, may have 1 to {most:,} cells, not {cells:,}.")
 
 
 def lengths_along(dim: str, values: Any, long_name: str, lattice: Lattice) -> xr.Variable:

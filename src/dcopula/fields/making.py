@@ -4,13 +4,14 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+import cloudpickle
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
 from dcopula.engine.field_making import deposited, generated
 from dcopula.kernels.space.particles import SCHEMES, Mesh
-from dcopula.kernels.space.synthesis import Recipe, tabulated
+from dcopula.kernels.space.synthesis import Recipe, tabulated, variance
 from dcopula.labels.arguments import as_array, between, one_of, whole_number
 from dcopula.labels.lattice import with_box_size
 from dcopula.labels.variables import provenance
@@ -122,6 +123,15 @@ def generate(
     recipe = Recipe(
         cells + padding, box + padding, _checked_spectrum(spectrum), whole_number("seed", seed, 0)
     )
+    if not any(sum(variance(recipe, j, j + 1)) for j in {0, min(1, recipe.modes[1] - 1)}) and not callable(
+        spectrum
+    ):
+        least = 2 * np.pi / max(box)
+        raise ValueError(
+            f"spectrum is 0 at the box's wavenumbers, from {least:g} up. k is in radians per length."
+        )
+    if hasattr(margin, "dist") and np.isnan(margin.support()).any():
+        raise ValueError("margin has parameters that its distribution does not allow.")
     values = generated(recipe, margin)
     name = "gaussian" if margin is None else margin if isinstance(margin, str) else margin.dist.name
     attrs = {"long_name": "generated field", "units": "1", "margin": name, "seed": recipe.seed}
@@ -142,7 +152,8 @@ def _lattice(name: str, cells: Any, box_size: Any, ndim: int) -> tuple[tuple[int
 
 def _checked_spectrum(spectrum: Any) -> Callable[[np.ndarray], np.ndarray]:
     if callable(spectrum):
-        return spectrum
+        # It is called later, by when the variables that it closes over may have changed.
+        return cloudpickle.loads(cloudpickle.dumps(spectrum))
     table = np.asarray(spectrum if isinstance(spectrum, list | tuple | np.ndarray) else np.nan, float)
     if (
         table.ndim != 2

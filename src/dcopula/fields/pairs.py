@@ -51,7 +51,8 @@ def pair_copula(
     other
         A second field on the same grid, for the cross copula: v is then its value. Separation 0 is allowed.
     offsets
-        Instead of `separations`, vectors in cells. Each gives a row that pairs cell i with cell i + d.
+        Instead of `separations`, vectors in cells, in the order of the field's dimensions.
+        Each gives a row that pairs cell i with cell i + d.
     directions
         How many of the lattice offsets within half a cell of a separation to use, or "all". They are spread
         over the sphere; d and −d are one direction, and both are counted.
@@ -124,6 +125,8 @@ def pair_copula(
     }
     sizes = {dim: labels.size for dim, labels in coords.items()}
     result = summarized(build, fields, lattice.dims, PAIR_COPULA, sizes, parameters)
+    if len(units := {str(each.attrs.get("units", "1")) for each in fields}) > 1:
+        result.xi.attrs["units"] = " ".join(f"({each})" for each in sorted(units - {"1"}))
     mean = [lengths(row, lattice.spacing).mean() for row in rows]
     result["mean_separation"] = lengths_along("separation", mean, "mean length of the offsets", lattice)
     return result.assign_coords(coords)
@@ -133,8 +136,10 @@ def _on_the_same_grid(
     field: xr.DataArray, given: xr.DataArray | np.ndarray, lattice: Lattice
 ) -> xr.DataArray:
     other = as_array("other", given)
-    if not isinstance(given, xr.DataArray) and other.ndim == field.ndim:
-        other = xr.DataArray(other.data, dims=field.dims)
+    if other.ndim == field.ndim and "dim_0" in (field.dims[0], other.dims[0]):
+        other = xr.DataArray(
+            other.data, dims=field.dims, attrs=other.attrs
+        )  # without names, axes go by position
     other = on_grid_of(field, other, ("field", "other"))
     if not set(lattice.dims) <= set(other.dims):
         raise ValueError(f"other has the dimensions {dict(other.sizes)}, but field has {dict(field.sizes)}.")
@@ -148,7 +153,7 @@ def _around(
     if separation == 0 and not either_way:
         return np.zeros((1, len(lattice.dims)), int)
     lattice.require_within_half("separations", between("Each of separations", separation, 0), periodic)
-    offsets = offsets_around(separation, lattice.spacing, directions)
+    offsets = offsets_around(separation, lattice.spacing, directions, None if periodic else lattice.shape)
     if not len(offsets):
         raise ValueError(
             f"No two cells are about {lattice.length(separation)} apart: the nearest are "

@@ -9,7 +9,7 @@ import xarray as xr
 from dcopula.engine.loading import lazy_array
 from dcopula.engine.sources import Source
 from dcopula.io.reading import PathLike, find_sources, open_dataset
-from dcopula.labels.arguments import listing
+from dcopula.labels.arguments import listing, whole_number
 
 _NAMES = {
     "positions": ("positions", "position", "coordinates", "pos"),
@@ -44,6 +44,7 @@ def open_particles(
     >>> dict(dc.open_particles("particles.zarr").sizes)
     {'particle': 10, 'axis': 3}
     """
+    kind = whole_number("kind", kind, 0, 99)
     sources = find_sources(path, storage_options)
     root = open_dataset(sources[0])
     if "positions" in _found(root):
@@ -70,6 +71,8 @@ def open_particles(
         groups = [open_dataset(source, f"PartType{kind}") for source in sources]
 
     parts = [_particles(group, source) for group, source in zip(groups, sources, strict=True)]
+    if parts[0].positions.ndim != 2 or parts[0].sizes["axis"] > 3:
+        raise ValueError(f"positions must have a row per particle, not the shape {parts[0].positions.shape}.")
     particles = xr.concat(parts, "particle", data_vars="all").assign_attrs(attrs)
     for variable in (particles, *particles.data_vars.values()):
         variable.encoding = {"inputs": [source.url for source in sources if source.is_local]}

@@ -6,20 +6,32 @@ import numpy as np
 
 from dcopula.families import Family
 from dcopula.kernels.copulas import Copulas
-from dcopula.kernels.empirical import dominated
+from dcopula.kernels.empirical import binned, dominated
 from dcopula.kernels.estimation import DF_RANGE
 from dcopula.kernels.likelihood import U_HIGH, Likelihood, Sample, places
-from dcopula.kernels.pairs import Ranked
+from dcopula.kernels.pairs import Pairs, Ranked, intervals
 from dcopula.kernels.serial import variance_of_sum
 
+_FINE_BINS = 256
 _STEP = 1e-3  # of central differences, relative
 
 
 def cramer_von_mises(ranked: Ranked, copulas: Copulas) -> np.ndarray:
     """Σ (Cₙ − C)² over the pairs, each at the top of its ties, where Cₙ is the empirical copula."""
+    from scipy import ndimage  # slow to import
+
     n = ranked.x.count[:, None]
     u, v = (np.where(side.size, side.below + side.size, np.nan) / (n + 1) for side in (ranked.x, ranked.y))
-    squares = (dominated(ranked.x, ranked.y) / np.maximum(n, 1) - copulas.evaluate("cdf", u, v)) ** 2
+    found = dominated(ranked.x, ranked.y) / np.maximum(n, 1)
+    # Intervals from different seasons overlap, and have no order.
+    for row in np.flatnonzero(np.logical_or(*ranked.tied_rows())):
+        pairs = Pairs(*(part[row : row + 1] for part in ranked.pairs))
+        u[row], v[row] = intervals(pairs.u, pairs.u_width)[1], intervals(pairs.v, pairs.v_width)[1]
+        (table,) = binned(Ranked.of(pairs), _FINE_BINS)["copula"]
+        found[row] = ndimage.map_coordinates(
+            table, np.nan_to_num([u[row], v[row]]) * _FINE_BINS, order=1, mode="nearest"
+        )
+    squares = (found - copulas.evaluate("cdf", u, v)) ** 2
     return np.where(ranked.x.size, squares, 0.0).sum(axis=1) + 0.0 * copulas.theta
 
 

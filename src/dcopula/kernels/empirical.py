@@ -3,12 +3,25 @@
 import numpy as np
 
 from dcopula.families.numerics.compiling import inlined, kernel
+from dcopula.kernels.pairs import Ranked, intervals
 from dcopula.kernels.ranks import Ranking
 
 
-def binned(x: Ranking, y: Ranking, bins: int) -> dict[str, np.ndarray]:
-    """`density` in the bins and `copula` at their edges. A value adds to the bins that its ranks span."""
-    mass = _binned(x.count, x.below, x.size, y.below, y.size, bins)
+def binned(ranked: Ranked, bins: int) -> dict[str, np.ndarray]:
+    """`density` in the bins and `copula` at their edges.
+
+    A value adds to the bins that its ranks span, or in a row with tied intervals to those that it covers.
+    """
+    ends, n = [], np.maximum(ranked.x.count, 1)[:, None]
+    sides = zip((ranked.x, ranked.y), ranked.pairs[:2], ranked.pairs[2:], ranked.tied_rows(), strict=True)
+    for ranking, centre, width, tied in sides:
+        start = np.where(ranking.size, ranking.below / n, np.nan)
+        stop = start + ranking.size / n
+        start[tied], stop[tied] = intervals(centre[tied], np.maximum(width[tied], 1e-9))
+        ends += [start, stop]
+    mass = (
+        _binned(np.array(ends) * bins, bins) / np.where(ranked.x.count, ranked.x.count, np.nan)[:, None, None]
+    )
     copula = np.pad(mass.cumsum(axis=1).cumsum(axis=2), ((0, 0), (1, 0), (1, 0))) + 0.0 * mass[:, :1, :1]
     return {"copula": copula, "density": mass * bins**2}
 
@@ -19,33 +32,27 @@ def dominated(x: Ranking, y: Ranking) -> np.ndarray:
 
 
 @kernel
-def _binned(
-    count: np.ndarray,
-    x_below: np.ndarray,
-    x_size: np.ndarray,
-    y_below: np.ndarray,
-    y_size: np.ndarray,
-    bins: int,
-) -> np.ndarray:
-    mass = np.zeros((len(count), bins, bins))
-    for row in range(len(count)):
-        n = count[row]
-        for step in range(x_below.shape[1]):
-            if x_size[row, step]:
-                # In units of 1 / (n × bins), in which every edge is whole.
-                left, right = x_below[row, step] * bins, (x_below[row, step] + x_size[row, step]) * bins
-                low, high = y_below[row, step] * bins, (y_below[row, step] + y_size[row, step]) * bins
-                for i in range(np.int64(left / n), np.int64((right - 1) / n) + 1):
-                    for j in range(np.int64(low / n), np.int64((high - 1) / n) + 1):
-                        mass[row, i, j] += _share(left, right, i, n) * _share(low, high, j, n) / n
-        if not n:
-            mass[row] = np.nan
+def _binned(ends: np.ndarray, bins: int) -> np.ndarray:
+    """`ends` holds each step's left, right, low and high end, in bins."""
+    mass = np.zeros((ends.shape[1], bins, bins))
+    for row in range(ends.shape[1]):
+        for step in range(ends.shape[2]):
+            left, right, low, high = (
+                ends[0, row, step],
+                ends[1, row, step],
+                ends[2, row, step],
+                ends[3, row, step],
+            )
+            if np.isfinite(left + low):
+                for i in range(int(left), min(int(right) + 1, bins)):
+                    for j in range(int(low), min(int(high) + 1, bins)):
+                        mass[row, i, j] += _share(left, right, i) * _share(low, high, j)
     return mass
 
 
 @inlined
-def _share(start: int, stop: int, bin_: int, n: int) -> float:
-    return (min(int(stop), (bin_ + 1) * n) - max(int(start), bin_ * n)) / (stop - start)
+def _share(start: float, stop: float, bin_: int) -> float:
+    return (min(stop, bin_ + 1.0) - max(start, float(bin_))) / (stop - start)
 
 
 @kernel

@@ -28,6 +28,8 @@ class Standing(NamedTuple):
     below: np.ndarray
     size: np.ndarray
     total: int
+    #: The least of all values.
+    least: float = 0.0
 
     def mean_ranks(self) -> np.ndarray:
         """Ranks from 1, ties sharing their mean, and NaN where a value is missing."""
@@ -44,17 +46,23 @@ def rank_all(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, Census]:
     return ranking.below.reshape(values.shape), ranking.size.reshape(values.shape), census
 
 
+def least_of(values: np.ndarray) -> float:
+    """Of the finite values; infinite if there is none."""
+    least = float(values.min())
+    return least if np.isfinite(least) else float(values.min(initial=np.inf, where=np.isfinite(values)))
+
+
 def sample(values: np.ndarray, share: float) -> np.ndarray:
-    """A random share of the finite values. It decides only how even the buckets are."""
+    """The least finite value, and a random share of them that decides only how even the buckets are."""
     picks = np.random.default_rng(0).integers(max(values.size, 1), size=int(np.ceil(share * values.size)))
-    drawn = values.flat[picks].astype(np.float64)
+    drawn = np.append(values.flat[picks].astype(np.float64), least_of(values))
     return drawn[np.isfinite(drawn)]
 
 
 def choose_splitters(samples: Iterable[np.ndarray], buckets: int) -> np.ndarray:
-    """The upper edge of each bucket. The last is infinite."""
+    """The upper edge of each bucket. The first is the least value, and the last is infinite."""
     drawn = np.sort(np.concatenate([*samples, [np.inf]]))
-    return np.append(drawn[np.arange(1, buckets) * (len(drawn) - 1) // buckets], np.inf)
+    return np.append(drawn[np.arange(buckets - 1) * (len(drawn) - 1) // (buckets - 1)], np.inf)
 
 
 def split(values: np.ndarray, splitters: np.ndarray) -> list[tuple[np.ndarray, int]]:
@@ -96,7 +104,7 @@ def merge(
     totals = np.append([census[:2] for census in censuses], 0).astype(np.int64)
     within = np.ascontiguousarray(np.concatenate(list(ranked), axis=1))
     below, size = _scatter(group, starts, within, np.cumsum(totals) - totals, totals)
-    return Standing(below.reshape(values.shape), size.reshape(values.shape), int(totals.sum()))
+    return Standing(below.reshape(values.shape), size.reshape(values.shape), int(totals.sum()), splitters[0])
 
 
 @kernel

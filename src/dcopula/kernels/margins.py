@@ -18,6 +18,10 @@ def support(margin: Any) -> tuple[float, float]:
     return margin.support()
 
 
+def is_discrete(margin: Any) -> bool:
+    return hasattr(margin, "pmf")
+
+
 class Distribution:
     """A margin for each row of `values`, which are its sample if it is to be fitted."""
 
@@ -39,7 +43,7 @@ class Distribution:
         width = np.zeros(values.shape)
         with np.errstate(all="ignore"):
             if not isinstance(self._margin, str):
-                width = np.nan_to_num(self._margin.pmf(values)) if hasattr(self._margin, "pmf") else width
+                width = np.nan_to_num(self._margin.pmf(values)) if is_discrete(self._margin) else width
                 p = self._margin.cdf(values) - 0.5 * width
             else:
                 z = ((np.log(values) if self._logarithmic else values) - self._location) / self._scale

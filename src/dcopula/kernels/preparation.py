@@ -8,7 +8,7 @@ import numpy as np
 
 from dcopula.families.numerics.compiling import kernel
 from dcopula.kernels import ties, trends
-from dcopula.kernels.margins import RANKS, Distribution
+from dcopula.kernels.margins import RANKS, Distribution, is_discrete
 from dcopula.kernels.pairs import CONSTANT_SEASON, OUTSIDE_SUPPORT, Pairs, Ranked
 from dcopula.kernels.ranks import drop_unpaired, rank_pairs, rank_rows
 from dcopula.kernels.seasons import Seasons, standardize
@@ -82,8 +82,7 @@ def pseudo_observations(series: Sequence[np.ndarray], preparation: Preparation) 
 
     # The rows whose scores become uniform here, and so need no ranks.
     uniform_rows = [
-        _rank_heavy_ties(side, other, preparation) if margin == RANKS else _transform(side, other, margin)
-        for side, other, margin in zip(sides, others, preparation.margins, strict=True)
+        _make_uniform(*each, preparation) for each in zip(sides, others, preparation.margins, strict=True)
     ]
     rankings = rank_pairs(sides[0].score, sides[1].score)
     uniforms = [ranking.uniform() for ranking in rankings]
@@ -120,32 +119,46 @@ def _sides(
     return sides
 
 
-def _rank_heavy_ties(side: _Side, other: _Side | None, preparation: Preparation) -> np.ndarray:
-    seasons = preparation.reference_seasons
-    rows = ties.suspects(side.values, seasons)
-    if len(rows):
-        ranking = rank_rows(side.values[rows])
-        tied = ties.heavily_tied(ranking, seasons)
-        rows, ranking = rows[tied], ranking if tied.all() else ranking.rows(tied)
-        among = (side.values[rows], ranking, seasons)
-        jobs = [(side, among)]
-        if other is not None:
-            jobs.append((other, (other.values[rows], rank_rows(other.values[rows]), preparation.seasons)))
-        for each, placed in jobs:
-            each.score[rows], tie_width = ties.rank_among(*placed, *among)
-            each.width[rows] += tie_width
-    return rows
-
-
-def _transform(side: _Side, other: _Side | None, margin: Any) -> np.ndarray:
+def _make_uniform(side: _Side, other: _Side | None, margin: Any, preparation: Preparation) -> np.ndarray:
+    if margin == RANKS:
+        return _rank_heavy_ties(
+            side, other, ties.suspects(side.values, preparation.reference_seasons), preparation
+        )
     distribution = Distribution(margin, side.score)
-    unfit = distribution.outside(side.score).any(axis=1, keepdims=True)
+    unfit = np.asarray(distribution.outside(side.score).any(axis=1))
     for each in (side,) if other is None else (side, other):
         outside = distribution.outside(each.score)
         uniform, mass = distribution.uniform(each.score)
         each.width[:] += np.where(outside, OUTSIDE_SUPPORT, mass)
-        each.score[:] = np.where(outside | unfit, np.nan, uniform)
-    return np.arange(len(side.score))
+        each.score[:] = np.where(outside | unfit[:, None], np.nan, uniform)
+    if not is_discrete(margin):
+        # No continuous margin describes a value that keeps coming back.
+        rows = ties.suspects(side.values, preparation.reference_seasons)
+        _rank_heavy_ties(side, other, rows[~unfit[rows]], preparation)
+    return np.arange(len(unfit))
+
+
+def _rank_heavy_ties(
+    side: _Side, other: _Side | None, rows: np.ndarray, preparation: Preparation
+) -> np.ndarray:
+    """Of the suspect `rows`, rank those that are heavily tied within their seasons, and return them."""
+    if not len(rows):
+        return rows
+    seasons, ranking = preparation.reference_seasons, rank_rows(side.values[rows])
+    tied = ties.heavily_tied(ranking, seasons)
+    rows, ranking = rows[tied], ranking if tied.all() else ranking.rows(tied)
+    among = (side.values[rows], ranking, seasons)
+    own = ties.rank_among(*among, *among)
+    placed = [(side, own, seasons)]
+    if other is not None:
+        values, ours = other.values[rows], preparation.seasons
+        placed.append((other, ties.rank_among(values, rank_rows(values), ours, *among), ours))
+    for each, (centre, width), its_seasons in placed:
+        if preparation.detrend:
+            centre, width = trends.detrend_intervals(centre, width, its_seasons, (*own, seasons))
+        each.score[rows] = centre
+        each.width[rows] += width
+    return rows
 
 
 @kernel

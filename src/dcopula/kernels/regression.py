@@ -6,7 +6,7 @@ import numpy as np
 
 from dcopula.families.numerics.compiling import kernel
 from dcopula.kernels.copulas import Copulas
-from dcopula.kernels.margins import RANKS, Distribution
+from dcopula.kernels.margins import RANKS, Distribution, is_discrete
 
 _BISECTIONS = 45
 
@@ -18,19 +18,23 @@ def regress(
     quantiles: np.ndarray,
     copulas: Copulas,
     margins: tuple[Any, Any],
-    tied: np.ndarray,
+    tied: tuple[np.ndarray, np.ndarray],
 ) -> np.ndarray:
     """y's `quantiles` given each of `at`, as (row, at, quantile), from the paired samples x and y.
 
-    In the rows where x is heavily `tied`, a tied value stands for its whole interval of u.
+    Where x or y is heavily `tied` it has ranks for a margin, and a tie of x stands for its whole interval.
     """
-    if margins[0] == RANKS:
-        u, width = _positions(np.sort(x, axis=1), at, tied)
-    else:
-        margin = Distribution(margins[0], x)
-        u, width = margin.uniform(np.where(margin.outside(at), np.nan, at))
+    u, width = _positions(np.sort(x, axis=1), at, tied[0])
+    if margins[0] != RANKS:
+        margin, rows = Distribution(margins[0], x), ~tied[0] | is_discrete(margins[0])
+        u[rows], width[rows] = (
+            part[rows] for part in margin.uniform(np.where(margin.outside(at), np.nan, at))
+        )
     v = np.stack([_inverse(copulas, u, width, q) for q in quantiles], axis=-1).reshape(len(u), -1)
-    found = _values(np.sort(y, axis=1), v) if margins[1] == RANKS else Distribution(margins[1], y).quantile(v)
+    found = _values(np.sort(y, axis=1), v)
+    if margins[1] != RANKS:
+        rows = ~tied[1] | is_discrete(margins[1])
+        found[rows] = Distribution(margins[1], y).quantile(v)[rows]
     return found.reshape(*u.shape, len(quantiles))
 
 

@@ -71,8 +71,8 @@ def fit_series(x: np.ndarray, y: np.ndarray, *, fitting: Fitting) -> Results:
     return fit_rows(pseudo_observations((x, y), Preparation(Seasons.one(x.shape[1])))[0], fitting)
 
 
-def empirical_copula(u: np.ndarray, v: np.ndarray, *, bins: int) -> Results:
-    return empirical.binned(*rank_pairs(*_checked_pairs(u, v, *np.zeros((2, 1, 1)))[:2]), bins)
+def empirical_copula(*parts: np.ndarray, bins: int) -> Results:
+    return empirical.binned(Ranked.of(_checked_pairs(*parts)), bins)
 
 
 def quantile_regression(
@@ -86,7 +86,7 @@ def quantile_regression(
 ) -> Results:
     given = x.copy() if at is None else np.tile(at, (len(x), 1))
     ranked, _ = pseudo_observations((x, y), Preparation(Seasons.one(x.shape[1]), margins=margins))
-    model, tied = fit_rows(ranked, fitting), ranked.tied_rows()[0]
+    model, tied = fit_rows(ranked, fitting), ranked.tied_rows()
     curves = regress(x, y, given, quantiles, Copulas.of(model), margins, tied)
     return model | {"y_quantile" if at is None else "y_quantile_at": curves}
 

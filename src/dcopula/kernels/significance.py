@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import special
 
-from dcopula.kernels import correlation, trends
+from dcopula.kernels import correlation
 from dcopula.kernels.pairs import Ranked
-from dcopula.kernels.preparation import Preparation
+from dcopula.kernels.preparation import Preparation, anomalies
 from dcopula.kernels.serial import inflation
 
 _FEWEST_EFFECTIVE = 4.0
@@ -15,10 +15,10 @@ def correlation_test(ranked: Ranked, preparation: Preparation) -> dict[str, np.n
     """`spearman`, the number of independent pairs that would be as telling, and the t test on those."""
     seasons, valid, n = preparation.seasons, ranked.x.size > 0, ranked.x.count
     scores = ranked.scores(slice(None))
-    for score, tied in zip(scores, ranked.tied_rows(), strict=True):
-        if preparation.detrend and tied.any():
-            # A heavily tied series was ranked as it is, so its ranks still have the trend.
-            score[tied] = trends.detrend(score[tied], seasons, score[tied], seasons)
+    if preparation.baseline:
+        # The errors of a baseline's means and slopes recur in all other steps, and would pass for dependence.
+        own = Preparation(seasons, preparation.detrend)
+        scores = [anomalies(score, score, own) for score in scores]
     rho, filled = correlation.pearson(*scores), [np.where(np.isfinite(score), score, 0.0) for score in scores]
     a, b = ((each - each.sum(axis=1, keepdims=True) / np.maximum(n, 1)[:, None]) * valid for each in filled)
 

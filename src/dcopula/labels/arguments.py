@@ -69,6 +69,7 @@ def as_series(name: str, given: Series, dim: object = "time") -> xr.DataArray:
     dim = dim if isinstance(dim, str) else "time"
     if isinstance(given, pd.Series):
         index = given.index.to_timestamp() if isinstance(given.index, pd.PeriodIndex) else given.index
+        index = pd.to_datetime(index) if index.inferred_type == "date" else index
         index = index.tz_localize(None) if isinstance(index, pd.DatetimeIndex) else index
         nullable = pd.api.types.is_extension_array_dtype(given) and pd.api.types.is_numeric_dtype(given)
         values = given.to_numpy(float, na_value=np.nan) if nullable else given.to_numpy()

@@ -19,7 +19,11 @@ class Lattice:
     def require_within_half(self, name: str, distance: float, periodic: bool = True) -> None:
         """Beyond half of a periodic box cells are nearer the other way round; beyond any other are none."""
         sides = self.spacing * self.shape
-        most, limit = (0.5 * sides.min(), "half the box") if periodic else (sides.max(), "the box")
+        most, limit = (
+            (0.5 * sides.min(), "half the box")
+            if periodic
+            else (float(np.linalg.norm(sides)), "the box's diagonal")
+        )
         if distance > most * (1 + 1e-9):
             raise ValueError(
                 f"{self.length(distance)} is beyond {limit}, {self.length(most)}. Reduce {name}."
@@ -50,14 +54,15 @@ def spatial_dims(field: xr.DataArray, dims: Hashable | Sequence[Hashable] | None
 def lattice_of(field: xr.DataArray, dims: Hashable | Sequence[Hashable] | None) -> Lattice:
     """Lengths are in the units of the coordinates, or in cells if there are none."""
     dims = spatial_dims(field, dims)
+    spacing = np.array([_spacing(field[dim]) for dim in dims])
     labelled = [dim for dim in dims if dim in field.coords]
-    units = {str(field[dim].attrs["units"]) for dim in labelled if "units" in field[dim].attrs}
+    given = (str(field[dim].attrs["units"]) for dim in labelled if "units" in field[dim].attrs)
+    units = {"degrees" if each.startswith("degree") else each for each in given}
     if len(units) > 1 or 0 < len(labelled) < len(dims):
         found = {
             dim: field[dim].attrs.get("units", "no units") if dim in labelled else "cells" for dim in dims
         }
         raise ValueError(f"The spatial coordinates must share their units, but have {found}. Set them alike.")
-    spacing = np.array([_spacing(field[dim]) for dim in dims])
     # Spacings that differ only by rounding would make a sphere lopsided, and so break ties.
     spacing[np.isclose(spacing, spacing[0], rtol=1e-6, atol=0)] = spacing[0]
     shape = tuple(field.sizes[dim] for dim in dims)
@@ -65,14 +70,15 @@ def lattice_of(field: xr.DataArray, dims: Hashable | Sequence[Hashable] | None) 
 
 
 def with_box_size(field: xr.DataArray, box_size: float | Sequence[float]) -> xr.DataArray:
-    """The field with coordinates that span `box_size` along its last three dimensions or fewer."""
-    sides = list(box_size) if isinstance(box_size, Sequence | np.ndarray) else [box_size] * min(field.ndim, 3)
-    if not 1 <= len(sides) <= field.ndim:
-        raise ValueError(
-            f"box_size has {len(sides)} sides, but the field has the dimensions {listing(field.dims)}."
-        )
+    """The field with coordinates that span `box_size` along x, y and z, or its last numeric dimensions."""
+    dims = [dim for dim in field.dims if field[dim].dtype.kind in "fiu" and field.sizes[dim] > 1]
+    named = [dim for dim in dims if str(dim).lower() in ("x", "y", "z")]
+    dims = named if len(named) > 1 else dims
+    sides = list(box_size) if isinstance(box_size, Sequence | np.ndarray) else [box_size] * min(len(dims), 3)
+    if not 1 <= len(sides) <= len(dims):
+        raise ValueError(f"box_size has {len(sides)} sides, but the spatial dimensions are: {listing(dims)}.")
     coords = {}
-    for dim, side in zip(field.dims[-len(sides) :], sides, strict=True):
+    for dim, side in zip(dims[-len(sides) :], sides, strict=True):
         size = field.sizes[dim]
         coords[dim] = (dim, np.arange(size) * (between("box_size", side, 0) / size), field[dim].attrs)
     return field.assign_coords(coords)

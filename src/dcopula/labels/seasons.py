@@ -18,18 +18,35 @@ _GROUP_LABELS = {"season": np.array(["DJF", "MAM", "JJA", "SON"]), "month": np.a
 class Steps:
     """The steps of an array's series along `dims`, flattened as the kernels see them."""
 
-    def __init__(self, array: xr.DataArray, dims: Sequence[Hashable]) -> None:
+    def __init__(self, array: xr.DataArray, dims: Sequence[Hashable], in_order: bool = False) -> None:
         self.dims, self._shape = dims, [array.sizes[dim] for dim in dims]
-        self._dated = [dim for dim in dims if holds_dates(array, dim)]
+        self._dated, self._last = (
+            [dim for dim in dims if holds_dates(array, dim)],
+            array.coords.get(dims[-1]) if dims else None,
+        )
         self.timeline = Timeline(array[self._dated[0]]) if len(self._dated) == 1 else None
+        if in_order and self.timeline and {-1, 1} <= set(np.sign(np.diff(self.timeline.years()))):
+            raise ValueError(
+                f"standard_error needs the steps in order. Sort them with .sortby({dims[-1]!r})."
+            )
 
     def dates(self, needed_by: str) -> Timeline:
         if self.timeline is None:
-            found = "several" if self._dated else "none"
-            raise ValueError(
-                f"{needed_by} needs one dimension of dates, but {listing(self.dims)} holds {found}."
+            found = (
+                f"{len(self._dated) or 'none'} among {listing(self.dims)}" if self.dims else "a single step"
             )
+            raise ValueError(f"{needed_by} needs one dimension of dates, but found {found}.")
         return self.timeline
+
+    def require_decoded(self) -> None:
+        """Dates that are still text or numbers would pass for steps without seasons."""
+        if self.timeline is None and self._last is not None:
+            first, units = self._last.values[0], str(self._last.attrs.get("units"))
+            if " since " in units or re.match(r"\d{4}[-/]\d|\d\d?[-/.]\d\d?[-/.]\d{4}", str(first)):
+                raise ValueError(
+                    f"{self._last.name} holds dates that are not decoded, such as {first!s}. Decode them by "
+                    "pandas.to_datetime or xarray.decode_cf, or pass by=None to leave the seasons in."
+                )
 
     def spread(self, per_date: np.ndarray | int) -> np.ndarray:
         """A value for each step of every pooled series. Dates run along the last dimension."""
@@ -43,6 +60,7 @@ class Steps:
 def seasons_of(by: str | None, steps: Steps, *others: Steps) -> tuple[list[Seasons], str]:
     """The seasons of `steps` and of any `others`, numbered alike, and the name of the choice made."""
     if one_of("by", by, ("auto", "month", "dayofyear", None)) == "auto":
+        steps.require_decoded()
         period = steps.timeline.period if steps.timeline else "year"
         by = {"year": None, "month": "month"}.get(period, "dayofyear")
     every, windows = (steps, *others), None
@@ -104,7 +122,9 @@ class Groups(NamedTuple):
 def in_span(timeline: Timeline, span: Sequence[object]) -> np.ndarray:
     """Which dates lie in a span of years, months or days, both ends included."""
     ends = [re.fullmatch(r"(\d{1,4})(?:-(\d\d?)(?:-(\d\d?))?)?([ T].*)?", str(end).strip()) for end in span]
-    if not (ends[0] and ends[1]):
+    if not (ends[0] and ends[1]) or not all(
+        0 < int(e[2] or 1) < 13 and 0 < int(e[3] or 1) < 32 for e in ends if e
+    ):
         raise ValueError(
             f'baseline must be two dates, such as ("1981", "2010"), or two arrays, not {span!r}.'
         )

@@ -13,6 +13,8 @@ from dcopula.labels.variables import only
 from dcopula.series.applying import along, apply
 from dcopula.series.preparing import Margins, Span, prepare
 
+_OF_BASELINE = "baseline_"
+
 
 def standardize(
     x: Series, dim: Dim = "time", *, by: str | None = "auto", baseline: Span = None, detrend: bool = False
@@ -76,8 +78,8 @@ def pseudo_observations(
     dim, by, detrend
         As for `standardize`.
     baseline
-        A span, or historical arrays ``(x, y)``. Seasons and margins come from it. With a span the pairs get
-        the coordinate `in_baseline`, and `fit` uses only those steps.
+        A span, or historical arrays ``(x, y)``. Seasons and margins come from it. `fit` then uses its
+        pairs alone: those `in_baseline` for a span, and `baseline_u` and so on for arrays.
     margins
         "ranks", or a pair for x and y. Each is "ranks", a frozen `scipy.stats` distribution, or the name of
         one to fit per cell: "norm", "expon", "lognorm" or "gamma". They describe the anomalies, or without
@@ -107,4 +109,18 @@ def pseudo_observations(
             prepared.in_baseline,
             {"long_name": "step lies in the baseline"},
         )
+    elif prepared.references:
+        own = pseudo_observations(
+            prepared.references[0], prepared.references[1], dims, by=by, detrend=detrend, margins=margins
+        )
+        own = own.drop_vars([name for name in own.coords if name not in dims])
+        pairs.update(own.rename({name: f"{_OF_BASELINE}{name}" for name in (*own.data_vars, *dims)}))
     return pairs
+
+
+def of_baseline(pairs: xr.Dataset) -> xr.Dataset:
+    """The pairs of historical arrays, if `pairs` carries them; or else itself."""
+    if f"{_OF_BASELINE}u" not in pairs:
+        return pairs
+    own = pairs[[_OF_BASELINE + name for name in Pairs._fields]]
+    return own.rename({name: str(name).removeprefix(_OF_BASELINE) for name in (*own.data_vars, *own.dims)})

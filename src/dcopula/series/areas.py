@@ -87,8 +87,8 @@ def events(result: xr.Dataset | xr.DataArray, *, min_area: float = 0) -> pd.Data
     sphere, time = sphere_of(flag), series_dims[-1]
     if sphere is None:
         raise ValueError(
-            "events needs latitudes and longitudes that span a grid, but the result's coordinates are: "
-            f"{listing(flag.coords)}. Give the inputs coordinates named lat and lon."
+            "events needs latitudes and longitudes that span a grid, which those of stations do not. "
+            f"The result has the dimensions {listing(flag.dims)} and the coordinates {listing(flag.coords)}."
         )
     if extra := [dim for dim in flag.dims if dim not in (time, *sphere.order) and flag.sizes[dim] > 1]:
         raise ValueError(
@@ -99,6 +99,12 @@ def events(result: xr.Dataset | xr.DataArray, *, min_area: float = 0) -> pd.Data
         time, *sphere.order
     )
     follows = Timeline(flag[time]).without_gap() if holds_dates(flag, time) else np.ones(len(flag) - 1, bool)
+    if (
+        holds_dates(flag, time)
+        and result.attrs.get("by", "none") != "none"
+        and Timeline(flag[time]).step > 350
+    ):
+        follows[:] = False  # one month of each year, taken from a result with seasons
 
     # In whole units of 2⁻²⁰ km², so that sums do not depend on the chunks.
     weights = (np.rint(np.stack([sphere.area, *(sphere.area * sphere.vectors)]) * 2**20) / 2**20).reshape(

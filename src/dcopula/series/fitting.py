@@ -13,6 +13,7 @@ from dcopula.labels.calendars import Dim, find_dims
 from dcopula.labels.matching import match
 from dcopula.labels.seasons import Groups, Steps
 from dcopula.labels.variables import unit_square
+from dcopula.series.anomalies import of_baseline
 from dcopula.series.applying import along, apply, parts_of
 from dcopula.series.options import checked_fitting, model_variables
 
@@ -72,27 +73,21 @@ def fit(
     fitting, parameters = checked_fitting(family, method, criterion, min_samples, standard_error, goodness)
     outputs = model_variables(fitting)
     if isinstance(x, xr.Dataset) and (y is None or isinstance(y, str | list | tuple)):
+        x = of_baseline(x)
         parts = parts_of(x)
         dims = find_dims("pairs", parts[0], dim if y is None else y)
-        steps = Steps(parts[0], dims)
+        steps = Steps(parts[0], dims, in_order=standard_error)
         groups = Groups.of(per, steps)
         members: list[Any] = groups.members(steps) if groups else [None]
         if "in_baseline" in x.coords:
             inside = np.flatnonzero(steps.spread(x.in_baseline.values))
             members = [inside if chosen is None else np.intersect1d(chosen, inside) for chosen in members]
-        elif x.attrs.get("baseline") == "other arrays":
-            raise ValueError(
-                "These pairs take their margins from historical arrays, and so must the copula. "
-                "Fit dc.pseudo_observations(x_historical, y_historical) instead."
-            )
         kernel = partial(kernels.fit_pairs, fitting=fitting, members=members, grouped=groups is not None)
         return apply("fit", kernel, parts, dims, outputs, x.attrs | along(dims) | parameters, groups=groups)
     if y is None:
-        raise TypeError(
-            "fit needs a Dataset with u and v, or two series, but got one series. Pass y as well."
-        )
+        raise TypeError(f"fit needs a Dataset with u and v, or two series, but got one {type(x).__name__}.")
     x, y, dims, record = match(x, y, dim)  # type: ignore[arg-type]
-    steps = Steps(x, dims)
+    steps = Steps(x, dims, in_order=standard_error)
     groups = Groups.of(per, steps)
     kernel = partial(
         kernels.each_group, partial(kernels.fit_series, fitting=fitting), groups and groups.members(steps)
@@ -125,9 +120,11 @@ def empirical_copula(pairs: xr.Dataset, dim: Dim = "time", *, bins: int = 10) ->
     >>> dc.empirical_copula(dc.pseudo_observations(x, y), bins=4).density.shape
     (4, 6, 4, 4)
     """
-    bins, (u, v, *_) = whole_number("bins", bins, 2, _MOST_BINS), parts_of(pairs)
-    dims, kernel = find_dims("pairs", u, dim), partial(kernels.empirical_copula, bins=bins)
+    bins, parts = whole_number("bins", bins, 2, _MOST_BINS), parts_of(pairs)
+    if pairs.attrs.get("by") == "none" and not pairs.attrs.get("detrend"):
+        parts = parts_of(pairs[["u", "v"]])  # in one season, the ranks' own ties are the intervals exactly
+    dims, kernel = find_dims("pairs", parts[0], dim), partial(kernels.empirical_copula, bins=bins)
     parameters = pairs.attrs | along(dims) | {"bins": bins}
     return apply(
-        "empirical", kernel, [u, v], dims, ["copula", "density"], parameters, new_coords=unit_square(bins)
+        "empirical", kernel, parts, dims, ["copula", "density"], parameters, new_coords=unit_square(bins)
     )

@@ -48,10 +48,13 @@ def at_each_step(
 ) -> xr.Dataset:
     """`kernel(copulas, pairs)`, with each step's own copula if the model has one per season."""
     parts = parts_of(pairs)
-    copulas, members, per = _copula(model, parts[0], "pairs"), None, model.attrs.get("per")
+    copulas, members = _copula(model, parts[0], "pairs"), None
+    per = next(
+        (dim for dim in ("season", "month") if dim in copulas[0].dims and dim not in parts[0].dims), None
+    )
     dims = _steps([*parts, *copulas])
-    if per in copulas[0].dims and per not in parts[0].dims:
-        groups, steps = Groups(str(per), model[per].values), Steps(parts[0], dims)
+    if per:
+        groups, steps = Groups(per, model[per].values), Steps(parts[0], dims)
         copulas = [part.isel({per: k}, drop=True) for k in range(len(groups.labels)) for part in copulas]
         members = groups.members(steps)
         if sum(map(len, members)) < len(steps.time()):

@@ -38,11 +38,12 @@ def prepare(
     baseline: Span = None,
     detrend: bool = False,
     margins: Margins = RANKS,
+    in_order: bool = False,
 ) -> Prepared:
     """Check the keywords against the matched `inputs`."""
-    steps, given = Steps(inputs[0], dims), _listed(baseline, len(inputs))
+    steps, given = Steps(inputs[0], dims, in_order), _listed(baseline, len(inputs))
     references = _own_arrays(inputs, dims, given) if given and np.ndim(given[0]) else []
-    reference_steps = Steps(references[0], dims) if references else None
+    reference_steps = Steps(references[0], dims, in_order) if references else None
     (seasons, *others), chosen = seasons_of(by, steps, *filter(None, [reference_steps]))
     record: dict[str, object] = {"by": chosen, "detrend": int(one_of("detrend", detrend, (False, True)))}
 
@@ -93,8 +94,8 @@ def _own_arrays(
     """The baseline's arrays, matched to each other in time and to the inputs in space."""
     arrays = [as_series("baseline", array, dims[-1]) for array in given]
     last = dims[-1] if dims[-1] in arrays[0].dims else find_dims("baseline", arrays[0], "time")[0]
-    arrays = list(match(arrays[0], arrays[1], [*dims[:-1], last])[:2]) if len(arrays) == 2 else arrays
     find_dims("baseline", arrays[0], [*dims[:-1], last])
+    arrays = list(match(arrays[0], arrays[1], [*dims[:-1], last])[:2]) if len(arrays) == 2 else arrays
     matched = []
     for ours, theirs in zip(inputs, arrays, strict=True):
         grid = ours.isel(dict.fromkeys(dims, 0), drop=True, missing_dims="ignore")

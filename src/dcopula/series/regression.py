@@ -11,7 +11,7 @@ from dcopula.kernels import series as kernels
 from dcopula.labels.arguments import Series, as_array, between
 from dcopula.labels.calendars import Dim
 from dcopula.labels.matching import match
-from dcopula.labels.seasons import Groups
+from dcopula.labels.seasons import Groups, Steps
 from dcopula.labels.variables import only
 from dcopula.series.applying import along, apply
 from dcopula.series.options import checked_fitting, model_variables
@@ -56,7 +56,7 @@ def quantile_regression(
     Returns
     -------
     xarray.DataArray
-        The quantiles, with the model's variables as coordinates.
+        The quantiles, with the model's variables as coordinates; with `per` but no `at`, only `status`.
 
     Examples
     --------
@@ -74,7 +74,7 @@ def quantile_regression(
     if len(levels) * (1 if points is None else len(points)) > _MOST_POINTS:
         raise ValueError(f"There may be {_MOST_POINTS:,} quantiles times values of at. Ask for fewer.")
     x, y, dims, record = match(x, y, dim)
-    prepared = prepare([x, y], dims, margins=margins)
+    prepared = prepare([x, y], dims, margins=margins, in_order=standard_error)
     groups = Groups.of(per, prepared.steps)
 
     coords = {
@@ -97,7 +97,15 @@ def quantile_regression(
     result = apply(
         "regression", kernel, [x, y], dims, [name, *model], parameters, new_coords=coords, groups=groups
     )
-    # A model per season has a dimension that the curves of each step lack, so it cannot be their coordinate.
+    if groups and points is None:
+        # The curves of each step have no dimension for a model per season, but need a reason for any NaN.
+        timeline = Steps(x, dims[-1:])
+        season = np.zeros(x.sizes[dims[-1]], int)
+        for k, members in enumerate(groups.members(timeline)):
+            season[members] = k
+        result["status"] = result.status.isel({groups.dim: xr.Variable(dims[-1], season)}).drop_vars(
+            groups.dim
+        )
     curves = only(result.set_coords(model)[[name]])
     curves.name, curves.attrs["units"] = "y_quantile", y.attrs.get("units", "1")
     return curves.isel(at=0) if at is not None and np.ndim(at) == 0 else curves

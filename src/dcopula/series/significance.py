@@ -2,13 +2,15 @@
 
 from functools import partial
 
+import numpy as np
 import xarray as xr
 
 from dcopula.engine.maps import map_whole
 from dcopula.kernels import series as kernels
 from dcopula.kernels.significance import discoveries
 from dcopula.labels.arguments import Series, between
-from dcopula.labels.calendars import Dim
+from dcopula.labels.calendars import Dim, holds_dates
+from dcopula.labels.grid_matching import take
 from dcopula.labels.matching import match
 from dcopula.labels.variables import SERIES, declared
 from dcopula.series.applying import along, apply
@@ -49,6 +51,8 @@ def significance(
     """
     fdr = between("fdr", fdr, 0, 1)
     x, y, dims, record = match(x, y, dim)
+    if holds_dates(x, dims[-1]):  # memory is measured from one step to the next
+        x, y = (take(array, {dims[-1]: np.argsort(x[dims[-1]].values)}) for array in (x, y))
     prepared = prepare([x, y], dims, by, baseline, detrend)
     kernel = partial(kernels.significance, preparation=prepared.preparation)
     parameters = along(dims) | prepared.record | {"fdr": fdr} | record

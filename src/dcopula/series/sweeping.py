@@ -70,7 +70,7 @@ def sweep(
     flagging, flag_parameters = checked_flagging(alpha, rule, probability)
     outputs = [*model_variables(fitting), "spearman", "n_low", "n_high", "flag", *["p"] * probability]
     x, y, dims, record = match(x, y, dim)
-    prepared = prepare([x, y], dims, by, baseline, detrend, margins)
+    prepared = prepare([x, y], dims, by, baseline, detrend, margins, in_order=standard_error)
     kernel = partial(kernels.sweep, preparation=prepared.preparation, fitting=fitting, flagging=flagging)
     if groups := Groups.of(per, prepared.steps):
         fitted = groups.members(prepared.reference_steps or prepared.steps)

@@ -38,14 +38,13 @@ def require_finite(values: np.ndarray) -> None:
     if not np.isfinite(values).all():
         raise ValueError(
             "The field holds NaN or infinite values, but a periodic box needs a value in every cell. "
-            "Fill them, or use periodic=False (--no-periodic) if they mark cells outside a domain."
+            "Fill them; or if they mark cells outside a domain, give smooth and pair_copula periodic=False."
         )
 
 
 def record_type(values: DTypeLike) -> np.dtype:
-    return np.dtype(
-        [("code", np.uint32), ("rank", np.float32), ("value", np.result_type(values, np.float32))]
-    )
+    value = np.float32 if np.can_cast(values, np.float32) else np.float64
+    return np.dtype([("code", np.uint32), ("rank", np.float32), ("value", value)])
 
 
 def describe(values: np.ndarray, standing: Standing, *, bins: int, periodic: bool = True) -> np.ndarray:
@@ -54,7 +53,9 @@ def describe(values: np.ndarray, standing: Standing, *, bins: int, periodic: boo
         require_finite(values)
     records = np.empty(values.shape, record_type(values.dtype))
     flat, below, size = records.reshape(-1), standing.below.ravel(), standing.size.ravel()
-    flat["value"] = values.ravel()
+    # Only covariances are made of these, in which a large mean would cancel. Float32 leaves room enough.
+    shift = standing.least if flat["value"].dtype == np.float64 and np.isfinite(standing.least) else None
+    flat["value"] = values.ravel() if shift is None else values.ravel() - np.float64(shift)
     for start in range(0, len(flat), 2**16):
         part = slice(start, start + 2**16)
         flat["code"][part], flat["rank"][part] = code_and_rank(

@@ -15,13 +15,13 @@ from dcopula.kernels.space.pair_counts import PairSums
 Results = dict[str, np.ndarray]
 
 
+@np.errstate(invalid="ignore", divide="ignore")  # a row without pairs is just NaN
 def from_sums(parts: Mapping[int, PairSums], *censuses: Census, bins: int, either_way: bool) -> Results:
     """The result for all pairs, from their sums in each sub-box."""
     sums, rows = jackknife.total(parts), []
     tied = max(census.largest_tie / max(census.inside, 1) for census in censuses)
     for row, ((rank_product, *squares), (product, *totals)) in enumerate(sums.moments):
-        if not (n := sums.counts[row].sum()):
-            raise ValueError("No two cells with values are that far apart. Choose smaller separations.")
+        n = sums.counts[row].sum()
         if either_way:
             squares, totals = [np.mean(squares)] * 2, [np.mean(totals)] * 2
         rho = rank_product / np.sqrt(np.prod(squares)) if np.prod(squares) else np.nan

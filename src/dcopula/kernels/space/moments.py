@@ -14,10 +14,11 @@ def survey(values: np.ndarray) -> np.ndarray:
 def plan(surveys: Iterable[np.ndarray], *, bins: int | np.ndarray) -> tuple[float, np.ndarray]:
     """The mean, and the edges of the bins."""
     count, total, least, greatest = np.array(list(surveys)).T
-    if not count.sum():
-        raise ValueError("The field has no finite value.")
-    edges = np.histogram_bin_edges([least.min(), greatest.max()], bins)
-    return float(np.clip(total.sum() / count.sum(), least.min(), greatest.max())), edges
+    low, high = (least.min(), greatest.max()) if count.sum() else (0.0, 0.0)
+    # A range of a few floats has no room for bins.
+    margin = 0.0 if high - low > 1e-10 * max(abs(low), abs(high)) else 0.5 * max(abs(low), 1.0)
+    mean = float(np.clip(total.sum() / count.sum(), low, high)) if count.sum() else np.nan
+    return mean, np.histogram_bin_edges([low - margin, high + margin], bins)
 
 
 def tally(values: np.ndarray, planned: tuple[float, np.ndarray], *, bins: int | np.ndarray) -> np.ndarray:
@@ -31,6 +32,7 @@ def tally(values: np.ndarray, planned: tuple[float, np.ndarray], *, bins: int | 
     )
 
 
+@np.errstate(invalid="ignore")  # a field without values is just NaN
 def summarize(sums: np.ndarray, planned: tuple[float, np.ndarray]) -> dict[str, np.ndarray]:
     """The variables of the one-point distribution."""
     mean, edges = planned

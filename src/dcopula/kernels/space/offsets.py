@@ -1,5 +1,7 @@
 """Chooses the lattice offsets that stand for one separation."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 _GOLDEN_ANGLE = np.pi * (3.0 - np.sqrt(5.0))
@@ -12,9 +14,12 @@ def lengths(offsets: np.ndarray, spacing: np.ndarray) -> np.ndarray:
     return np.linalg.norm(offsets * spacing, axis=1)
 
 
-def offsets_around(separation: float, spacing: np.ndarray, directions: int | None) -> np.ndarray:
+def offsets_around(
+    separation: float, spacing: np.ndarray, directions: int | None, shape: Sequence[int] | None = None
+) -> np.ndarray:
     """Offsets within half a cell of `separation`, one of each pair d and −d; all if `directions` is None."""
     shell = _half_shell(separation, spacing)
+    shell = shell if shape is None else shell[(np.abs(shell) < shape).all(axis=1)]  # in a box with edges
     if directions is None or directions >= len(shell):
         return shell
     wanted = min(len(shell), _CANDIDATES_PER_DIRECTION * directions)

@@ -36,7 +36,7 @@ def unit_of_mass(heaviest: float, count: int) -> float:
     """The whole number that a weight of 1 becomes: as large as lets all particles fall in one cell."""
     if not 0 < heaviest < np.inf:
         raise ValueError("weights must be finite, and not all 0.")
-    return 2.0 ** (min(62 - count.bit_length(), 52) - np.ceil(np.log2(heaviest)))
+    return 2.0 ** (min(62 - count.bit_length(), 52) - np.ceil(np.log2(float(heaviest))))
 
 
 def in_cells(particles: Particles, unit: float, mesh: Mesh) -> Iterable[tuple[np.ndarray, np.ndarray]]:
