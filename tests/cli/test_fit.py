@@ -26,6 +26,7 @@ FORMS = {
     "R's write.csv": FRAME.to_csv(na_rep="NA", quoting=2).replace('"NA"', "NA"),
     "R's write.table": FRAME.to_csv(na_rep="NA", sep=" ", index_label=False),
     "dates": FRAME.set_axis(pd.date_range("2000", periods=60, name="day")).to_csv(),
+    "pasted from a page": f"```csv\n{CLEAN}```\n",
     "no header": FRAME.to_csv(index=False, header=False),
 }
 
@@ -86,6 +87,9 @@ def test_the_report(run):
         ("", FRAME.assign(wind=2).to_csv(index=False), "numbers in heat, rain, wind"),
         ("", "a;b\n1,234;2,345\n3,456;1,111\n", "may have decimals or thousands"),
         ("", "a,b\n1,5,2,5\n3,1,1,1\n", "Choose two columns"),
+        ("", FORMS["dates"] + "Mean,5,-1000\n", "Row 62 of table.csv sums up"),
+        ("", CLEAN + "{:.2f},{:.2f}\n".format(*FRAME.sum()), "Row 62 of table.csv sums up"),
+        ("", CLEAN.replace("\n", "\nK,mm\n", 1), "If the row gives units"),
         ("", "", "no row with two numbers"),
         ("", "a,b\n1,2\n2,1\n", "2 rows have both numbers, and a fit needs 20"),
         ("--family vine", CLEAN, "'clayton', 'gumbel', 'frank', 'joe', not 'vine'"),
@@ -96,3 +100,14 @@ def test_bad_input(run, options, text, message):
     done = run(options, text)
     assert done.exit_code == 1
     assert message in done.stderr
+
+
+def test_tables_past_the_limits_are_refused_unread(tmp_path, monkeypatch):
+    with (tmp_path / "huge.csv").open("wb") as file:
+        file.truncate(100 * 10**6 + 1)
+    with pytest.raises(ValueError, match="is over 100 MB"):
+        read_columns(tmp_path / "huge.csv", None, None)
+    FRAME.to_excel(tmp_path / "table.xlsx")
+    monkeypatch.setattr("dcopula.io.tables.MOST_UNPACKED_BYTES", (tmp_path / "table.xlsx").stat().st_size)
+    with pytest.raises(ValueError, match="unpacks to over"):
+        read_columns(tmp_path / "table.xlsx", None, None)

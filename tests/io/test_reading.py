@@ -69,7 +69,7 @@ def test_box_size_sets_the_coordinates(tmp_path):
         ({}, "both.nc has 2 variables: air, water. Choose one"),
         ({"variable": "tas"}, 'No variable "tas" in both.nc. It has: air, water.'),
         ({"variable": "air", "sel": {"level": 1000}}, "air has the dimensions time, lat, lon"),
-        ({"variable": "air", "sel": {"lat": 31}}, "nothing at lat=31. Its lat holds: -30.0, 0.0, 30.0, 60.0"),
+        ({"variable": "air", "sel": {"lat": 91}}, "nothing at lat=91. Its lat holds: -30.0, 0.0, 30.0, 60.0"),
         ({"variable": "air", "box_size": -1}, "box_size must be a number above 0"),
     ],
 )
@@ -83,5 +83,5 @@ def test_what_is_no_data(tmp_path):
         dc.open(tmp_path / "absent.nc")
     (tmp_path / "notes.txt").write_text("no data here")
     for path in (tmp_path / "notes.txt", tmp_path):
-        with pytest.raises(OSError, match="as a whole Zarr store or NetCDF file"):
+        with pytest.raises(OSError, match="as a whole Zarr store or NetCDF"):
             dc.open(path)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import shutil
 import time
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -75,10 +76,17 @@ class Job:
 
 def opened(path: str, variable: str | None, option: str, **keywords: Any) -> xr.DataArray:
     """`dc.open`, with errors that name the command's `option` for the variable."""
+    with choosing_with(option):
+        return dc.open(path, variable, **keywords)
+
+
+@contextmanager
+def choosing_with(option: str) -> Iterator[None]:
+    """Name `option` as the way to choose a file's variable."""
     from dcopula.io.reading import VariableError
 
     try:
-        return dc.open(path, variable, **keywords)
+        yield
     except VariableError as error:
         raise VariableError(error.problem, option) from None
 

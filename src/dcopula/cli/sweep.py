@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import dcopula as dc
-from dcopula.cli.job import Job, job_options, opened
+from dcopula.cli.job import Job, choosing_with, job_options
 from dcopula.cli.options import fitting_options, margins_option
 
 if TYPE_CHECKING:
@@ -21,7 +22,10 @@ if TYPE_CHECKING:
 @click.option("--x-var", metavar="NAME", help="The variable in X, if it has several.")
 @click.option("--y-var", metavar="NAME", help="The variable in Y, if it has several.")
 @click.option(
-    "--sel", multiple=True, metavar="DIM=LABEL", help="Select in each input that has DIM; or DIM=FROM:TO."
+    "--sel",
+    multiple=True,
+    metavar="DIM=LABEL",
+    help="Select in each input that has DIM; or DIM=FROM:TO. lat and lon take the nearest point.",
 )
 @click.option(
     "--dim", multiple=True, default=["time"], metavar="NAME", help="The series' dimension. Repeat to pool."
@@ -49,9 +53,9 @@ def sweep(
 ) -> None:
     """Fit a copula per cell, and flag where Y is improbable given X.
 
-    X and Y are Zarr stores, NetCDF files, quoted globs or URLs. Leave out Y if X holds both variables.
+    X and Y are Zarr stores, NetCDF or GRIB files, quoted globs or URLs. Leave out Y if X holds both.
     """
-    job, selection = Job.taken_from(options), dict(map(_selection, sel))
+    job, selection = Job.taken_from(options), _selection(sel)
     if y is None and x_var == y_var:
         raise click.ClickException(
             "One file must hold both series. Name two variables with --x-var and --y-var."
@@ -66,28 +70,60 @@ def sweep(
         if len(options["baseline"]) != 2:
             raise click.ClickException("--baseline takes FROM:TO, such as 1981:2010.")
 
+    places: list[str] = []
+
     def build() -> tuple[list[xr.DataArray], xr.Dataset]:
-        inputs = _opened_pair(x, y, x_var, y_var, selection)
+        inputs, meant = _opened_pair(x, y, x_var, y_var, selection)
+        places.extend(_places(inputs, meant))
         if historical[0]:
-            dates = {dim for array in inputs for dim in map(str, array.dims) if array[dim].dtype.kind in "MO"}
-            in_space = {dim: label for dim, label in selection.items() if dim not in dates}
-            options["baseline"] = _opened_pair(historical[0], historical[1], x_var, y_var, in_space)
+            from dcopula.labels.calendars import holds_dates
+
+            dates = {
+                key
+                for array, own in zip(inputs, meant, strict=True)
+                for key in own
+                if holds_dates(array, own[key])
+            }
+            in_space = {key: label for key, label in selection.items() if key not in dates}
+            options["baseline"], _ = _opened_pair(historical[0], historical[1], x_var, y_var, in_space)
         return inputs, dc.sweep(inputs[0], inputs[1], **options)
 
-    job.run(build, summary)
+    job.run(build, lambda result: "\n".join([*places, summary(result)]))
 
 
 def _opened_pair(
-    x: str, y: str | None, x_var: str | None, y_var: str | None, selection: dict[str, str]
-) -> list[xr.DataArray]:
-    wanted = [(x, x_var, "--x-var"), (y or x, y_var, "--y-var")]
-    inputs = [opened(*each) for each in wanted]
-    if not selection:
-        return inputs
-    dims = {dim: None for array in inputs for dim in map(str, array.dims)}
-    if unknown := [dim for dim in selection if dim not in dims]:
+    x: str, y: str | None, x_var: str | None, y_var: str | None, selection: dict[Hashable, str | slice]
+) -> tuple[list[xr.DataArray], list[dict[Hashable, Hashable]]]:
+    """Each input with the part of the selection that applies to it, and the coordinates which that meant."""
+    from dcopula.io.reading import find_sources, open_selected
+
+    inputs, meant = [], []
+    for path, variable, option in ((x, x_var, "--x-var"), (y or x, y_var, "--y-var")):
+        with choosing_with(option):
+            array, own = open_selected(find_sources(path, None), variable, selection, lenient=True)
+        inputs.append(array)
+        meant.append(own)
+    if unknown := [key for key in selection if not any(key in own for own in meant)]:
+        dims = {str(dim): None for array in inputs for dim in array.dims}
         raise ValueError(f"Cannot select along {unknown[0]}: the inputs' dimensions are {', '.join(dims)}.")
-    return [opened(*each, sel=_own(selection, array)) for each, array in zip(wanted, inputs, strict=True)]
+    return inputs, meant
+
+
+def _places(inputs: list[xr.DataArray], meant: list[dict[Hashable, Hashable]]) -> list[str]:
+    """Where the nearest point is, in each input."""
+    from dcopula.labels.grid_matching import role
+
+    lines = []
+    for label, array, own in zip("XY", inputs, meant, strict=True):
+        points = [
+            f"{name}={array[name].item():g}"
+            for name in own.values()
+            if role(array, name) in ("latitude", "longitude")
+            and name in array.coords
+            and not array[name].ndim
+        ]
+        lines += [f"{label} is at   {', '.join(points)}"] if points else []
+    return lines
 
 
 def summary(result: xr.Dataset) -> str:
@@ -139,22 +175,18 @@ def _range(values: Any) -> str:
     return f"{values.min():.3f} to {values.max():.3f}, mean {values.mean():.3f}"
 
 
-def _selection(text: str) -> tuple[str, str]:
-    dim, equals, label = (part.strip() for part in text.partition("="))
-    if not (dim and equals and label):
-        raise click.ClickException(f"--sel takes DIM=LABEL, such as level=1000, not {text!r}.")
-    return dim, label
-
-
-def _own(selection: dict[str, str], array: xr.DataArray) -> dict[Hashable, Any]:
-    """The part of the selection that applies to `array`, with labels of its coordinates' types."""
-    own: dict[Hashable, Any] = {}
-    for dim, text in selection.items():
-        if dim in array.dims:
-            numeric = array[dim].dtype.kind in "fiu"
-            try:
-                ends = [float(end) if numeric and end else end or None for end in text.split(":")]
-            except ValueError:
-                raise ValueError(f"--sel {dim} takes a number or FROM:TO, not {text!r}.") from None
-            own[dim] = slice(*ends) if len(ends) == 2 else ends[0] if len(ends) == 1 else text
-    return own
+def _selection(texts: tuple[str, ...]) -> dict[Hashable, str | slice]:
+    """Labels stay text, since only the input says whether they are numbers, dates or names."""
+    selection: dict[Hashable, str | slice] = {}
+    for text in texts:
+        dim, equals, label = (part.strip() for part in text.partition("="))
+        # In a date, a colon may belong to the time of day.
+        ends = re.split(r"^:|:(?=\d{4}|$)" if re.search(r"\d-\d+[T ]\d", label) else ":", label)
+        if not (dim and equals and label) or len(ends) > 2:
+            raise click.ClickException(
+                f"--sel takes DIM=LABEL or DIM=FROM:TO, such as level=1000, not {text!r}."
+            )
+        if dim in selection:
+            raise click.ClickException(f"--sel names {dim} twice. Give one label, or a range as FROM:TO.")
+        selection[dim] = slice(*(end.strip() or None for end in ends)) if len(ends) == 2 else label
+    return selection

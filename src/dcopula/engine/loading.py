@@ -4,7 +4,7 @@ import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import dask.array as da
 import numpy as np
@@ -20,16 +20,26 @@ _CHUNK_VALUES = 2**22
 _MOST_NAMED = 4
 
 
+class Unpack(Protocol):
+    """Turns a block of stored numbers into values of `dtype`."""
+
+    @property
+    def dtype(self) -> np.dtype: ...
+
+    def __call__(self, block: np.ndarray) -> np.ndarray: ...
+
+
 class _Stored:
     """A lazily indexed variable that names its file when a read fails."""
 
-    def __init__(self, variable: xr.Variable, source: Source, name: str) -> None:
-        self.variable, self.source, self.name = variable, source, name
-        self.shape, self.ndim, self.dtype = variable.shape, variable.ndim, variable.dtype
+    def __init__(self, variable: xr.Variable, source: Source, name: str, unpack: Unpack | None) -> None:
+        self.variable, self.source, self.name, self.unpack = variable, source, name, unpack
+        self.shape, self.ndim, self.dtype = variable.shape, variable.ndim, (unpack or variable).dtype
 
     def __getitem__(self, key: Any) -> np.ndarray:
         try:
-            return self.variable[key].values.astype(self.dtype, copy=False)
+            block = self.variable[key].values
+            return self.unpack(block) if self.unpack else block.astype(self.dtype, copy=False)
         except MemoryError:
             raise
         except Exception as error:
@@ -61,6 +71,7 @@ def lazy_array(
     source: Source,
     name: str,
     *identity: object,
+    unpack: Unpack | None = None,
 ) -> da.Array:
     """Stored chunks are joined, along the first axis first, and never split: each is decoded once."""
     values = min(resources().values_per_task(BYTES_PER_STEP), _CHUNK_VALUES)
@@ -74,7 +85,7 @@ def lazy_array(
         )
     info = source.fs.info(source.path)
     token = tokenize(source.identity, name, chunks, *map(info.get, ("size", "mtime", "ETag")), *identity)
-    stored_variable = _Stored(variable, source, name)
+    stored_variable = _Stored(variable, source, name, unpack)
     return da.from_array(
-        stored_variable, chunks, f"open-{token}", meta=np.empty((0,) * variable.ndim, variable.dtype)
+        stored_variable, chunks, f"open-{token}", meta=np.empty((0,) * variable.ndim, stored_variable.dtype)
     )

@@ -1,19 +1,21 @@
-"""Opens one variable of a Zarr store, a NetCDF file or many files, lazily."""
+"""Opens one variable of a file, a store or many of them, lazily."""
 
 import glob
 import os
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import xarray as xr
 
 from dcopula.engine.loading import lazy_array
 from dcopula.engine.sources import Source, without_secrets
-from dcopula.io.selecting import select
+from dcopula.io.describing import data_names, labelled
+from dcopula.io.formats import grouped_variables, open_stored
+from dcopula.io.joining import in_order, joined
+from dcopula.io.selecting import Positions, meant_by, positions_of, stored_chunks
+from dcopula.io.unpacking import Unpacking
 from dcopula.labels.arguments import listing
 from dcopula.labels.calendars import date_dims
-from dcopula.labels.grid_matching import on_grid_of
 from dcopula.labels.lattice import with_box_size
 
 PathLike = str | os.PathLike[str]
@@ -35,17 +37,21 @@ def open(
     box_size: float | Sequence[float] | None = None,
     storage_options: Mapping[str, Any] | None = None,
 ) -> xr.DataArray:
-    """Open one variable lazily. A time stamp on the end of its bounds is moved to their middle.
+    """Open one variable lazily, with its steps in the order of their dates.
+
+    Packed values are unpacked and missing ones become NaN. A time stamp on the end of its bounds is moved to
+    their middle.
 
     Parameters
     ----------
     path
-        A Zarr store or a NetCDF file, as a path or an fsspec URL; or a glob or a list of them, which are
-        joined along time.
+        A Zarr store, zipped or not, or a NetCDF, HDF5, GRIB or .npy file, as a path or an fsspec URL; or a
+        glob or a list of them, which are joined along time.
     variable
-        Its name, which may be left out if there is only one.
+        Its name, which may be left out if there is only one. In a group of an HDF5 file: "group/name".
     sel
-        Labels or slices to select, by dimension.
+        Labels or slices to select, by dimension. "time", "lat", "lon" and "level" find theirs under any name.
+        A latitude or a longitude, in either convention, selects the nearest cell or station.
     box_size
         The side of a field's box, or one per dimension. It sets the spatial coordinates.
     storage_options
@@ -57,13 +63,8 @@ def open(
     >>> dc.open("air.nc", sel={"lat": 30}).dims
     ('time', 'lon')
     """
-    sources = find_sources(path, storage_options)
-    parts = [_open_one(source, variable, sel or {}) for source in sources]
-    array = parts[0] if len(parts) == 1 else _joined(parts, sources)
-    if box_size is not None:
-        array = with_box_size(array, box_size)
-    array.encoding = {"inputs": [source.url for source in sources if source.is_local]}
-    return array
+    array, _ = open_selected(find_sources(path, storage_options), variable, sel or {})
+    return array if box_size is None else with_box_size(array, box_size)
 
 
 def find_sources(
@@ -85,73 +86,77 @@ def find_sources(
     return sources
 
 
-def _open_one(source: Source, variable: str | None, sel: Mapping[Hashable, Any]) -> xr.DataArray:
-    dataset = open_dataset(source)
-    name = _chosen(dataset, variable, source.url.rsplit("/", 1)[-1])
-    array, stored_chunks = select(_centred(dataset)[name], sel)
-    lazy = lazy_array(array.variable, stored_chunks, source, name, sel)
-    coords = {key: coord.variable.compute() for key, coord in array.coords.items()}
-    return xr.DataArray(lazy, coords, array.dims, name, array.attrs)
+def open_selected(
+    sources: list[Source], variable: str | None, sel: Mapping[Hashable, Any], lenient: bool = False
+) -> tuple[xr.DataArray, dict[Hashable, Hashable]]:
+    """The array, and the coordinate that each key of `sel` meant. If `lenient`, a key may mean none."""
+    files = [source.path.rstrip("/").rsplit("/", 1)[-1].partition("?")[0] for source in sources]
+    if len(set(files)) < len(files):
+        files = [source.url for source in sources]
+    parts = []
+    meant: dict[Hashable, Hashable] = {}
+    in_time: dict[Hashable, Any] = {}
+    for source, file in zip(sources, files, strict=True):
+        stored = _stored(source, variable, file)
+        own = {key: name for key in sel if (name := meant_by(stored, key)) is not None}
+        # A span of time may leave nothing of one file among many, so it waits until they are joined.
+        if len(sources) > 1:
+            in_time |= {key: sel[key] for key in sel if key == "time" or own.get(key) in date_dims(stored)}
+        now = {key: sel[key] for key in sel if key not in in_time and (key in own or not lenient)}
+        parts.append(_lazy(stored, now, source, variable, file))
+        meant = own | meant
+    array = parts[0]
+    if len(parts) > 1:
+        array = joined(parts, files)
+        array = array.isel(positions_of(array, in_time))
+        meant |= {key: date_dims(parts[0])[0] if date_dims(parts[0]) else key for key in in_time}
+    array.encoding = {"inputs": [source.url for source in sources if source.is_local]}
+    return array, meant
 
 
 def open_dataset(source: Source, group: str | None = None) -> xr.Dataset:
-    options: dict[str, Any] = {"decode_coords": "all", "decode_timedelta": False, "cache": False}
-    options |= {"group": group} if group else {}
+    """A whole group, as xarray decodes it."""
+    return xr.decode_cf(open_stored(source, group), decode_timedelta=False)
+
+
+def _stored(source: Source, variable: str | None, file: str) -> xr.DataArray:
+    """The variable that is meant, unread."""
+    group, _, name = (variable or "").strip("/").rpartition("/")
+    dataset = open_stored(source, variable=variable)
+    if name not in dataset.variables or group:
+        offered = data_names(dataset)
+        offered += grouped_variables(source) if variable or not offered else []
+        if variable is None and len(offered) != 1:
+            raise VariableError(f"{file} has {len(offered)} variables: {listing(offered)}.")
+        if variable is not None and variable.strip("/") not in offered:
+            raise VariableError(f'No variable "{variable}" in {file}. It has: {listing(offered)}.')
+        group, _, name = (variable or offered[0]).strip("/").rpartition("/")
+        dataset = open_stored(source, group) if group else dataset
+    found = dataset.variables[name]
+    if found.dtype.kind not in "fiub" or not found.ndim or not found.size:
+        raise VariableError(
+            f'"{name}" in {file} is no array of real numbers: it has {found.size:,} of type {found.dtype}.'
+        )
     try:
-        if source.fs.isdir(source.path):
-            store = source.path if source.is_local else source.fs.get_mapper(source.path)
-            return xr.open_dataset(store, engine="zarr", consolidated=False, **options)
-        # Each open file keeps what it has read ahead, by default 50 MB, and a glob can match hundreds.
-        file = source.path if source.is_local else source.fs.open(source.path, block_size=2**20)
-        return xr.open_dataset(file, **options)
-    except (OSError, ValueError, KeyError) as error:
-        reason = without_secrets(error).splitlines()[0].split(". ")[0].rstrip(".")
-        reason = "its format is unknown" if "did not find a match" in reason else reason
-        raise OSError(f"Cannot open {source.url} as a whole Zarr store or NetCDF file: {reason}.") from None
+        return labelled(dataset, name)
+    except ValueError as error:
+        raise ValueError(f"In {file}, {error}") from None
 
 
-def _chosen(dataset: xr.Dataset, variable: str | None, file: str) -> str:
-    offered = [str(name) for name, array in dataset.data_vars.items() if array.ndim]
-    if variable is None and len(offered) == 1:
-        return offered[0]
-    if variable not in offered:
-        found = (
-            f"{file} has {len(offered)} variables"
-            if variable is None
-            else f'No variable "{variable}" in {file}. It has'
-        )
-        raise VariableError(f"{found}: {listing(offered)}.")
-    return str(variable)
-
-
-def _centred(dataset: xr.Dataset) -> xr.Dataset:
-    """A mean stamped with the end of its period would count as the next period."""
-    for dim in date_dims(dataset):
-        time = dataset[dim]
-        if (bounds := time.encoding.get("bounds")) in dataset.variables:
-            ends = dataset[bounds].transpose(dim, ...).values
-            start, stop = ends.min(axis=1), ends.max(axis=1)
-            if (at_end := (time.values == stop) & (start < stop)).any():
-                stamps = np.where(at_end, start + (stop - start) / 2, time.values)
-                dataset = dataset.assign_coords({dim: (dim, stamps, time.attrs)})
-    return dataset
-
-
-def _joined(parts: list[xr.DataArray], sources: list[Source]) -> xr.DataArray:
-    """The files' arrays along time, in the order of their dates and on the first one's grid."""
-    first, dated = parts[0], date_dims(parts[0])
-    names = [source.url.rsplit("/", 1)[-1] for source in sources]
-    if len(dated) != 1:
-        raise ValueError(
-            f"Several files are joined along time, but {names[0]} has only: {listing(first.dims)}."
-        )
-    grid = first.isel({dated[0]: 0}, drop=True)
-    for place, (part, name) in enumerate(zip(parts, names, strict=True)):
-        kinds = [(each.name, each.attrs.get("units"), sorted(map(str, each.dims))) for each in (first, part)]
-        if kinds[0] != kinds[1]:
-            raise ValueError(
-                f"{names[0]} and {name} differ in variable, units or dimensions: {kinds[0]}, {kinds[1]}."
-            )
-        parts[place] = on_grid_of(grid, part, (names[0], name))
-    parts.sort(key=lambda part: part[dated[0]].values.min())
-    return xr.concat(parts, dated[0], coords="minimal", compat="override", join="override")
+def _lazy(
+    stored: xr.DataArray, sel: Mapping[Hashable, Any], source: Source, variable: str | None, file: str
+) -> xr.DataArray:
+    # Serial correlation and events take the steps as they come, and a span of dates needs them in order too.
+    order: Positions = {
+        dim: in_order(stored[dim], [file])
+        for dim in date_dims(stored)
+        if not (stored.indexes[dim].is_monotonic_increasing and stored.indexes[dim].is_unique)
+    }
+    array = stored.isel(order) if order else stored
+    positions = positions_of(array, sel)
+    array = array.isel(positions) if positions else array
+    chunks, unpack = stored_chunks(stored, order, positions), Unpacking(stored.variable)
+    data = lazy_array(array.variable, chunks, source, str(array.name), variable, positions, unpack=unpack)
+    array = array.copy(deep=False, data=data)
+    array.attrs, array.encoding = unpack.attrs, {}
+    return array

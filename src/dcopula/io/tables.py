@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import zipfile
 from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
@@ -13,9 +14,12 @@ import pandas as pd
 from dcopula.labels.arguments import listing
 
 MOST_BYTES = 100 * 10**6
+MOST_UNPACKED_BYTES = 500 * 10**6  # of a workbook, which is zipped
 
 _MISSING = {"", "na", "nan", "n/a", "#n/a", "null", "none"}
 _LINES_TO_LOOK_AT = 200
+_NO_ROWS = ("# ", "```")
+_SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average|median|summe|gesamt|mittelwert|moyenne):?")
 
 
 def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -51,12 +55,22 @@ def read_columns(path: str, x: str | None, y: str | None, decimal: str | None = 
     cells = [[_tidy(row.cells[k]) if k < len(row.cells) else "" for row in body] for k in chosen]
     decimal = decimal or ("." if delimiter is None else _decimal_mark(cells, body, delimiter))
     values = [_numbers(column, body, names[k], decimal) for column, k in zip(cells, chosen, strict=True)]
+    _refuse_summaries(body, values, path)
     return Columns([names[k] for k in chosen], *values)
 
 
 def _rows(file: Path) -> tuple[list[_Row], str | None]:
     """The rows that are not empty, and what separates their cells; None in a workbook."""
     if file.suffix.lower() == ".xlsx":
+        if not zipfile.is_zipfile(file):
+            raise ValueError(
+                f"{file} is no whole workbook. Save it again as .xlsx, or name it .csv if it is text."
+            )
+        with zipfile.ZipFile(file) as workbook:
+            if sum(part.file_size for part in workbook.infolist()) > MOST_UNPACKED_BYTES:
+                raise ValueError(
+                    f"{file} unpacks to over {MOST_UNPACKED_BYTES // 10**6} MB. Save the two columns as CSV."
+                )
         sheet = pd.read_excel(file, header=None, dtype=str, keep_default_na=False)
         numbered, delimiter = enumerate(sheet.to_numpy().tolist(), 1), None
     else:
@@ -68,7 +82,7 @@ def _rows(file: Path) -> tuple[list[_Row], str | None]:
         delimiter = max("\t;,| ", key=lambda candidate: _evenness(head, candidate))
         numbered = enumerate(csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True), 1)
     stripped = (_Row(number, [cell.strip() for cell in cells]) for number, cells in numbered)
-    return [row for row in stripped if any(row.cells) and not row.cells[0].startswith("# ")], delimiter
+    return [row for row in stripped if any(row.cells) and not row.cells[0].startswith(_NO_ROWS)], delimiter
 
 
 def _evenness(lines: list[str], delimiter: str) -> tuple[bool, bool, int]:
@@ -191,5 +205,22 @@ def _numbers(cells: list[str], body: list[_Row], name: str, decimal: str) -> np.
             raise ValueError(
                 f'Row {body[k].number} has {cell[:40]!r} under "{name}", which is no number. '
                 "Mend it, or leave the cell empty if the value is missing."
+                + " If the row gives units, remove it."
+                * (k == 0)
             )
     return values
+
+
+def _refuse_summaries(body: list[_Row], columns: list[np.ndarray], path: str) -> None:
+    """A row of totals would pass for the most extreme pair, in both columns at once."""
+    for k in range(max(len(body) - 5, 1), len(body)):
+        # A word that also stands in the first row is a category.
+        named = any(_SUMMARY.fullmatch(_key(cell)) and cell not in body[0].cells for cell in body[k].cells)
+        summed = k >= 10 and all(_is_sum(column[k], column[:k]) for column in columns)
+        if (named or summed) and all(np.isfinite(column[k]) for column in columns):
+            raise ValueError(f"Row {body[k].number} of {path} sums up the rows above it. Remove it.")
+
+
+def _is_sum(value: float, above: np.ndarray) -> bool:
+    above = above[np.isfinite(above)]
+    return bool(abs(value) > np.abs(above).max(initial=0) and np.isclose(value, above.sum(), rtol=1e-4))

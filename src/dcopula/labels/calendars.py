@@ -1,6 +1,7 @@
 """Dates on any CF calendar: which dimension holds them, and how far apart they are."""
 
 from collections.abc import Hashable, Sequence
+from datetime import timedelta
 from functools import cached_property
 from typing import TypeAlias
 
@@ -14,6 +15,8 @@ from dcopula.labels.arguments import listing
 Dim: TypeAlias = Hashable | Sequence[Hashable]
 
 _DAY = 86_400
+# Stamps decoded from floats fall a hair short of midnight or the hour.
+_HALF_SECOND = timedelta(milliseconds=500)
 _MONTH_STARTS = np.cumsum([0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31])
 
 
@@ -22,7 +25,7 @@ def holds_dates(array: xr.DataArray | xr.Dataset, dim: Hashable) -> bool:
         return False
     stamps = array.coords.variables[dim]
     return stamps.dtype.kind == "M" or (
-        stamps.dtype.kind == "O" and isinstance(stamps.values[0], cftime.datetime)
+        stamps.dtype.kind == "O" and isinstance(next(stamps.values.flat, None), cftime.datetime)
     )
 
 
@@ -60,8 +63,7 @@ class Timeline:
         if values.dtype.kind == "M":
             if np.isnat(values).any():
                 raise ValueError(f"{stamps.name} has steps without a date (NaT). Drop those steps first.")
-            # Stamps decoded from floats fall a hair short of midnight or the hour.
-            seconds = (values + np.timedelta64(500, "ms")).astype("datetime64[s]")
+            seconds = (values + np.timedelta64(_HALF_SECOND)).astype("datetime64[s]")
             days, months = seconds.astype("datetime64[D]"), seconds.astype("datetime64[M]")
             self.month = months.astype(np.int64) + 1970 * 12
             self.day = (days - months).astype(np.int64)
@@ -70,7 +72,7 @@ class Timeline:
         else:
             fields = [
                 (12 * t.year + t.month - 1, t.day - 1, t.toordinal(), t.hour, t.minute, t.second)
-                for t in values
+                for t in (t + _HALF_SECOND if t.microsecond else t for t in values)
             ]
             self.month, self.day, ordinal, *clock = np.array(fields).T
             self.second = np.dot([3600, 60, 1], clock)
@@ -125,7 +127,7 @@ class Timeline:
         return self.month // 12 + (self.day_of_year() + self.second / _DAY) / self.days_in_year
 
     def without_gap(self) -> np.ndarray:
-        """Of each step but the first, whether it comes straight after the one before. They must be in order."""
+        """Of each step but the first, whether it follows the one before at once. They must be in order."""
         return np.diff(self._elapsed) < 1.5 * self.step * _DAY
 
     def day_of_year(self) -> np.ndarray:

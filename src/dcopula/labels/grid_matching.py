@@ -1,8 +1,8 @@
 """Puts one input on the grid of another, where they differ only in names, order or convention."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import xarray as xr
@@ -26,12 +26,15 @@ _REMEDY = "Select or regrid one of them, for instance with y.interp_like(x)."
 
 def role(array: xr.DataArray | xr.Dataset, name: Hashable) -> str | None:
     """Whether a dimension or coordinate is a latitude, a longitude or a level, by CF's marks or its name."""
-    attrs = array.coords.variables[name].attrs if name in array.coords else {}
+    return role_of(name, array.coords.variables[name].attrs if name in array.coords else {})
+
+
+def role_of(name: Hashable, attrs: Mapping[Any, Any]) -> str | None:
+    standard, units = str(attrs.get("standard_name")), str(attrs.get("units")).lower()
+    if standard in ("grid_latitude", "grid_longitude"):  # about a rotated pole
+        return None
     for found, names in _NAMES.items():
-        marked = attrs.get("standard_name") == found or str(attrs.get("units")).lower() in _UNITS.get(
-            found, ()
-        )
-        if marked or str(name).lower() in names:
+        if standard == found or units in _UNITS.get(found, ()) or str(name).lower() in names:
             return found
     return None
 
@@ -40,7 +43,8 @@ def on_grid_of(x: xr.DataArray, y: Labelled, names: tuple[str, str], skip: Hasha
     """`y` with x's dimension names, order of cells and coordinates. The dimension `skip` matches already."""
     y = _with_dims_of(x, y, names)
     shared = [dim for dim in x.dims if dim in y.dims]
-    y = take(y, {dim: _order(x, y, dim, names) for dim in shared if dim != skip})
+    orders = {dim: _order(x, y, dim, names) for dim in shared if dim != skip}
+    y = take(y, {dim: order for dim, order in orders.items() if order is not None})
     y = _with_places_checked(x, y, shared, names)
     labels = {
         name: x.coords[name].variable
@@ -93,20 +97,56 @@ def _with_dims_of(x: xr.DataArray, y: Labelled, names: tuple[str, str]) -> Label
 def _same_axis(x: xr.DataArray, ours: Hashable, y: Labelled, theirs: Hashable) -> bool:
     if role(x, ours) and role(y, theirs):
         return role(x, ours) == role(y, theirs)
+    if (place := _axis_of_places(x, ours)) and place == _axis_of_places(y, theirs):
+        return True  # the places themselves are compared later
     labelled = ours in x.coords and theirs in y.coords
     return labelled and _positions(x[ours].values, y[theirs].values, False) is not None
 
 
-def _order(x: xr.DataArray, y: Labelled, dim: Hashable, names: tuple[str, str]) -> np.ndarray:
-    """Where each of x's cells along `dim` is in y."""
-    if dim in x.coords and dim in y.coords:
-        circular = "longitude" in (role(x, dim), role(y, dim))
-        order = _positions(x[dim].values, y[dim].values, circular)
-    else:
-        order = np.arange(x.sizes[dim]) if x.sizes[dim] == y.sizes[dim] else None
+def _axis_of_places(array: xr.DataArray | xr.Dataset, dim: Hashable) -> tuple[int, tuple[int, ...]] | None:
+    """Which axis `dim` is of the latitudes of a curvilinear grid or of stations, and their shape."""
+    for name, coord in array.coords.variables.items():
+        if name not in array.dims and dim in coord.dims and role(array, name) == "latitude":
+            return coord.dims.index(dim), coord.shape
+    return None
+
+
+def _order(x: xr.DataArray, y: Labelled, dim: Hashable, names: tuple[str, str]) -> np.ndarray | None:
+    """Where each of x's cells along `dim` is in y; None if they are paired as they come."""
+    key = _identifier(x, y, dim)
+    if key not in x.coords or key not in y.coords:
+        if x.sizes[dim] != y.sizes[dim]:
+            raise ValueError(
+                f"The grids differ along {dim}: {names[0]} has {x.sizes[dim]:,} values, "
+                f"and {names[1]} has {y.sizes[dim]:,}. {_REMEDY}"
+            )
+        return None
+    # Air at 2 m may be paired with wind at 10 m, whether or not the heights have a dimension.
+    if x.sizes[dim] == y.sizes[dim] == 1 and _is_vertical(x, dim):
+        return None
+    order = _positions(x[key].values, y[key].values, "longitude" in (role(x, key), role(y, key)))
     if order is None:
-        raise ValueError(_difference(dim, names, x[dim].values, y[dim].values))
+        raise ValueError(_difference(key, names, x[key].values, y[key].values))
     return order
+
+
+def _identifier(x: xr.DataArray, y: Labelled, dim: Hashable) -> Hashable:
+    """The coordinate that tells the cells along `dim` apart. Stations often have their names beside it."""
+    theirs = y.coords.variables
+    for name, coord in x.coords.variables.items():
+        if name in theirs and coord.dims == theirs[name].dims == (dim,):
+            in_memory = coord.chunks is None and theirs[name].chunks is None
+            marked = "cf_role" in coord.attrs
+            unlabelled = dim not in x.coords or dim not in y.coords
+            if in_memory and (marked or (unlabelled and coord.dtype.kind in "OSUT")):
+                return name
+    return dim
+
+
+def _is_vertical(array: xr.DataArray, dim: Hashable) -> bool:
+    attrs = array[dim].attrs
+    marked = attrs.get("axis") == "Z" or "positive" in attrs
+    return marked or role(array, dim) == "level" or str(dim).lower() in ("height", "depth")
 
 
 def _positions(ours: np.ndarray, theirs: np.ndarray, circular: bool) -> np.ndarray | None:
