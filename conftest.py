@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import xarray as xr
+from matplotlib import pyplot
 
 import dcopula as dc
 from tests.generated import climate
@@ -14,3 +15,4 @@ def _example_names(request, doctest_namespace):
         x, y = climate()
         doctest_namespace.update(np=np, xr=xr, dc=dc, x=x, y=y)
         request.getfixturevalue("monkeypatch").chdir(request.getfixturevalue("tmp_path"))
+        request.addfinalizer(lambda: pyplot.close("all"))

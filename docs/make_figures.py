@@ -27,7 +27,8 @@ def sweep_figure(path: Path) -> Figure:
     cell.set_title("The marked cell, 30°N 132.5°W", pad=22)
     _credit(
         figure,
-        "Data: US Navy Fleet Numerical Oceanography Center, distributed by NOAA PMEL. Coastlines: GSHHG.",
+        "Data: US Navy Fleet Numerical Oceanography Center, distributed by NOAA PMEL. "
+        "Coastlines: Natural Earth.",
     )
     return figure
 
