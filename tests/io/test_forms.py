@@ -195,6 +195,9 @@ FORMS = {
 #: These change the grid, which the result takes from x.
 FORMS_OF_Y = {
     "other names": netcdf(lambda array: array.rename(lat="latitude", lon="X").T),
+    "a stale range of longitudes": netcdf(
+        lambda array: array.assign_coords(lon=array.lon.assign_attrs(valid_range=[-180.0, 180.0]))
+    ),
     "southward": netcdf(lambda array: array[:, ::-1]),
     "±180": netcdf(lambda array: array.assign_coords(lon=(array.lon + 180) % 360 - 180).sortby("lon")),
     "a level": netcdf(lambda array: array.expand_dims(level=[850])),
@@ -267,6 +270,13 @@ def test_a_netcdf3_file_cut_short(tmp_path):
 def test_time_units_that_give_no_dates(tmp_path):
     with pytest.raises(ValueError, match=r'In air\.nc, time has the units "days since the start"'):
         dc.open(netcdf(timed(MONTHS, "days since the start"))(X, tmp_path / "air.nc"))
+
+
+def test_a_variable_of_grib_by_name(tmp_path):
+    path = grib(X[:3], tmp_path / "air.grib")
+    np.testing.assert_array_equal(dc.open(path, "t", sel={"lat": 0}), X[:3, 1])
+    with pytest.raises(ValueError, match=r'No variable "tas" in air\.grib\. It has: t\.'):
+        dc.open(path, "tas")
 
 
 def test_grib_with_two_forecasts_of_one_time(tmp_path):

@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from dcopula.io.dates import as_dates, counts_time
-from dcopula.io.unpacking import Unpacking
+from dcopula.io.unpacking import VALID_RANGE, Unpacking
 from dcopula.labels.grid_matching import role_of
 
 #: The attributes by which CF's variables name others.
@@ -98,6 +98,8 @@ def _bounds(stored: xr.Dataset, name: Hashable) -> np.ndarray | None:
 def _values(stored: xr.Variable, dims: tuple[Hashable, ...]) -> xr.Variable:
     values, attrs = stored.values, _without_references(stored)
     if values.dtype.kind in "fiu":
+        # A range outlives a change of the longitudes' convention, and would blank half of them.
+        attrs = {key: value for key, value in attrs.items() if key not in VALID_RANGE}
         unpack = Unpacking(xr.Variable(stored.dims, values, attrs))
         return xr.Variable(dims, unpack(values), unpack.attrs)
     if values.dtype.kind == "S":

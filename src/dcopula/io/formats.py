@@ -13,6 +13,13 @@ from dcopula.engine.sources import Source, without_secrets
 
 _RAW: dict[str, Any] = {"decode_cf": False, "cache": False, "create_default_indexes": False}
 _SIGNATURES = {b"CDF": "NetCDF-3", b"\x89HDF": "HDF5", b"PK": "zip", b"GRIB": "GRIB", b"\x93NUMPY": ".npy"}
+_UNNAMED = "it needs a group of arrays with named dimensions, as xarray's to_zarr writes"
+#: By the words in a library's error.
+_PLAINER = {
+    "did not find a match": "its format is unknown",
+    "An array already exists": _UNNAMED,
+    "Zarr object is missing": _UNNAMED,
+}
 
 
 def open_stored(source: Source, group: str | None = None, variable: str | None = None) -> xr.Dataset:
@@ -35,7 +42,7 @@ def open_stored(source: Source, group: str | None = None, variable: str | None =
         return dataset
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
         reason = without_secrets(error).partition("\n")[0].split(". ")[0].rstrip(".")
-        reason = "its format is unknown" if "did not find a match" in reason else reason
+        reason = next((plain for words, plain in _PLAINER.items() if words in reason), reason)
         raise OSError(
             f"Cannot open {source.url} as a whole Zarr store or NetCDF, HDF5, GRIB or .npy file: {reason}."
         ) from None

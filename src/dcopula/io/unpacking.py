@@ -11,7 +11,8 @@ import numpy as np
 import xarray as xr
 
 _MARKS = ("_FillValue", "missing_value")
-_USED = (*_MARKS, "_Unsigned", "scale_factor", "add_offset", "valid_range", "valid_min", "valid_max")
+VALID_RANGE = ("valid_range", "valid_min", "valid_max")
+_USED = (*_MARKS, *VALID_RANGE, "_Unsigned", "scale_factor", "add_offset", "dtype")
 _NEVER_WRITTEN = 9.969209968386869e36  # NetCDF's default fill for floats
 
 
