@@ -111,3 +111,11 @@ def test_tables_past_the_limits_are_refused_unread(tmp_path, monkeypatch):
     monkeypatch.setattr("dcopula.io.tables.MOST_UNPACKED_BYTES", (tmp_path / "table.xlsx").stat().st_size)
     with pytest.raises(ValueError, match="unpacks to over"):
         read_columns(tmp_path / "table.xlsx", None, None)
+
+
+def test_a_workbook_with_notes_errors_and_numbers_as_text(tmp_path):
+    typed = FRAME.map(lambda value: "#N/A" if np.isnan(value) else str(value).replace(".", ","))
+    with pd.ExcelWriter(tmp_path / "table.xlsx") as workbook:
+        pd.DataFrame({"notes": ["See the next sheet"]}).to_excel(workbook, sheet_name="About", index=False)
+        typed.to_excel(workbook, sheet_name="Data", index=False)
+    np.testing.assert_array_equal(read_columns(tmp_path / "table.xlsx", None, None)[1:], FRAME.T)

@@ -53,7 +53,7 @@ def read_columns(path: str, x: str | None, y: str | None, decimal: str | None = 
     names, body = _split_header(rows, [name for name in (x, y) if name], path)
     chosen = _choose(names, body, x, y, path)
     cells = [[_tidy(row.cells[k]) if k < len(row.cells) else "" for row in body] for k in chosen]
-    decimal = decimal or ("." if delimiter is None else _decimal_mark(cells, body, delimiter))
+    decimal = decimal or _decimal_mark(cells, body, delimiter)
     values = [_numbers(column, body, names[k], decimal) for column, k in zip(cells, chosen, strict=True)]
     _refuse_summaries(body, values, path)
     return Columns([names[k] for k in chosen], *values)
@@ -62,17 +62,7 @@ def read_columns(path: str, x: str | None, y: str | None, decimal: str | None = 
 def _rows(file: Path) -> tuple[list[_Row], str | None]:
     """The rows that are not empty, and what separates their cells; None in a workbook."""
     if file.suffix.lower() == ".xlsx":
-        if not zipfile.is_zipfile(file):
-            raise ValueError(
-                f"{file} is no whole workbook. Save it again as .xlsx, or name it .csv if it is text."
-            )
-        with zipfile.ZipFile(file) as workbook:
-            if sum(part.file_size for part in workbook.infolist()) > MOST_UNPACKED_BYTES:
-                raise ValueError(
-                    f"{file} unpacks to over {MOST_UNPACKED_BYTES // 10**6} MB. Save the two columns as CSV."
-                )
-        sheet = pd.read_excel(file, header=None, dtype=str, keep_default_na=False)
-        numbered, delimiter = enumerate(sheet.to_numpy().tolist(), 1), None
+        numbered, delimiter = enumerate(_sheet(file), 1), None
     else:
         # Only the names can hold more than ASCII, so another code page costs no number.
         text = file.read_text("utf-8-sig", errors="replace")
@@ -83,6 +73,25 @@ def _rows(file: Path) -> tuple[list[_Row], str | None]:
         numbered = enumerate(csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True), 1)
     stripped = (_Row(number, [cell.strip() for cell in cells]) for number, cells in numbered)
     return [row for row in stripped if any(row.cells) and not row.cells[0].startswith(_NO_ROWS)], delimiter
+
+
+def _sheet(file: Path) -> list[list[str]]:
+    """The first sheet that has numbers. Those before it hold notes."""
+    if not zipfile.is_zipfile(file):
+        raise ValueError(f"{file} is no whole workbook. Save it again, or name it .csv if it is text.")
+    with zipfile.ZipFile(file) as archive:
+        if sum(part.file_size for part in archive.infolist()) > MOST_UNPACKED_BYTES:
+            raise ValueError(
+                f"{file} unpacks to over {MOST_UNPACKED_BYTES // 10**6} MB. Save the two columns as CSV."
+            )
+    with pd.ExcelFile(file, engine="openpyxl") as workbook:
+        for name in workbook.sheet_names:
+            # pandas gives NaN for a formula's error, such as #N/A.
+            sheet = pd.read_excel(workbook, name, header=None, dtype=str, keep_default_na=False).fillna("")
+            rows = sheet.to_numpy().tolist()
+            if any(_count_numbers(row) > 1 for row in rows):
+                return rows
+    return []
 
 
 def _evenness(lines: list[str], delimiter: str) -> tuple[bool, bool, int]:
@@ -174,7 +183,7 @@ def _is_numeric(body: list[_Row], column: int) -> bool:
     return 2 * _count_numbers(present) > len(present)
 
 
-def _decimal_mark(columns: list[list[str]], body: list[_Row], delimiter: str) -> str:
+def _decimal_mark(columns: list[list[str]], body: list[_Row], delimiter: str | None) -> str:
     """The mark under which most cells are numbers. 1,234 alone could be either."""
     marked = [
         (row, cell)
