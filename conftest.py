@@ -15,4 +15,5 @@ def _example_names(request, doctest_namespace):
         x, y = climate()
         doctest_namespace.update(np=np, xr=xr, dc=dc, x=x, y=y)
         request.getfixturevalue("monkeypatch").chdir(request.getfixturevalue("tmp_path"))
-        request.addfinalizer(lambda: pyplot.close("all"))
+    yield
+    pyplot.close("all")

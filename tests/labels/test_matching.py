@@ -85,3 +85,9 @@ def test_anything_else_is_an_error_that_shows_both(spoil, message):
     x, y = climate(60)
     with pytest.raises(ValueError, match=message):
         dc.align(x, spoil(y))
+
+
+def test_stacked_dimensions():
+    x, y = climate(60)
+    found = dc.sweep(*(array.stack(cell=["lat", "lon"]) for array in (x, y)))
+    xr.testing.assert_equal(found.theta.unstack(), dc.sweep(x, y).theta)

@@ -60,8 +60,8 @@ _COLUMNS = {
 def field(path: str, other: str | None, smooth: float | None, window: str, **options: Any) -> None:
     """Measure the pair copula of a field.
 
-    FIELD is a Zarr store, a NetCDF file or a URL. With --cells it holds particles: a store with positions, or
-    a Gadget-style HDF5 snapshot, whose files a quoted glob names.
+    FIELD is a Zarr store, a NetCDF, HDF5 or .npy file, or a URL. With --cells it holds particles: a store
+    with positions, or a Gadget-style HDF5 snapshot, whose files a quoted glob names.
     """
     job = Job.taken_from(options)
     reading = {

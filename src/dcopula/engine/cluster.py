@@ -32,6 +32,7 @@ def computing(
             raise ValueError("--workers sets the threads on this machine, so it cannot go with --scheduler.")
         else:
             client = stack.enter_context(_connected(scheduler))
+            stack.enter_context(dask.config.set(scheduler=client.get))
             # Tiles are sized for the workers, and a batch system may not have started any yet.
             if not client.scheduler_info()["workers"]:
                 logging.getLogger("dcopula").warning("Waiting for the scheduler's first worker.")
@@ -43,7 +44,7 @@ def _connected(scheduler: str) -> Any:
     from distributed import Client
 
     try:
-        return Client(scheduler)
+        return Client(scheduler, set_as_default=False)  # or one that failed would stay the default
     except (OSError, RuntimeError, TypeError, ValueError) as error:
         raise OSError(
             f"Cannot connect to --scheduler {scheduler} ({str(error).splitlines()[0].rstrip('.')}). "

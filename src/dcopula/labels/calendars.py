@@ -1,6 +1,7 @@
 """Dates on any CF calendar: which dimension holds them, and how far apart they are."""
 
-from collections.abc import Hashable, Sequence
+import math
+from collections.abc import Hashable, Mapping, Sequence
 from datetime import timedelta
 from functools import cached_property
 from typing import TypeAlias
@@ -9,6 +10,7 @@ import cftime
 import numpy as np
 import xarray as xr
 
+from dcopula.kernels.ranks import MAX_STEPS
 from dcopula.labels.arguments import listing
 
 #: One dimension, or several to pool.
@@ -51,8 +53,17 @@ def find_dims(name: str, array: xr.DataArray, dim: Dim) -> list[Hashable]:
         found.append(wanted)
     if not found:
         raise ValueError(f"dim is empty. Choose from: {listing(array.dims)}.")
+    require_short(array.sizes, found)
     # Dates come last, so that the steps of each pooled series stay next to each other.
     return sorted((dim for dim in array.dims if dim in found), key=lambda dim: holds_dates(array, dim))
+
+
+def require_short(sizes: Mapping[Hashable, int], dims: Sequence[Hashable]) -> None:
+    """Refuse series that are too long to rank."""
+    if (steps := math.prod(sizes[dim] for dim in set(dims))) > MAX_STEPS:
+        raise ValueError(
+            f"A series may have {MAX_STEPS:,} steps, but those along {listing(dims)} have {steps:,}."
+        )
 
 
 class Timeline:

@@ -46,16 +46,14 @@ def on_grid_of(x: xr.DataArray, y: Labelled, names: tuple[str, str], skip: Hasha
     orders = {dim: _order(x, y, dim, names) for dim in shared if dim != skip}
     y = take(y, {dim: order for dim, order in orders.items() if order is not None})
     y = _with_places_checked(x, y, shared, names)
-    labels = {
-        name: x.coords[name].variable
-        for name in x.coords
-        if set(x[name].dims) <= set(shared) and x[name].ndim
-    }
+    labels = [name for name in x.coords if set(x[name].dims) <= set(shared) and x[name].ndim]
     stale = [
         name for name in y.coords if name in labels or (y[name].ndim and set(y[name].dims) <= set(x.dims))
     ]
     # Labels that only y has would be lost, so they stay.
-    return y.drop_vars([name for name in stale if name in labels or _twin(x, y, name)]).assign_coords(labels)
+    return y.drop_vars([name for name in stale if name in labels or _twin(x, y, name)]).assign_coords(
+        x.coords.drop_vars([name for name in x.coords if name not in labels])
+    )
 
 
 def take(array: Labelled, positions: dict[Hashable, np.ndarray]) -> Labelled:
@@ -154,7 +152,7 @@ def _positions(ours: np.ndarray, theirs: np.ndarray, circular: bool) -> np.ndarr
     if len(ours) != len(theirs) or (not numeric and (ours.dtype.kind in "fiu" or theirs.dtype.kind in "fiu")):
         return None
     if not numeric:
-        ours, theirs = ours.astype(str), theirs.astype(str)
+        ours, theirs = _as_text(ours), _as_text(theirs)
     if np.array_equal(ours, theirs):
         return np.arange(len(ours))
     # The shift keeps a longitude just short of 360 beside 0.
@@ -167,6 +165,11 @@ def _positions(ours: np.ndarray, theirs: np.ndarray, circular: bool) -> np.ndarr
         return order if np.array_equal(ours, theirs[order]) else None
     gaps = np.diff(keys[0][our_order].astype(float))
     return order if _close(ours, theirs[order], circular, 0.25 * gaps[gaps > 0].min(initial=np.inf)) else None
+
+
+def _as_text(labels: np.ndarray) -> np.ndarray:
+    """The labels of a stacked dimension are tuples, which NumPy will not convert."""
+    return np.array(list(map(str, labels))) if labels.dtype == object else labels.astype(str)
 
 
 def _close(ours: np.ndarray, theirs: np.ndarray, circular: bool, most: float = np.inf) -> bool:
@@ -215,7 +218,7 @@ def _difference(name: Hashable, names: tuple[str, str], ours: np.ndarray, theirs
     ours, theirs = ours.ravel(), theirs.ravel()
     shown = [f"{len(labels):,} values from {labels[0]!s} to {labels[-1]!s}" for labels in (ours, theirs)]
     if shown[0] == shown[1]:
-        first = np.flatnonzero(ours.astype(str) != theirs.astype(str))[0]
+        first = np.flatnonzero(_as_text(ours) != _as_text(theirs))[0]
         shown = [f"{labels[first]!s} at position {first}" for labels in (ours, theirs)]
     return (
         f"The grids differ along {name}: {names[0]} has {shown[0]}, and {names[1]} has {shown[1]}. {_REMEDY}"

@@ -1,13 +1,11 @@
 """Matches two inputs in time and space."""
 
-import math
 from collections.abc import Hashable
 from typing import NamedTuple
 
 import xarray as xr
 
-from dcopula.kernels.ranks import MAX_STEPS
-from dcopula.labels.arguments import Series, as_series, listing
+from dcopula.labels.arguments import Series, as_series
 from dcopula.labels.calendars import Dim, date_dims, find_dims, holds_dates
 from dcopula.labels.grid_matching import on_grid_of, take
 from dcopula.labels.time_matching import match_times
@@ -57,10 +55,6 @@ def match(x: Series, y: Series, dim: Dim) -> Matched:
     """Both inputs on the steps and the grid that they share."""
     x, y = as_series("x", x, dim), as_series("y", y, dim)
     dims = find_dims("x", x, dim)
-    if (steps := math.prod(x.sizes[dim] for dim in dims)) > MAX_STEPS:
-        raise ValueError(
-            f"A series may have {MAX_STEPS:,} steps, but those along {listing(dims)} have {steps:,}."
-        )
     record: dict[str, object] = {}
     dated = next((dim for dim in dims if holds_dates(x, dim)), None)
     if dated is not None and dated not in y.dims:

@@ -1,14 +1,13 @@
 """Hands labelled series to the engine, and labels what comes back."""
 
-import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
 
 import numpy as np
 import xarray as xr
 
 from dcopula.engine.cells import map_cells
-from dcopula.kernels.ranks import MAX_STEPS
-from dcopula.labels.arguments import as_array, listing, variables
+from dcopula.labels.arguments import as_array, variables
+from dcopula.labels.calendars import require_short
 from dcopula.labels.seasons import Groups
 from dcopula.labels.variables import SERIES, declared, inherited_coords, made_from, provenance
 
@@ -33,10 +32,7 @@ def apply(
     """
     labelled = inputs if lead is None else [lead, *inputs]
     sizes = {dim: size for array in labelled for dim, size in array.sizes.items()}
-    if (steps := math.prod(sizes[dim] for dim in dims)) > MAX_STEPS:
-        raise ValueError(
-            f"A series may have {MAX_STEPS:,} steps, but those along {listing(dims)} have {steps:,}."
-        )
+    require_short(sizes, dims)
     every_dim, cell_dims = list(sizes), [dim for dim in sizes if dim not in dims]
     new_coords = {**(new_coords or {}), **({groups.dim: groups.coordinate()} if groups else {})}
     per = [groups.dim] if groups else []
