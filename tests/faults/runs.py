@@ -117,6 +117,7 @@ def at_tile(number, action):
 
 
 def interrupt():
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # importing dask-jobqueue replaces it
     signal.raise_signal(signal.SIGINT)
 
 
