@@ -10,7 +10,7 @@ from numba import uint64
 from dcopula.families import Family
 from dcopula.families.numerics.compiling import accumulate, inlined, kernel
 from dcopula.families.numerics.elementary import log
-from dcopula.families.numerics.evaluation import flips, formulas, unrotated
+from dcopula.families.numerics.evaluation import EDGE, flips, formulas, unrotated
 from dcopula.kernels.pairs import Pairs, interval
 
 # A difference of two probabilities is rounding noise below this, and may be negative.
@@ -157,10 +157,20 @@ def _kernels(module: str) -> tuple[Callable[..., np.ndarray], Callable[..., np.n
                 term[place] = copula.logpdf(scores[U_LOW, row, place], scores[V_LOW, row, place], theta)
             # Every family is exchangeable, so h with its arguments swapped is ∂C/∂v.
             for low in (U_LOW, V_LOW):
-                for place in range(uint64(ends[row, low]), uint64(ends[row, low + 1])):
-                    given = scores[1 - low, row, place]
-                    mass = copula.h(given, scores[low + 2, row, place], theta)
-                    term[place] = _log_mass(mass - copula.h(given, scores[low, row, place], theta))
+                start, stop, floor, raised = (
+                    uint64(ends[row, low]),
+                    uint64(ends[row, low + 1]),
+                    copula.score(EDGE, theta),
+                    0,
+                )
+                for place in range(start, stop):
+                    term[place] = copula.h(scores[1 - low, row, place], scores[low + 2, row, place], theta)
+                    raised += scores[low, row, place] != floor
+                # Dry days all start at 0, where h is 0.
+                for place in range(start, stop if raised else start):
+                    term[place] -= copula.h(scores[1 - low, row, place], scores[low, row, place], theta)
+                for place in range(start, stop):
+                    term[place] = _log_mass(term[place])
             start, stop = uint64(ends[row, 2]), uint64(ends[row, 3])
             term[start:stop] = 0.0
             for corner in range(4):

@@ -69,6 +69,7 @@ def standardize(
 # The rows of a table of sums. Squares are taken about the origin, which is one of the values summed: then
 # they do not cancel, and are exactly 0 for equal values, where a rounded mean would leave noise.
 _COUNT, _TOTAL, _ORIGIN, _SQUARES = range(4)
+_Sums = tuple[float, float, float, float]
 
 
 @kernel
@@ -81,11 +82,11 @@ def _moments(
     for here in range(slots):
         for k in range(windows.shape[1]):
             cut[here] |= windows[here, k] == slots
-    phases, by_slot, by_season = np.empty((4, period)), np.empty((4, slots + 1)), np.empty((4, slots))
+    phases, by_slot = np.empty((4, period)), np.empty((4, slots + 1))
     count, total, origin, squares = phases[_COUNT], phases[_TOTAL], phases[_ORIGIN], phases[_SQUARES]
     means, spreads = np.empty((len(values), slots)), np.empty((len(values), slots))
     for row in range(len(values)):
-        for sums in (phases, by_slot, by_season):
+        for sums in (phases, by_slot):
             sums.fill(0.0)
         for cycle in range(cycles):
             start, length = uint64(cycle * period), uint64(min(period, steps - cycle * period))
@@ -99,13 +100,16 @@ def _moments(
                 total[phase] += elementary.where(np.isfinite(value), value, 0.0)
                 squares[phase] += elementary.where(np.isfinite(value), value - origin[phase], 0.0) ** 2
         for phase in range(len(slot)):
-            _pool(by_slot, slot[phase], phases, phase)
+            pooled = _pooled(_column(by_slot, slot[phase]), _column(phases, phase))
+            for k in range(4):
+                by_slot[k, slot[phase]] = pooled[k]
         for here in range(slots):
+            pooled = (0.0, 0.0, 0.0, 0.0)
             for k in range(windows.shape[1]):
-                _pool(by_season, here, by_slot, windows[here, k])
-            n = by_season[_COUNT, here]
-            means[row, here], about_origin = by_season[_TOTAL, here] / n, by_season[_SQUARES, here] / n
-            variance = about_origin - (means[row, here] - by_season[_ORIGIN, here]) ** 2
+                pooled = _pooled(pooled, _column(by_slot, windows[here, k]))
+            n = pooled[_COUNT]
+            means[row, here], about_origin = pooled[_TOTAL] / n, pooled[_SQUARES] / n
+            variance = about_origin - (means[row, here] - pooled[_ORIGIN]) ** 2
             spreads[row, here] = np.sqrt(variance) if about_origin > 0.0 else np.nan
             if cut[here] and n > 2:
                 means[row, here], spreads[row, here] = _centred(
@@ -151,14 +155,16 @@ def _centred(by_slot: np.ndarray, window: np.ndarray, mean: float, spread: float
 
 
 @inlined
-def _pool(pooled: np.ndarray, to: int, sums: np.ndarray, part: int) -> None:
-    """Add one column of sums to another."""
-    count = sums[_COUNT, part]
-    if count:
-        if not pooled[_COUNT, to]:
-            pooled[_ORIGIN, to] = sums[_ORIGIN, part]
-        shift = sums[_ORIGIN, part] - pooled[_ORIGIN, to]
-        excess = sums[_TOTAL, part] - count * sums[_ORIGIN, part]
-        pooled[_COUNT, to] += count
-        pooled[_TOTAL, to] += sums[_TOTAL, part]
-        pooled[_SQUARES, to] += sums[_SQUARES, part] + shift * (2.0 * excess + count * shift)
+def _column(table: np.ndarray, k: int) -> _Sums:
+    return table[_COUNT, k], table[_TOTAL, k], table[_ORIGIN, k], table[_SQUARES, k]
+
+
+@inlined
+def _pooled(ours: _Sums, theirs: _Sums) -> _Sums:
+    """Two sets of sums as one, about our origin."""
+    count, total, origin, squares = theirs
+    if not (count and ours[_COUNT]):
+        return theirs if count else ours
+    shift, excess = origin - ours[_ORIGIN], total - count * origin
+    squares += shift * (2.0 * excess + count * shift)
+    return ours[_COUNT] + count, ours[_TOTAL] + total, ours[_ORIGIN], ours[_SQUARES] + squares
