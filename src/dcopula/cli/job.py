@@ -59,6 +59,7 @@ class Job:
     ) -> None:
         """Write the result that `build` gives beside its inputs, and print its summary."""
         from dcopula.engine.cluster import computing
+        from dcopula.engine.sources import without_secrets
         from dcopula.io.writing import checked_destination
 
         started = time.perf_counter()
@@ -71,7 +72,7 @@ class Job:
             dc.write(result, self.output, overwrite=self.overwrite)
             with reopened(self.output) as written:
                 click.echo(summary(written))
-        click.echo(f"Wrote {_public(self.output)} in {time.perf_counter() - started:.1f} s.")
+        click.echo(f"Wrote {without_secrets(self.output)} in {time.perf_counter() - started:.1f} s.")
 
 
 def opened(path: str, variable: str | None, option: str, **keywords: Any) -> xr.DataArray:
@@ -95,12 +96,6 @@ def reopened(path: str) -> xr.Dataset:
     import xarray as xr
 
     return xr.open_dataset(path, chunks={}, engine="netcdf4" if path.lower().endswith(".nc") else "zarr")
-
-
-def _public(path: str) -> str:
-    from dcopula.engine.sources import without_secrets
-
-    return without_secrets(path)
 
 
 def _plan(inputs: list[xr.DataArray], result: xr.Dataset) -> str:

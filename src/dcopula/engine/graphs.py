@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from functools import partial, reduce
 from operator import getitem
 from typing import Any
 
@@ -84,7 +84,7 @@ class Graph:
         """Combine results in a fixed tree, so that rounding never depends on which came first."""
         while len(parts) > 1:
             groups = range(0, len(parts), _FAN_IN)
-            calls = {(k,): call(partial(_fold, function), *parts[k : k + _FAN_IN]) for k in groups}
+            calls = {(k,): call(partial(reduce, function), listed(parts[k : k + _FAN_IN])) for k in groups}
             parts = list(self.add(label, calls).values())  # type: ignore[arg-type]
         return parts[0]
 
@@ -106,12 +106,6 @@ class Graph:
         """One entry of a task's mapping of small arrays."""
         calls = {(0,) * len(shape): call(np.asarray, call(getitem, results, name), np.dtype(dtype))}
         return self.array(name, calls, tuple((size,) for size in shape), dtype)
-
-
-def _fold(function: Callable[[Any, Any], Any], total: Any, *others: Any) -> Any:
-    for other in others:
-        total = function(total, other)
-    return total
 
 
 def like_inputs(build: Callable[..., Mapping[str, da.Array]], arrays: Sequence[Array]) -> Mapping[str, Array]:

@@ -77,7 +77,12 @@ def code_and_rank(
     return code, rank
 
 
+def codes_by_rank(bins: int) -> np.ndarray:
+    """The codes, from that of the lowest values up."""
+    return np.arange(2 * bins).reshape(2, -1).T.ravel()
+
+
 def in_rank_order(counts: np.ndarray) -> np.ndarray:
     """Counts by code along every axis, rearranged so that the codes run from the lowest values up."""
-    order = np.arange(len(counts) // 2 * 2).reshape(2, -1).T.ravel()
+    order = codes_by_rank(len(counts) // 2)
     return counts[np.ix_(*[order] * counts.ndim)]

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from dcopula.kernels.space.cells import Cells, as_3d, code_and_rank
+from dcopula.kernels.space.cells import Cells, as_3d, code_and_rank, codes_by_rank
 from dcopula.kernels.space.pair_counts import OffsetGroup, PairSums, count_pairs, dot
 
 #: Cells are described with this many bins, whose codes fit 16 bits.
@@ -40,7 +40,7 @@ def recode(weights: np.ndarray, *, bins: int, either_way: bool) -> tuple[np.ndar
     """For each row and side, the code and the rank of each fine code."""
     weights = (weights + weights[:, ::-1] if either_way else weights).astype(np.int64)
     codes, ranks = np.empty(weights.shape, np.uint16), np.empty(weights.shape, np.float32)
-    order = np.arange(2 * FINE_BINS).reshape(2, -1).T.ravel()
+    order = codes_by_rank(FINE_BINS)
     for index in np.ndindex(weights.shape[:2]):
         size = weights[index][order]
         codes[index][order], ranks[index][order] = code_and_rank(

@@ -13,9 +13,6 @@ from dcopula.kernels.space import gaussian_reference as reference
 from dcopula.kernels.space.cells import Cells, as_3d
 from dcopula.kernels.space.pair_counts import OffsetGroup, dot
 
-#: The two corners that each side joins.
-SIDES = ((0, 1), (0, 2), (1, 2))
-
 
 class TripletSums(NamedTuple):
     counts: np.ndarray  # (code, code, code)
