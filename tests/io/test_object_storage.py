@@ -88,7 +88,7 @@ def out(server, fs, monkeypatch, tmp_path):
     """The URL of an output in a new bucket."""
     bucket = uuid.uuid4().hex
     fs.mkdir(bucket)
-    monkeypatch.setattr(destinations, "sleep", lambda _: None)
+    monkeypatch.setattr(destinations.objects, "sleep", lambda _: None)
     monkeypatch.setattr(server, "refuse", None)
     with dask.config.set(num_workers=2), dc.options(memory="2MB", scratch=tmp_path):
         yield f"s3://{bucket}/out.zarr"
@@ -198,14 +198,14 @@ def test_a_write_under_way_at_a_takeover_does_not_reach_the_new_result(fs, out, 
     runs.write_until_interrupted(sweep(), out)
     (chunk, *_), result = fs.find(f"{out}/flag/c"), sweep(alpha=0.2)
     stale, waits = fs.cat_file(chunk), []
-    monkeypatch.setattr(destinations, "sleep", lambda _: waits.append(fs.pipe_file(chunk, stale)))
+    monkeypatch.setattr(destinations.objects, "sleep", lambda _: waits.append(fs.pipe_file(chunk, stale)))
     dc.write(result, out)
     assert waits
     assert_done(fs, out, alpha=0.2)
 
 
 def test_a_write_that_lands_later_still_stops_both_runs(out, monkeypatch):
-    monkeypatch.setattr(destinations, "GRACE_SECONDS", -1)
+    monkeypatch.setattr(destinations.objects, "GRACE_SECONDS", -1)
     slow, later = (destinations.destination(Source.at(out), False) for _ in range(2))
     late = pytest.raises(FileExistsError, match="landed after")
     with slow.draft("slow"), late, slow.guard()(), later.draft("later"):

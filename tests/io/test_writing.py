@@ -1,6 +1,7 @@
 import os
 import shutil
 from contextlib import nullcontext
+from pathlib import Path
 
 import dask
 import dask.array as da
@@ -206,7 +207,7 @@ def test_a_path_that_exists_is_refused_before_anything_is_computed(tmp_path, nam
 
 def test_a_folder_of_other_things_is_never_overwritten(tmp_path):
     (tmp_path / "thesis.tex").touch()
-    with pytest.raises(FileExistsError, match="no Zarr store"):
+    with pytest.raises(FileExistsError, match="not a result that dcopula wrote"):
         dc.write(numbers(), tmp_path, overwrite=True)
     assert (tmp_path / "thesis.tex").exists()
 
@@ -273,6 +274,61 @@ def test_an_output_may_not_be_hold_or_lie_inside_an_input(inputs, monkeypatch, h
 def test_a_store_loaded_by_xarray_is_not_its_own_output(job):
     with pytest.raises(ValueError, match="inside the input"):
         dc.write(xr.open_zarr(job.x, consolidated=False).load(), job.x, overwrite=True)
+
+
+def load_air(path):
+    return xr.open_zarr(path, consolidated=False)["air"].load()
+
+
+@pytest.mark.parametrize("name", ["x.zarr", "x2.zarr", "x.nc", "notes.nc"])
+def test_only_what_dcopula_wrote_is_replaced(tmp_path, name):
+    x, _ = climate(60)
+    x.to_zarr(tmp_path / "x.zarr", consolidated=False)
+    x.to_zarr(tmp_path / "x2.zarr", zarr_format=2)
+    x.to_netcdf(tmp_path / "x.nc")
+    (tmp_path / "notes.nc").write_text("mine")
+    before = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")}
+    result = dc.standardize(load_air(tmp_path / "x.zarr") * 2)  # arithmetic leaves no trace of the store
+    for overwrite in (True, False):
+        with pytest.raises(FileExistsError, match=f"{name} exists, and is not a result that dcopula wrote"):
+            dc.write(result, tmp_path / name, overwrite=overwrite)
+    assert {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")} == before
+
+
+def test_a_result_that_holds_another_store_is_not_replaced(tmp_path):
+    dc.write(numbers(), tmp_path / "out.zarr")
+    climate(60)[0].to_zarr(tmp_path / "out.zarr/x.zarr", consolidated=False)
+    with pytest.raises(FileExistsError, match="not a result that dcopula wrote"):
+        dc.write(load_air(tmp_path / "out.zarr/x.zarr") * 2, tmp_path / "out.zarr", overwrite=True)
+
+
+@pytest.mark.parametrize("inside", ["air", "air/c/0", "new/out.zarr", "out.nc"])
+def test_nothing_is_written_inside_a_store(job, inside):
+    with pytest.raises(ValueError, match=r"lies inside the Zarr store .*x\.zarr\."):
+        dc.write(load_air(job.x) * 2, job.x / inside, overwrite=True)
+
+
+@pytest.mark.parametrize("step", [lambda x: x[12:], dc.standardize, lambda x: dc.sweep(climate(60)[1], x)])
+def test_a_result_loaded_by_xarray_is_not_replaced_by_what_is_made_of_it(tmp_path, step):
+    dc.write(climate(60)[0], tmp_path / "x.zarr")
+    with pytest.raises(ValueError, match=r"x\.zarr may be an input.*air"):
+        dc.write(step(load_air(tmp_path / "x.zarr")), tmp_path / "x.zarr", overwrite=True)
+    xr.testing.assert_equal(load_air(tmp_path / "x.zarr"), climate(60)[0])
+
+
+@both_formats
+def test_what_is_made_of_a_loaded_array_replaces_an_earlier_run(job, name):
+    for detrend in (False, True):
+        result = dc.standardize(load_air(job.x), detrend=detrend)
+        dc.write(result, job.folder / name, overwrite=True)
+    assert_stored(job.folder / name, result.to_dataset())
+
+
+@pytest.mark.parametrize("make", [Path.mkdir, Path.touch])
+def test_what_is_empty_is_replaced(tmp_path, make):
+    make(tmp_path / "out")
+    dc.write(numbers(), tmp_path / "out", overwrite=True)
+    assert_stored(tmp_path / "out", numbers().to_dataset())
 
 
 def test_an_output_may_start_like_an_input(job):

@@ -17,6 +17,7 @@ from dcopula.engine.running import on_this_machine
 from dcopula.engine.storing import with_chunks
 
 FORMAT_VERSION = 1
+VERSION_ATTRIBUTE = "dcopula_format_version"
 
 _LARGEST_EAGER_BYTES = 2**20
 _KEPT_ENCODING = (
@@ -50,7 +51,7 @@ def lay_out(result: xr.Dataset) -> Layout:
         {name: variables[name] for name in result.coords},
     )
     dataset.attrs = result.attrs | {
-        "dcopula_format_version": FORMAT_VERSION,
+        VERSION_ATTRIBUTE: FORMAT_VERSION,
         "dcopula_version": version("dcopula"),
     }
     lazy: dict[Hashable, xr.Variable] = {

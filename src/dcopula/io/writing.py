@@ -19,7 +19,7 @@ from dcopula.engine.sources import Inputs, Source, inputs_of
 from dcopula.engine.storing import Guard, chunk_keys, store
 from dcopula.io.destinations import MARKER, ROOT, Destination, destination, explained
 from dcopula.io.layout import Layout, copy_to_netcdf, lay_out
-from dcopula.labels.variables import input_paths
+from dcopula.io.protecting import require_apart
 
 
 def write(
@@ -41,10 +41,10 @@ def write(
         Lazy or in memory.
     path
         A path or an fsspec URL for a Zarr store, or a path that ends in ``.nc`` for a NetCDF file. It may
-        not be, hold or lie inside an input.
+        not be, hold or lie inside an input, nor lie inside any Zarr store on a disk.
     overwrite
-        Whether to replace what is at `path`, which stays until the new result is whole. Results on object
-        storage are never replaced.
+        Whether to replace a result at `path`, which stays until the new one is whole. What dcopula did not
+        write is never replaced, nor is anything on object storage.
     progress
         Whether to show progress and the time left. By default only on a terminal.
     storage_options
@@ -89,14 +89,7 @@ def checked_destination(
         raise TypeError(f"path must be a path or a URL, not {path!r}.")
     output, dataset = Source.at(os.fspath(path), storage_options), _as_dataset(result)
     inputs = inputs_of(v.data for v in dataset.variables.values() if v.chunks is not None)
-    # What is in memory has no graph, but may remember its files.
-    remembered = {path for part in (result, *dataset.data_vars.values()) for path in input_paths(part)}
-    for source in [*inputs.stored, *(Source.at(path) for path in sorted(remembered) if "://" not in path)]:
-        if output.overlaps(source):
-            raise ValueError(
-                f"The output {output.url} is, holds or lies inside the input {source.url}. "
-                "Choose another path."
-            )
+    require_apart(output, inputs.stored, [result, *dataset.data_vars.values()])
     if _wants_netcdf(output) and not output.is_local:
         raise ValueError(f"NetCDF cannot be written to object storage. Write Zarr instead of {output.url}.")
     target = destination(output, overwrite)

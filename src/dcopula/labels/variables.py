@@ -197,8 +197,12 @@ def only(result: xr.Dataset) -> xr.DataArray:
 
 def provenance(inputs: Iterable[xr.DataArray | xr.Dataset]) -> dict[str, list[str]]:
     """The encoding by which `write` knows the files that a result came from, even once it is in memory."""
-    paths = {path for given in inputs for path in input_paths(given)}
-    return {"inputs": sorted(paths)} if paths else {}
+    inputs = list(inputs)
+    found = {
+        "inputs": {path for given in inputs for path in input_paths(given)},
+        "zarr_marks": {mark for given in inputs for mark in zarr_marks(given)},
+    }
+    return {key: sorted(values) for key, values in found.items() if values}
 
 
 def made_from(inputs: Iterable[xr.DataArray | xr.Dataset], result: xr.Dataset) -> xr.Dataset:
@@ -212,3 +216,11 @@ def made_from(inputs: Iterable[xr.DataArray | xr.Dataset], result: xr.Dataset) -
 def input_paths(given: xr.DataArray | xr.Dataset) -> list[str]:
     source = given.encoding.get("source")
     return [*given.encoding.get("inputs", []), *([source] if isinstance(source, str) else [])]
+
+
+def zarr_marks(given: xr.DataArray | xr.Dataset) -> list[str]:
+    """What tells the arrays that xarray loaded from Zarr, since it does not record their stores."""
+    marks = list(given.encoding.get("zarr_marks", []))
+    if isinstance(given, xr.DataArray) and "compressors" in given.encoding and given.chunks is None:
+        marks.append(repr((given.name, given.attrs.get("long_name"), given.encoding.get("chunks"))))
+    return marks
