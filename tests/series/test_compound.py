@@ -5,6 +5,7 @@ from scipy import stats
 
 import dcopula as dc
 from dcopula.families import Clayton, Frank, Gaussian, Gumbel, Independence, Joe, Student
+from tests.generated import climate
 
 COPULAS = [Independence(), Gaussian(-0.7), Student(0.5, 3), Clayton(3, 90), Gumbel(8), Frank(-6), Joe(2, 180)]
 CORNERS = ["high-high", "high-low", "low-high", "low-low"]
@@ -65,3 +66,57 @@ def test_the_index_equals_gumbels_closed_form(theta):
     np.testing.assert_allclose(dc.joint_index(model, pairs_of(u, v), scale="msdi"), stats.norm.ppf(level))
     expected = stats.norm.ppf(level - level * np.log(level) / theta)
     np.testing.assert_allclose(dc.joint_index(model, pairs_of(u, v)), expected, atol=1e-4)
+
+
+def seasonal(per):
+    """Pairs whose dependence changes sign over the year, and their model."""
+    x, y = climate()
+    pairs = dc.pseudo_observations(x, y * xr.where(x.time.dt.month < 7, 1, -1))
+    return pairs, dc.fit(pairs, family="frank", per=per)
+
+
+AT_PROBABILITIES = {
+    "u dated": lambda model, p: dc.conditional_quantile(model, p.u, 0.1).to_dataset(),
+    "q dated": lambda model, p: dc.conditional_quantile(model, [0.2, 0.9], p.v[:, 0, 0]).to_dataset(),
+    "several q": lambda model, p: dc.conditional_quantile(model, p.u, [0.1, 0.5]).to_dataset(),
+    "both dated": lambda model, p: dc.compound(model, u=p.u, v=p.v, corner="high-low"),
+    "v dated": lambda model, p: dc.compound(model, u=0.9, v=p.v.isel(lat=0, lon=0, drop=True)),
+}
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+@pytest.mark.parametrize("per", ["season", "month"])
+@pytest.mark.parametrize("case", AT_PROBABILITIES)
+def test_dated_probabilities_take_the_copula_of_their_own_season(case, per, lazy):
+    (pairs, model), call = seasonal(per), AT_PROBABILITIES[case]
+    pairs = pairs.isel(time=slice(2, 11))  # so that some months do not occur
+    own = [call(model.sel({per: label}, drop=True), steps) for label, steps in pairs.groupby(f"time.{per}")]
+    found = call(model.chunk(lat=1), pairs.chunk(time=4)) if lazy else call(model, pairs)
+    assert bool(found.chunks) == lazy
+    xr.testing.assert_allclose(found, xr.concat(own, "time").sortby("time"))
+
+
+def test_probabilities_without_dates_keep_the_seasons():
+    pairs, model = seasonal("season")
+    assert dc.compound(model, u=0.9, v=0.9).lmf.dims == model.theta.dims
+    assert "season" in dc.conditional_quantile(model, pairs.u.drop_vars("time"), 0.5).dims
+
+
+def test_a_pandas_series_has_dates_too():
+    pairs, model = (each.isel(lat=0, lon=0, drop=True) for each in seasonal("season"))
+    found = dc.conditional_quantile(model, pairs.u.to_series(), 0.5)
+    assert found.dims == ("time",)
+    np.testing.assert_array_equal(found, dc.conditional_quantile(model, pairs.u, 0.5))
+
+
+def test_a_step_whose_season_has_no_copula_is_refused():
+    pairs, model = seasonal("season")
+    with pytest.raises(ValueError, match=r"copulas for JJA alone\. Select those steps of v"):
+        dc.compound(model.sel(season=["JJA"]), u=0.9, v=pairs.v)
+
+
+def test_thresholds_on_different_dates_are_refused():
+    pairs, model = seasonal("season")
+    series = pairs.isel(lat=0, lon=0, drop=True)
+    with pytest.raises(ValueError, match="time"):
+        dc.compound(model, u=series.u[:12], v=series.v[6:18])

@@ -26,7 +26,8 @@ def compound(
         As `fit` or `sweep` gives it.
     u, v
         The thresholds, as quantiles on either side: hot and dry is ``u=0.9, v=0.1, corner="high-low"``.
-        Numbers, DataArrays, or lists, which become the dimensions `u` and `v`.
+        Numbers, DataArrays, or lists, which become the dimensions `u` and `v`. If the model has a copula
+        per season and either runs along dates, each step takes its own season's.
     corner
         "high-high", "high-low", "low-high" or "low-low": the side of x, then that of y.
 

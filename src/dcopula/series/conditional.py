@@ -22,6 +22,7 @@ def conditional_quantile(
         As `fit` or `sweep` gives it.
     u, q
         Probabilities: numbers, DataArrays, or lists, which become the dimensions `u` and `quantile`.
+        If the model has a copula per season and either runs along dates, each step takes its own season's.
 
     Examples
     --------

@@ -28,7 +28,10 @@ def at_probabilities(
     outputs: Sequence[str],
     parameters: Mapping[str, object],
 ) -> xr.Dataset:
-    """`kernel(copulas, *arguments)`. Each comes with the dimension that it becomes if it is a list."""
+    """`kernel(copulas, *arguments)`. Each comes with the dimension that it becomes if it is a list.
+
+    Along dates, each step takes its own season's copula if the model has one per season.
+    """
     given = {name: _labelled(name, *argument) for name, argument in arguments.items()}
     scalars = {name: array.item() for name, array in given.items() if not array.ndim and not array.chunks}
     cells = set(_copula(model)[0].dims)
@@ -38,8 +41,15 @@ def at_probabilities(
     )
     copula = _copula(model, grid, " or ".join(given))
     lead = copula[0] if grid is None else grid
-    inputs = [*(on_grid_of(lead, array, ("the model", name)) for name, array in given.items()), *copula]
-    run = partial(kernels.with_model, kernel)
+    given = {name: on_grid_of(lead, array, ("the model", name)) for name, array in given.items()}
+    dated = [name for name, array in given.items() if set(date_dims(array)) - set(copula[0].dims)]
+    for name in dated[1:]:
+        given[name] = on_grid_of(given[dated[0]], given[name], (dated[0], name))
+    arrays = list(given.values())
+    run: Kernel = partial(kernels.with_model, kernel)
+    if dated:
+        run, copula = _seasonal(run, outputs, arrays, copula, dated[0])
+    inputs, lead = [*arrays, *copula], copula[0] if grid is None else grid
     return apply(label, run, inputs, _steps(inputs), outputs, {**model.attrs, **parameters, **scalars}, lead)
 
 
@@ -48,21 +58,45 @@ def at_each_step(
 ) -> xr.Dataset:
     """`kernel(copulas, pairs)`, with each step's own copula if the model has one per season."""
     parts = parts_of(pairs)
-    copulas, members = _copula(model, parts[0], "pairs"), None
-    per = next(
-        (dim for dim in ("season", "month") if dim in copulas[0].dims and dim not in parts[0].dims), None
-    )
-    dims = _steps([*parts, *copulas])
-    if per:
-        groups, steps = Groups(per, model[per].values), Steps(parts[0], dims)
-        copulas = [part.isel({per: k}, drop=True) for k in range(len(groups.labels)) for part in copulas]
-        members = groups.members(steps)
-        if sum(map(len, members)) < len(steps.time()):
-            raise ValueError(
-                f"The model has copulas for {listing(groups.labels)} alone. Select those steps of pairs."
-            )
-    run = partial(kernels.with_model_of_each_step, kernel, output, members)
-    return apply(output, run, [*parts, *copulas], dims, [output], {**model.attrs, **parameters})
+    run: Kernel = partial(kernels.with_model_of_each_step, kernel, output, None)
+    run, copulas = _seasonal(run, [output], parts, _copula(model, parts[0], "pairs"), "pairs")
+    inputs = [*parts, *copulas]
+    return apply(output, run, inputs, _steps(inputs), [output], {**model.attrs, **parameters})
+
+
+def _seasonal(
+    run: Kernel, outputs: Sequence[str], arrays: list[xr.DataArray], copula: list[xr.DataArray], name: str
+) -> tuple[Kernel, list[xr.DataArray]]:
+    """`run(*arrays, *copula)` and its `copula`, changed so that each step takes its own season's."""
+    sizes = {dim: size for array in arrays for dim, size in array.sizes.items()}
+    per = next((dim for dim in ("season", "month") if dim in copula[0].dims and dim not in sizes), None)
+    if per is None:
+        return run, copula
+    dates = {dim: array[dim].variable for array in arrays for dim in date_dims(array)}
+    together = xr.DataArray(np.broadcast_to(0, list(sizes.values())), dates, list(sizes))
+    groups, steps = Groups(per, copula[0][per].values), Steps(together, _steps([*arrays, *copula]))
+    members = groups.members(steps)
+    if sum(map(len, members)) < len(steps.time()):
+        raise ValueError(
+            f"The model has copulas for {listing(groups.labels)} alone. Select those steps of {name}."
+        )
+    copulas = [part.isel({per: k}, drop=True) for k in range(len(members)) for part in copula]
+    return partial(_season_by_season, run, outputs, members), copulas
+
+
+def _season_by_season(
+    run: Kernel, outputs: Sequence[str], members: Sequence[np.ndarray], *arrays: np.ndarray
+) -> dict[str, np.ndarray]:
+    """`run` on each season's steps of the `arrays`, which end with the variables of each season's copula."""
+    width = len(Copulas._fields)
+    split = len(arrays) - width * len(members)
+    given = np.broadcast_arrays(*arrays[:split])
+    found = {name: np.empty(given[0].shape) for name in outputs}
+    for steps, start in zip(members, range(split, len(arrays), width), strict=True):
+        own = run(*(array.take(steps, 1) for array in given), *arrays[start : start + width])
+        for name in outputs:
+            found[name][:, steps] = own[name]
+    return found
 
 
 def _copula(model: xr.Dataset, grid: xr.DataArray | None = None, name: str = "") -> list[xr.DataArray]:
@@ -78,7 +112,7 @@ def _copula(model: xr.Dataset, grid: xr.DataArray | None = None, name: str = "")
 def _steps(inputs: list[xr.DataArray]) -> list[Hashable]:
     """The dimensions along which the copula, the last of the inputs, does not change; dates last."""
     dims = {dim: None for array in inputs for dim in array.dims if dim not in inputs[-1].dims}
-    return sorted(dims, key=lambda dim: dim in date_dims(inputs[0]))
+    return sorted(dims, key=lambda dim: any(dim in date_dims(array) for array in inputs))
 
 
 def _labelled(name: str, given: xr.DataArray | ArrayLike, dim: str) -> xr.DataArray:
