@@ -5,10 +5,11 @@ may be given as the path that it was written to.
 """
 
 from dcopula.plot.areas import flagged_area
-from dcopula.plot.cells import anomalies, margins, quantile_regression, rank_scatter
 from dcopula.plot.copulas import copula, density_ratio
 from dcopula.plot.curves import genus, one_point, rank_correlation
 from dcopula.plot.maps import map
+from dcopula.plot.scatters import quantile_regression, rank_scatter
+from dcopula.plot.series import anomalies, margins
 
 __all__ = [
     "anomalies",

@@ -1,0 +1,140 @@
+"""Figures of y against x in one cell, with the quantiles of y given x."""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+
+from dcopula.labels.arguments import Series
+from dcopula.labels.calendars import Dim, date_dims
+from dcopula.plot import style
+from dcopula.plot.cells import ANOTHER, mark, one_cell
+from dcopula.plot.results import NothingToDraw, Result, checked, just_along, require_values
+from dcopula.series import regression
+from dcopula.series.conditional import conditional_quantile, flag_anomalies
+
+_MODEL = ["family", "rotation", "theta", "df"]
+
+
+def rank_scatter(
+    model: Result,
+    pairs: Result,
+    *,
+    quantiles: Sequence[float] | None = None,
+    alpha: float | None = None,
+    rule: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """One cell's pairs, with its copula's conditional quantiles and the flagged steps.
+
+    Parameters
+    ----------
+    model
+        The cell's, as `fit` or `sweep` gives it.
+    pairs
+        The cell's, as `pseudo_observations` gives them.
+    quantiles
+        Of the curves. By default alpha, 0.5 and 1 − alpha.
+    alpha, rule
+        As for `flag_anomalies`. By default the sweep's own, or else 0.05 and "opposite".
+    ax
+        By default, those of a new figure.
+
+    Examples
+    --------
+    >>> pairs = dc.pseudo_observations(x[:, 0, 0], y[:, 0, 0])
+    >>> dc.plot.rank_scatter(dc.fit(pairs, family="frank"), pairs).get_xlabel()
+    'u, the quantile of x'
+    """
+    model = checked(model, _MODEL, "fit", "model")
+    pairs = checked(pairs, ["u", "v"], "pseudo_observations", "pairs")
+    steps: list[Hashable] = [*str(pairs.attrs.get("dim", "")).split()]
+    steps = steps or date_dims(pairs) or list(pairs.u.dims[:1])
+    pairs = just_along(pairs, steps, "pairs", "one cell").compute()
+    kept = [name for name in (*_MODEL, "status") if name in model]
+    model = just_along(model[kept], [], "model", "one copula").compute()
+    require_values(pairs.u + pairs.v, "the cell's u or v", ANOTHER)
+    if model.family < 0:
+        reason = f": its status is {_meaning(model.status)}" if "status" in model else ""
+        raise NothingToDraw(f"The cell has no fit{reason}. {ANOTHER}")
+    alpha = model.attrs.get("alpha", 0.05) if alpha is None else alpha
+    flag = flag_anomalies(model, pairs, alpha=alpha, rule=rule or model.attrs.get("rule", "opposite"))
+    along, levels = (
+        np.linspace(0.001, 0.999, 300),
+        [alpha, 0.5, 1 - alpha] if quantiles is None else quantiles,
+    )
+    curves = conditional_quantile(model, along, np.atleast_1d(levels))
+
+    ax = style.axes(ax, (4.8, 4.8))
+    u, v, marks = (each.transpose(*pairs.u.dims).values.ravel() for each in (pairs.u, pairs.v, flag))
+    _points(ax, u[abs(marks) != 1], v[abs(marks) != 1])
+    _quantile_curves(ax, along, curves)
+    mark(ax, u, v, marks)
+    ax.set(xlabel="u, the quantile of x", ylabel="v, the quantile of y", xlim=(0, 1), ylim=(0, 1), aspect=1)
+    style.legend_above(ax, 5)
+    return ax
+
+
+def quantile_regression(
+    x: Series, y: Series, curves: xr.DataArray | None = None, *, dim: Dim = "time", ax: Axes | None = None
+) -> Axes:
+    """One cell's values in their own units, with the quantiles of y given x.
+
+    Parameters
+    ----------
+    x, y
+        The cell's series.
+    curves
+        As `dc.quantile_regression` gives them for these series, with or without `at`. By default, with its
+        defaults.
+    dim
+        The dimension that the series run along, or a list to pool.
+    ax
+        By default, those of a new figure.
+
+    Examples
+    --------
+    >>> air, water = x[:, 0, 0], y[:, 0, 0]
+    >>> curves = dc.quantile_regression(air, water, family="frank")
+    >>> dc.plot.quantile_regression(air, water, curves).get_xlabel()
+    'air (K)'
+    """
+    x, y, dims = one_cell(x, y, dim)
+    curves = regression.quantile_regression(x, y, dims) if curves is None else curves
+    if not isinstance(curves, xr.DataArray) or "quantile" not in curves.dims:
+        raise TypeError("curves must be a DataArray along quantile, as dc.quantile_regression gives.")
+    if "per" in curves.attrs and "at" not in curves.dims:
+        raise ValueError("curves has a copula per season. Compute it with at=, and select one season.")
+    along = ["at"] if "at" in curves.dims else dims
+    curves = just_along(curves, [*along, "quantile"], "curves", "one cell").compute()
+    require_values(curves, "the regression, for lack of a fit,", ANOTHER)
+    at = curves["at"].values if "at" in curves.dims else x.values.ravel()
+    if at.size * curves.sizes["quantile"] != curves.size:
+        raise ValueError(f"curves must have the {at.size:,} steps of x and y, not {dict(curves.sizes)}.")
+
+    ax = style.axes(ax)
+    _points(ax, x.values.ravel(), y.values.ravel())
+    _quantile_curves(ax, at, curves.transpose(*along, "quantile"))
+    ax.set(xlabel=style.label(x, "x"), ylabel=style.label(y, "y"))
+    style.legend_above(ax, 5)
+    return ax
+
+
+def _meaning(code: xr.DataArray) -> str:
+    meanings = str(code.attrs.get("flag_meanings", "")).split()
+    return dict(zip(code.attrs.get("flag_values", []), meanings, strict=False)).get(int(code), str(int(code)))
+
+
+def _points(ax: Axes, x: np.ndarray, y: np.ndarray) -> None:
+    many = len(x) > 3000
+    ax.scatter(x, y, 2 if many else 9, style.GREY, alpha=0.3 if many else 0.6, lw=0, rasterized=many)
+
+
+def _quantile_curves(ax: Axes, at: np.ndarray, curves: xr.DataArray) -> None:
+    order = np.argsort(at)
+    for level, curve in zip(curves["quantile"].values, curves.values.reshape(len(at), -1).T, strict=True):
+        colour, dashes = (style.VERMILION, "--") if level < 0.5 else (style.BLUE, "-.")
+        colour, dashes = ("black", "-") if level == 0.5 else (colour, dashes)
+        known = order[np.isfinite(curve[order])]
+        ax.plot(at[known], curve[known], dashes, color=colour, lw=1.4, label=f"{100 * level:g}%")
