@@ -2,9 +2,11 @@ import os
 import re
 import shutil
 import subprocess
+import tracemalloc
 from html.parser import HTMLParser
 from pathlib import Path
 
+import dask.array as da
 import numpy as np
 import pytest
 import xarray as xr
@@ -13,6 +15,7 @@ from click.testing import CliRunner
 
 import dcopula as dc
 from dcopula.cli import main
+from dcopula.engine.resources import PROCESS_BYTES
 from tests.generated import climate, field
 
 MARKUP = r"<script>document.title='ran'</script><img src=x> $\nonsense{$ 雨"
@@ -166,3 +169,21 @@ def test_flags_are_read_in_pieces_and_specks_are_left_out(monkeypatch):
         r"There are (\d+) of at least ([\d,]+)", Path("report.html").read_text("utf-8")
     ).groups()
     assert int(count) == len(dc.events(result, min_area=int(least.replace(",", "")))) < len(dc.events(result))
+
+
+def test_a_fine_grid_in_the_largest_chunks_stays_within_the_memory():
+    small, shape = dc.sweep(*climate(60)), (32, 721, 1440)
+    result = small.drop_dims("time").isel(lat=np.arange(shape[1]) % 4, lon=np.arange(shape[2]) % 6)
+    draws = da.random.default_rng(0).integers(0, 200, shape, "uint8", chunks=(16, -1, -1))
+    flag = ((draws == 0).astype("float32") - (draws == 1), small.flag.attrs, small.flag.encoding)
+    result = result.assign(flag=(small.flag.dims, *flag)).assign_coords(
+        time=small.time[: shape[0]], lat=np.linspace(-90, 90, shape[1]), lon=np.arange(shape[2]) / 4
+    )
+    dc.write(result, "result.zarr")
+    tracemalloc.start()
+    try:
+        assert run("report result.zarr -o report.html --memory 600MB").exit_code == 0
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 600e6 - PROCESS_BYTES

@@ -1,3 +1,6 @@
+import tracemalloc
+
+import dask
 import numpy as np
 import pandas as pd
 import pytest
@@ -123,3 +126,27 @@ def test_without_latitudes():
         dc.events(flags(values).expand_dims(level=[1, 2]))
     with pytest.raises(TypeError, match="a Dataset with flag, as sweep gives"):
         dc.events(bare.rename(flag="theta"))
+
+
+def peak_bytes(compute):
+    with dask.config.set(scheduler="synchronous", num_workers=1):
+        tracemalloc.start()
+        try:
+            compute()
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+
+def test_the_memory_of_events_does_not_grow_with_the_events_that_have_ended():
+    specks = np.random.default_rng(0).choice([-1, 0, 1], (1600, 40, 80), p=[0.08, 0.84, 0.08])
+    short, long = flags(specks[:200]), flags(specks)
+    dc.events(short)  # imports take memory too
+    with dc.options(memory="16MB"):
+        peaks = [peak_bytes(lambda each=each: dc.events(each, min_area=1e9)) for each in (short, long)]
+    assert peaks[1] < 1.5 * peaks[0]
+
+
+def test_the_flagged_area_takes_less_memory_than_the_flags():
+    result = flags(random_flags((200, 40, 80)))
+    assert peak_bytes(lambda: dc.flagged_area(result)) < result.flag.nbytes

@@ -80,11 +80,13 @@ class Graph:
     def one(self, label: str, task: Task, work: bool = False) -> TaskRef:
         return self.add(label, {(0,): task}, work)[0,]
 
-    def fold(self, label: str, function: Callable[[Any, Any], Any], parts: Sequence[TaskRef]) -> TaskRef:
+    def fold(
+        self, label: str, function: Callable[[Any, Any], Any], parts: Sequence[TaskRef], fan_in: int = _FAN_IN
+    ) -> TaskRef:
         """Combine results in a fixed tree, so that rounding never depends on which came first."""
         while len(parts) > 1:
-            groups = range(0, len(parts), _FAN_IN)
-            calls = {(k,): call(partial(reduce, function), listed(parts[k : k + _FAN_IN])) for k in groups}
+            groups = range(0, len(parts), fan_in)
+            calls = {(k,): call(partial(reduce, function), listed(parts[k : k + fan_in])) for k in groups}
             parts = list(self.add(label, calls).values())  # type: ignore[arg-type]
         return parts[0]
 

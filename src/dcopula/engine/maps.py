@@ -34,7 +34,8 @@ def fold_maps(
     parts = graph.add(
         "maps", {i: call(kernel_for(*box[0]), source.read(box)) for i, box in boxes.items()}, work=True
     )
-    last = graph.fold("join", join, list(parts.values())).key
+    # Results grow with the map, and joining them in pairs keeps the fewest waiting.
+    last = graph.fold("join", join, list(parts.values()), fan_in=2).key
     return Delayed(last, graph.high_level(), layer=last[0]).compute()  # type: ignore[index]
 
 

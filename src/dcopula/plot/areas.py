@@ -32,7 +32,7 @@ def flagged_area(result: Result | xr.DataArray, *, ax: Axes | None = None) -> Ax
             raise TypeError(f"result must be what sweep gives, or its flag, not the variable {result.name}.")
         area = areas.flagged_area(result)
     else:
-        area = areas.flagged_area(checked(result, ["flag"], "sweep"))
+        area = areas.flagged_area(checked(result, ["flag"], "sweep", stored_flags=True))
     time = (date_dims(area) or str(area.attrs.get("dim", "time")).split())[-1]
     area = just_along(area, [time], "the result", "one series").compute()
     require_values(area.low, "flag", "The result's status says why.")

@@ -15,7 +15,7 @@ from dcopula.labels.arguments import listing
 from dcopula.labels.grid_matching import role
 from dcopula.plot import style
 from dcopula.plot.coastlines import draw_coastlines
-from dcopula.plot.results import Result, checked, just_along, require_values
+from dcopula.plot.results import Labelled, Result, checked, just_along, require_values
 
 _MOST_CELLS = 2_000_000
 _NAMES = {"spearman": "Spearman's ρ", "kendall": "Kendall's τ", "theta": "copula parameter θ"}
@@ -57,8 +57,7 @@ def map(
     if not (dims := map_dims(array)):
         raise ValueError("A map needs several cells, but the result has one. Use rank_scatter for a cell.")
     array = just_along(array, dims, str(array.name or "the variable"), "one map")
-    stride = max(1, math.ceil((array.size / _MOST_CELLS) ** (1 / array.ndim)))
-    array = array.isel(dict.fromkeys(dims, slice(None, None, stride))).compute().astype(float)
+    array = thinned(array, dims, _MOST_CELLS).compute().astype(float)
     classes = _classes(array)
     if classes:
         codes = np.full(array.shape, np.nan)
@@ -83,6 +82,12 @@ def map(
     if classes:
         bar.set_ticks(range(len(classes)), labels=[style.plain(name) for name in classes.values()])
     return ax
+
+
+def thinned(given: Labelled, dims: list[Hashable], most: int) -> Labelled:
+    """Every n-th row and column, which leaves about `most` cells at most."""
+    stride = math.ceil((math.prod(given.sizes[dim] for dim in dims) / most) ** (1 / len(dims)))
+    return given.isel(dict.fromkeys(dims, slice(None, None, stride)))
 
 
 def map_dims(array: xr.DataArray) -> list[Hashable]:

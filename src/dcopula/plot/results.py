@@ -4,11 +4,12 @@ import os
 from collections.abc import Collection, Hashable
 from typing import TypeAlias, TypeVar
 
+import numpy as np
 import xarray as xr
 
 from dcopula.engine.sources import Source
 from dcopula.io.destinations import MARKER, ROOT
-from dcopula.io.reading import open_dataset
+from dcopula.io.formats import open_stored
 from dcopula.labels.arguments import listing, variables
 
 #: A Dataset, or the path that it was written to.
@@ -20,8 +21,12 @@ class NothingToDraw(ValueError):
     """Every value of a figure is missing."""
 
 
-def open_result(path: str | os.PathLike[str]) -> xr.Dataset:
-    """A written result, lazily."""
+def open_result(path: str | os.PathLike[str], stored_flags: bool = False) -> xr.Dataset:
+    """A written result, lazily.
+
+    `stored_flags` leaves `flag` in int8. Its chunks were sized for the memory of the run that wrote them, and
+    decoding one takes ten times as much as reading it.
+    """
     source = Source.at(os.fspath(path))
     if _unfinished(source):
         raise ValueError(
@@ -30,7 +35,10 @@ def open_result(path: str | os.PathLike[str]) -> xr.Dataset:
         )
     if not source.fs.exists(source.path):
         raise FileNotFoundError(f"No result at {source.url}.")
-    stored = open_dataset(source)
+    raw = open_stored(source)
+    if stored_flags and "flag" in raw and raw.flag.attrs.get("_FillValue") == np.iinfo(np.int8).min:
+        del raw.flag.attrs["_FillValue"]
+    stored = xr.decode_cf(raw, decode_timedelta=False)
     # A file that is stored in one piece must not be read in one.
     lazy = stored.assign(
         {
@@ -53,9 +61,11 @@ def _unfinished(source: Source) -> bool:
     return not source.is_local and ROOT not in names and any(MARKER in name for name in names)
 
 
-def checked(result: Result, needed: list[str], source: str, name: str = "result") -> xr.Dataset:
+def checked(
+    result: Result, needed: list[str], source: str, name: str = "result", stored_flags: bool = False
+) -> xr.Dataset:
     """A result with the `needed` variables, as the function `source` gives them."""
-    opened = open_result(result) if isinstance(result, str | os.PathLike) else result
+    opened = open_result(result, stored_flags) if isinstance(result, str | os.PathLike) else result
     return variables(name, opened, needed, source)
 
 

@@ -41,8 +41,9 @@ def flagged_area(result: xr.Dataset | xr.DataArray) -> xr.Dataset:
         whole = np.rint(sphere.area * (2.0**52 / sphere.area.sum()))
         dims = list(sphere.order)
         weight = xr.Variable(dims, whole[np.ix_(*map(np.argsort, sphere.order.values()))])
-    chosen = {"low": flag.variable == -1, "high": flag.variable == 1, "valid": flag.variable.notnull()}
-    areas = {name: (cells * weight).sum(dims, skipna=False) for name, cells in chosen.items()}
+    # A missing flag is NaN, or −128 as it is stored.
+    chosen = {"low": flag.variable == -1, "high": flag.variable == 1, "valid": flag.variable >= -1}
+    areas = {name: _weighted_count(cells, weight, dims) for name, cells in chosen.items()}
     valid = areas.pop("valid")
     shares = {
         name: declared(SERIES[name], a.dims, (a / valid.where(valid > 0)).data) for name, a in areas.items()
@@ -112,9 +113,7 @@ def events(result: xr.Dataset | xr.DataArray, *, min_area: float = 0) -> pd.Data
     )
     options = {"weights": weights, "wraps": sphere.wraps, "min_area": min_area}
     kernel_for = partial(_labeller, np.pad(follows, 1), options)
-    found = np.concatenate(
-        fold_maps(kernel_for, partial(regions.join_runs, min_area=min_area), flag.data).closed
-    )
+    found = np.concatenate(fold_maps(kernel_for, partial(_join, min_area=min_area), flag.data).closed)
 
     (x, y, z), stamps = found["moment"].T, flag[time].values
     columns = {"sign": found["sign"], **{name: stamps[found[name]] for name in ("start", "end", "peak")}}
@@ -124,8 +123,27 @@ def events(result: xr.Dataset | xr.DataArray, *, min_area: float = 0) -> pd.Data
     return pd.DataFrame({name: column[order] for name, column in columns.items()})
 
 
+def _weighted_count(cells: xr.Variable, weight: xr.Variable, dims: list[Hashable]) -> xr.Variable:
+    """Unlike a product and a sum, `einsum` makes no copy of the cells in float64."""
+    kept = [dim for dim in cells.dims if dim not in dims]
+    axes = [list(cells.get_axis_num(each)) for each in (cells.dims, weight.dims, kept)]
+    return xr.Variable(kept, np.einsum(cells.data, axes[0], weight.data, axes[1], axes[2]))
+
+
 def _labeller(follows: np.ndarray, options: dict, start: int, stop: int) -> partial[regions.Run]:
     return partial(regions.label_run, start=start, follows=follows[start : stop + 1], **options)
+
+
+def _join(earlier: regions.Run, later: regions.Run, *, min_area: float) -> regions.Run:
+    return regions.join_runs(_renumbered(earlier), _renumbered(later), min_area=min_area)
+
+
+def _renumbered(run: regions.Run) -> regions.Run:
+    """Without the numbers of closed events: a join takes memory for every number up to the highest."""
+    patches = run.patches.copy()
+    used, patches["event"] = np.unique(patches["event"], return_inverse=True)
+    first, last = (np.column_stack([e[:, 0], used.searchsorted(e[:, 1])]) for e in (run.first, run.last))
+    return run._replace(patches=patches, first=first, last=last)
 
 
 def _flag_of(result: xr.Dataset | xr.DataArray) -> tuple[xr.DataArray, list[Hashable]]:

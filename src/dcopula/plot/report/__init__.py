@@ -33,7 +33,7 @@ def write_report(
     if output.exists() and not overwrite:
         raise FileExistsError(f"{output} exists. Choose another path, or replace it with --overwrite.")
 
-    with open_result(result) as opened:
+    with open_result(result, stored_flags=True) as opened:
         page = _page(opened, source.url.rsplit("/", 1)[-1])
     output.parent.mkdir(parents=True, exist_ok=True)
     draft = output.with_name(f".{uuid.uuid4().hex}.html")

@@ -1,6 +1,7 @@
 """What a page is made of: sections of notes, tables and pictures."""
 
 import base64
+import gc
 import io
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
@@ -38,6 +39,7 @@ def picture(
     wide: bool = False,
 ) -> Picture | str:
     """What `draw` makes of the `arguments`, or a note on why there is nothing."""
+    gc.collect()  # a figure is a cycle, so the earlier ones would stay with all their pixels
     figure, file = Figure(size), io.BytesIO()
     try:
         draw(*arguments, ax=figure.subplots())

@@ -1,6 +1,7 @@
 """The sections of the page about a sweep or a fit."""
 
 from collections.abc import Hashable, Iterator
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -15,6 +16,8 @@ TITLE = "Climate sweep"
 
 _MOST_EVENTS = 10
 _MOST_SEASONS = 12
+#: A map on the page has fewer pixels than this, and drawing takes over 100 bytes a cell.
+_MOST_CELLS = 300_000
 #: Up to so many flags, a table of every event is small.
 _FEW_FLAGS = 10**6
 _MAPS = {
@@ -76,17 +79,18 @@ def _maps(result: xr.Dataset, season: str | None) -> Iterator[str | Picture]:
         limit = float(abs(shown).max().fillna(1)) or 1.0
         for k in range(min(result.sizes[season], _MOST_SEASONS)):
             caption = f"{shown.attrs.get('long_name', shown.name)}, {place(result, {season: k})}."
-            yield picture(caption, _on_scale, shown.isel({season: k}), limit)
+            yield picture(caption, _map, shown.isel({season: k}), limit)
         yield f"The maps below show only {place(result, {season: 0})}."
         result = result.drop_vars(str(shown.name)).isel({season: 0})
     for name, caption in _MAPS.items():
         # A map of one colour says nothing that the tables do not.
         if name in result and (name not in ("family", "status") or result[name].min() != result[name].max()):
-            yield picture(caption, maps.map, result, name)
+            yield picture(caption, _map, result[name])
 
 
-def _on_scale(array: xr.DataArray, limit: float, **keywords: object) -> None:
-    maps.map(array, vmin=-limit, vmax=limit, **keywords)  # type: ignore[arg-type]
+def _map(array: xr.DataArray, limit: float | None = None, **keywords: Any) -> None:
+    scale: dict[str, Any] = {"vmin": -limit, "vmax": limit} if limit else {}
+    maps.map(maps.thinned(array, maps.map_dims(array), _MOST_CELLS), **(scale | keywords))
 
 
 def _fit(result: xr.Dataset, season: str | None) -> Table:
@@ -104,6 +108,7 @@ def _events(result: xr.Dataset) -> list[str | Table]:
         return ["Events need a grid of latitudes and longitudes, and this result has none."]
     # Most events are specks, and the table of them all would grow with the result.
     least = max(1.5 * sphere.area.max(), 1e-4 * sphere.area.sum()) if result.flag.size > _FEW_FLAGS else 0
+    del sphere  # `events` makes its own, and on a fine grid they are large
     found = events(result, min_area=float(least))
     scope = f" of at least {least:,.0f} km²" if least else ""
     if found.empty:
