@@ -168,7 +168,8 @@ def test_the_empirical_copula_equals_brute_force():
 
 
 def test_student_reaches_the_joint_maximum():
-    u, v = dc.pseudo_observations(*Student(0.7, 4).sample(3000, seed=1).T)[["u", "v"]].to_array().values
+    pairs = dc.pseudo_observations(*Student(0.7, 4).sample(3000, seed=1).T)
+    u, v = pairs.u.values, pairs.v.values
     best = optimize.minimize(
         lambda p: -Student(*p).logpdf(u, v).sum(), [0.6, 5], method="Nelder-Mead", tol=1e-9
     )
