@@ -107,7 +107,9 @@ def test_of_two_runs_aimed_at_one_output_the_second_is_refused(job):
 
 
 def test_a_result_that_appears_meanwhile_is_not_replaced(job):
-    with runs.at_tile(4, lambda: shutil.copytree(job.x, job.out)), pytest.raises(FileExistsError):
+    other = job.folder.parent / "other.zarr"
+    dc.write(by_xarray(job.x), other)
+    with runs.at_tile(4, lambda: shutil.move(other, job.out)), pytest.raises(FileExistsError):
         job.write()
     assert by_xarray(job.out).name == "air"
     with computed_tiles() as tiles:
