@@ -1,34 +1,35 @@
-"""`python -m benchmarks [WORK ...]` prints dcopula's speed beside its peers', one thread on each side."""
+"""`python -m benchmarks [WORK ...]` prints dcopula's speed beside its peers', the worst ratios first."""
 
 import argparse
+import sys
+from fnmatch import fnmatch
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import families, fields, series, startup
+from benchmarks import cells, commands, families, fields, files, tables
 from benchmarks.timing import run
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("work", nargs="*", help="only the rows whose work starts with one of these")
-    parser.add_argument("--rounds", type=int, default=3, help="each side's best of so many counts")
+    parser.add_argument("work", nargs="*", default=[""], help="only the work that starts with one of these")
+    parser.add_argument("--input", default="*", help="only the inputs that match this pattern")
+    parser.add_argument("--interface", default="*", help="only NumPy, Dask or command")
+    parser.add_argument("--rounds", type=int, default=2, help="each side's best of so many counts")
+    parser.add_argument("--all", action="store_true", help="print every row, not a summary of each work")
     options = parser.parse_args()
 
-    print("| work | input | peer | peer, ns a value | dcopula | ratio | target |")
-    print("|---|---|---|--:|--:|--:|--:|")
+    def wanted(work, interface, label):
+        chosen = fnmatch(interface, options.interface) and fnmatch(label, options.input)
+        return chosen and work.startswith(tuple(options.work))
+
+    outcomes = []
     with threadpool_limits(1):
-        for race in (race for module in (series, families, fields) for race in module.races()):
-            if race.work.startswith(tuple(options.work or [""])):
-                ours, peer, theirs = run(race, options.rounds)
-                ratio, per_value = theirs / ours, 1e9 / race.values
-                target = f"{race.target:g}×" + " MISSED" * (ratio < race.target)
-                times = f"{theirs * per_value:.1f} | {ours * per_value:.1f}"
-                print(
-                    f"| `{race.work}` | {race.size} | {peer} | {times} | {ratio:.3g}× | {target} |",
-                    flush=True,
-                )
-    if not options.work:
-        startup.report()
+        for module in (cells, families, fields, files, commands):
+            for race in module.races(wanted):
+                outcomes.append(run(race, options.rounds))
+                print(tables.row(outcomes[-1]), file=sys.stderr, flush=True)
+    (tables.every_row if options.all else tables.summary)(outcomes)
 
 
 main()

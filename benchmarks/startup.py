@@ -1,29 +1,55 @@
-"""How long the command takes to answer, and to compile."""
+"""`python -m benchmarks.startup [NAVY_WINDS]` times importing, compiling and a small sweep by the command."""
 
+import argparse
 import os
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.series import generated
+from benchmarks import inputs
+from benchmarks.commands import python
 from benchmarks.timing import timed
 
+IMPORT = """
+import time, xarray, dask.array
+started = time.perf_counter()
+import dcopula
+{}
+print(time.perf_counter() - started)
+"""
 
-def seconds(*arguments, **environment):
-    command = [sys.executable, "-m", "dcopula", *map(str, arguments)]
-    return timed(
-        lambda: subprocess.run(command, check=True, capture_output=True, env=os.environ | environment)
-    )[0]
+
+def command(*arguments):
+    return timed(lambda: python("-m", "dcopula", *arguments))[0]
 
 
-def report():
-    print(f"\n`dcopula --help`: {min(seconds('--help') for _ in range(3)):.2f} s (target: 0.5 s)")
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        for array, file in zip(generated(132, 10_000), ("x.nc", "y.nc"), strict=True):
-            array.rename("values").to_netcdf(folder / file)
-        sweep = ["sweep", folder / "x.nc", folder / "y.nc", "-o", folder / "out.zarr", "--overwrite"]
-        first, later = (seconds(*sweep, NUMBA_CACHE_DIR=name) for _ in range(2))
-    print(f"`dcopula sweep` of 10,000 cells of 132 months: {later:.1f} s")
-    print(f"Compiling, in the first sweep alone: {first - later:.1f} s (target: 20 s)")
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("winds", nargs="?", help="navy_winds.nc; by default generated data of its shape")
+    winds = parser.parse_args().winds
+    print("| | seconds | target |\n|---|--:|--:|")
+    for name, more in (("`import dcopula`", ""), ("the same, and loading `sweep`", "dcopula.sweep")):
+        least = min(float(python("-c", IMPORT.format(more))) for _ in range(5))
+        print(f"| {name}, after xarray and Dask | {least:.2f} | 0.5 |")
+    print(f"| `dcopula --help` | {min(command('--help') for _ in range(5)):.2f} | 0.5 |")
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["NUMBA_CACHE_DIR"], path = folder, Path(winds or f"{folder}/generated.nc")
+        if not winds:
+            inputs.climate(inputs.Grid(132, "MS", 73, 144)).rename(x="UWND", y="VWND").to_netcdf(path)
+        sweep = [
+            "sweep",
+            path,
+            "--x-var",
+            "UWND",
+            "--y-var",
+            "VWND",
+            "-o",
+            f"{folder}/out.zarr",
+            "--overwrite",
+        ]
+        first, *later = (command(*sweep) for _ in range(4))
+    print(f"| `dcopula sweep` of {path.name} | {min(later):.1f} | 4 |")
+    print(f"| compiling, in the first sweep alone | {first - min(later):.1f} | 20 |")
+
+
+if __name__ == "__main__":
+    main()

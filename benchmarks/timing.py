@@ -6,18 +6,55 @@ from typing import NamedTuple
 
 import numpy as np
 
+_LEAST_SECONDS = 0.03  # quick calls are repeated for this long
+_NEAR_FLOOR = 1.5
+
 
 class Race(NamedTuple):
     work: str
-    size: str
+    interface: str
+    input: str
     #: Times are reported per value.
     values: int
     ours: Callable
-    #: By name; the fastest counts. Each gives what `ours` gives.
+    #: By name; the fastest counts.
     peers: dict[str, Callable]
-    target: float
     #: Raises unless our answer and a peer's agree.
     agree: Callable = lambda ours, theirs: np.testing.assert_allclose(ours, theirs, atol=1e-6)
+    target: float = 2
+    #: The share of the input that the peers get, if all of it would take them too long.
+    share: float = 1.0
+    #: Work that neither side can avoid, such as reading the data.
+    floor: Callable | None = None
+    #: A call that is too short for a ratio has this many seconds instead of a `target`.
+    deadline: float | None = None
+
+
+class Outcome(NamedTuple):
+    """Each side's best time, in seconds for the whole input."""
+
+    work: str
+    interface: str
+    input: str
+    values: int
+    ours: float
+    peer: str
+    theirs: float
+    target: float
+    floor: float | None
+    deadline: float | None
+
+    @property
+    def ratio(self):
+        return self.theirs / self.ours
+
+    @property
+    def at_floor(self):
+        return self.floor is not None and max(self.ours, self.theirs) < _NEAR_FLOOR * self.floor
+
+    @property
+    def missed(self):
+        return self.ours > self.deadline if self.deadline else self.ratio < self.target and not self.at_floor
 
 
 def timed(function):
@@ -26,15 +63,24 @@ def timed(function):
     return time.perf_counter() - started, answer
 
 
+def quickest(function):
+    runs = [timed(function)]
+    while sum(seconds for seconds, _ in runs) < _LEAST_SECONDS:
+        runs.append((timed(function)[0], None))
+    return min(seconds for seconds, _ in runs), runs[0][1]
+
+
 def run(race, rounds):
-    """Our best time, the fastest peer's name, and its best time."""
-    _, answer = timed(race.ours)  # loads or compiles the kernels
-    ours, theirs = np.inf, dict.fromkeys(race.peers, np.inf)
-    for _ in range(rounds):
-        ours = min(ours, timed(race.ours)[0])
+    """One more turn of ours comes first, to load or compile the kernels."""
+    answer = race.ours()
+    ours, floor, theirs = np.inf, np.inf, dict.fromkeys(race.peers, np.inf)
+    for round_ in range(rounds):
+        ours = min(ours, quickest(race.ours)[0])
+        floor = race.floor and min(floor, quickest(race.floor)[0])
         for name, peer in race.peers.items():
-            seconds, expected = timed(peer)
-            race.agree(answer, expected)
-            theirs[name] = min(theirs[name], seconds)
-    fastest = min(theirs, key=theirs.get)
-    return ours, fastest, theirs[fastest]
+            seconds, expected = quickest(peer)
+            theirs[name] = min(theirs[name], seconds / race.share)
+            if round_ == 0:
+                race.agree(answer, expected)
+    peer = min(theirs, key=theirs.get)
+    return Outcome(*race[:4], ours, peer, theirs[peer], race.target, floor, race.deadline)

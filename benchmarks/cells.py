@@ -1,0 +1,298 @@
+"""The races of the functions of series, on every generated grid, NumPy-backed and Dask-backed."""
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import NamedTuple
+
+import bottleneck
+import dask
+import numpy as np
+import xarray as xr
+import xskillscore
+from scipy import special
+
+import dcopula as dc
+from benchmarks import inputs
+from benchmarks.peers import cells as peers
+from benchmarks.timing import Race
+from dcopula.families import FAMILIES
+
+CELL, STEPS = {}, {"time": None}
+SHORT_CALL = 2e-3
+SWEEP_TOLERANCE = {"kendall": 1e-6, "theta": 1e-3, "flag": 0}
+
+
+class Work(NamedTuple):
+    name: str
+    #: Each side gets a Dataset of x and y, their pairs, and the result of their sweep.
+    ours: Callable
+    peers: dict[str, Callable]
+    #: What the peers' variables may differ by, in all but a few values; or a check of its own.
+    tolerance: float | dict[str, float] | Callable = 1e-6
+    #: The most values that the peers get, if they loop over cells.
+    peer_values: float = np.inf
+    target: float = 2
+    #: Whether it is timed on a grid.
+    suits: Callable = lambda grid: grid not in (inputs.MILLION, inputs.DRY)
+
+
+def peer(function, variables, outputs, seasonal=False, **keywords):
+    def apply(given):
+        seasons = dict(zip(("slot", "pool"), peers.seasons(given.time), strict=True)) if seasonal else {}
+        return peers.applied(
+            function, [given[name] for name in variables.split()], outputs, **keywords, **seasons
+        )
+
+    return apply
+
+
+def no_worse(ours, theirs):
+    """pyvinecopulib's bounds are narrower, and its shortcuts can miss the best family."""
+    assert not (ours.aic > theirs.aic + 2e-6 + 1e-8 * abs(theirs.aic)).any()
+    assert ours.aic.count() == theirs.aic.count()
+
+
+def as_many_events(ours, theirs):
+    assert 0.8 * theirs.shape[1] < len(ours) <= theirs.shape[1]  # ours join across the seam
+
+
+def every_size(grid):
+    return grid != inputs.DRY
+
+
+def has_map(grid):
+    return grid.rows > 2 and grid not in (inputs.MILLION, inputs.DRY)
+
+
+def fit(name, family, peer_values, target=2, method="mle"):
+    names = list(FAMILIES) if family == "auto" else [family]
+    return Work(
+        name,
+        lambda d: dc.fit(d[["u", "v"]], family=family, method=method),
+        {"pyvinecopulib": peer(peers.fit, "u v", {"aic": CELL}, names=names, method=method)},
+        no_worse if method == "mle" else {"aic": 0.01},
+        peer_values,
+        target,
+        # Where one series alone takes the peer minutes, it is left out.
+        lambda grid: grid not in (inputs.MILLION, inputs.DRY) and grid.steps <= 10 * peer_values,
+    )
+
+
+def whole_ranks(given):
+    values = given.x.values
+    return given.x.copy(data=bottleneck.nanrankdata(values).reshape(values.shape)).to_dataset(name="rank")
+
+
+WORKS = [
+    Work(
+        "standardize",
+        lambda d: dc.standardize(d.x),
+        {"NumPy": peer(peers.standardized, "x", {"anomaly": STEPS}, seasonal=True)},
+    ),
+    Work(
+        "rank",
+        lambda d: dc.rank(d.x),
+        {"bottleneck": peer(peers.ranks, "x", {"rank": STEPS})},
+        suits=every_size,
+    ),
+    Work("rank, whole array", lambda d: dc.rank(d.x, ...), {"bottleneck": whole_ranks}),
+    Work(
+        "to_uniform",
+        lambda d: dc.to_uniform(d.x),
+        {"bottleneck": peer(peers.uniform, "x", {"uniform": STEPS})},
+    ),
+    Work(
+        "gaussianize",
+        lambda d: dc.gaussianize(d.x),
+        {"bottleneck": peer(lambda x: special.ndtri(peers.uniform(x)), "x", {"normal_score": STEPS})},
+    ),
+    Work(
+        "spearman",
+        lambda d: dc.spearman(d.x, d.y),
+        {
+            "bottleneck": peer(peers.spearman, "x y", {"spearman": CELL}),
+            "xskillscore": lambda d: xskillscore.spearman_r(
+                *(each.chunk(time=-1) if each.chunks else each for each in (d.x, d.y)), "time", skipna=d.gaps
+            ).to_dataset(name="spearman"),
+        },
+    ),
+    Work(
+        "kendall",
+        lambda d: dc.kendall(d.x, d.y),
+        {
+            "SciPy": peer(peers.scipy_kendall, "x y", {"kendall": CELL}),
+            "pyvinecopulib": peer(peers.wdm_kendall, "x y", {"kendall": CELL}),
+        },
+        peer_values=2e5,
+    ),
+    Work(
+        "pseudo_observations",
+        lambda d: dc.pseudo_observations(d.x, d.y),
+        {"bottleneck": peer(peers.pseudo_observations, "x y", {"u": STEPS, "v": STEPS}, seasonal=True)},
+    ),
+    *(fit(f"fit {name}", name, 1e5) for name in ("gaussian", "clayton", "gumbel", "frank", "joe")),
+    fit("fit by itau", "gaussian", 1e5, method="itau"),
+    fit("fit student", "student", 1e4),
+    fit("fit auto", "auto", 1e4, target=20),
+    Work(
+        "empirical_copula",
+        lambda d: dc.empirical_copula(d[["u", "v"]], bins=5),
+        {
+            "bottleneck": peer(
+                peers.empirical_copula,
+                "u v",
+                {"density": {"u_bin": 5, "v_bin": 5}, "cumulative": {"u_bin": 5, "v_bin": 5}},
+                bins=5,
+            )
+        },
+        {"density": 0.3},  # the peer does not share a rank between two bins
+    ),
+    Work(
+        "conditional_quantile",
+        lambda d: dc.conditional_quantile(d, d.u, 0.05),
+        {"NumPy": peer(peers.conditional_quantile, "u theta", {"conditional_quantile": STEPS}, q=0.05)},
+    ),
+    Work(
+        "flag_anomalies",
+        lambda d: dc.flag_anomalies(d, d[["u", "v"]]),
+        {"pyvinecopulib": peer(peers.flag, "u v theta", {"flag": STEPS})},
+        peer_values=2e5,
+    ),
+    Work(
+        "sweep",
+        lambda d: dc.sweep(d.x, d.y),
+        {"composition": peer(peers.sweep, "x y", {"kendall": CELL, "theta": CELL, "flag": STEPS}, True)},
+        SWEEP_TOLERANCE,
+        4e5,
+        20,
+        every_size,
+    ),
+    Work(
+        "sweep",
+        lambda d: dc.sweep(d.x, d.y),
+        {"composition": peer(peers.dry_sweep, "x y", {"theta": CELL}, seasonal=True)},
+        {"theta": 0.6},  # the peer ranks within months, not windows
+        2e5,
+        20,
+        lambda grid: grid == inputs.DRY,
+    ),
+    Work(
+        "quantile_regression",
+        lambda d: dc.quantile_regression(d.x, d.y, family="gaussian"),
+        {"pyvinecopulib": peer(peers.quantile_regression, "x y", {"y_quantile": STEPS | {"quantile": 3}})},
+        lambda ours, theirs: compare(1e-3, ours.where(theirs.y_quantile.notnull()), theirs),
+        2e5,
+    ),
+    Work(
+        "significance",
+        lambda d: dc.significance(d.x, d.y),
+        {"NumPy": peer(peers.significance, "x y", {"spearman": CELL, "p_value": CELL}, seasonal=True)},
+        {"spearman": 2e-3, "p_value": 0.2},  # ours also allows for the means and slopes that it removes
+    ),
+    Work(
+        "compound",
+        lambda d: dc.compound(d, u=0.7, v=0.6),
+        {
+            "pyvinecopulib": peer(
+                peers.compound,
+                "theta",
+                {"probability": CELL, "return_or": CELL, "return_kendall": CELL},
+                u=0.7,
+                v=0.6,
+            )
+        },
+        1e-4,
+        suits=lambda grid: grid.rows * grid.columns > 10_000 and grid != inputs.MILLION,
+    ),
+    Work(
+        "joint_index",
+        lambda d: dc.joint_index(d, d[["u", "v"]]),
+        {"pyvinecopulib": peer(peers.joint_index, "u v theta", {"joint_index": STEPS})},
+        5e-3,
+        2e5,
+    ),
+    Work(
+        "flagged_area",
+        lambda d: dc.flagged_area(d.flag),
+        {"xarray": lambda d: peers.flagged_area(d.flag)},
+        1e-4,
+        suits=has_map,
+    ),
+    Work(
+        "events",
+        lambda d: dc.events(d.flag),
+        {"SciPy": lambda d: peers.events(d.flag)},
+        as_many_events,
+        suits=has_map,
+    ),
+]
+
+
+def races(wanted):
+    for grid in (inputs.SHORT, *inputs.GRIDS, inputs.MILLION, inputs.DRY, *inputs.CHUNKED):
+        interface = "Dask" if grid in inputs.CHUNKED else "NumPy"
+        for work in WORKS:
+            if work.suits(grid) and wanted(work.name, interface, str(grid)):
+                yield _race(work, interface, grid)
+        _prepared.cache_clear()
+
+
+@cache
+def _prepared(grid):
+    given = inputs.climate(grid)
+    pairs, result = dc.pseudo_observations(given.x, given.y), dc.sweep(given.x, given.y)
+    found = {"u": pairs.u, "v": pairs.v} | {
+        n: result[n] for n in ("family", "rotation", "theta", "df", "flag")
+    }
+    given = given.assign({name: each.copy(data=np.ascontiguousarray(each)) for name, each in found.items()})
+    return given.assign_attrs(gaps=bool(given.x.isnull().any()))
+
+
+def _race(work, interface, grid):
+    whole = _prepared(grid)
+    # An even spread of cells, as a mask makes them differ. Every thread of a Dask peer has work.
+    ratio = grid.values / max(work.peer_values, 8 * grid.steps * (interface == "Dask"))
+    across = int(np.clip(np.sqrt(ratio), 1, grid.columns))
+    picks = {"lon": slice(None, None, across), "lat": slice(None, None, max(int(ratio / across), 1))}
+    part = whole if ratio <= 1 else whole.isel(picks).map(lambda each: each.copy(data=each.values.copy()))
+    part.attrs = whole.attrs
+    if interface == "Dask":
+        chunks = inputs.CHUNKED[grid]
+        whole, part = whole.chunk(chunks), part.chunk(chunks | {"lat": -(-part.sizes["lat"] // 4)})
+    return Race(
+        work.name,
+        interface,
+        str(grid),
+        grid.values,
+        partial(_computed, work.ours, whole),
+        {name: partial(_computed, function, part) for name, function in work.peers.items()},
+        partial(_agree, work.tolerance, picks if ratio > 1 else {}, grid),
+        work.target,
+        part.x.size / grid.values,
+        deadline=SHORT_CALL if grid == inputs.SHORT else None,
+    )
+
+
+def _computed(function, given):
+    result = function(given)
+    return result.compute() if dask.is_dask_collection(result) else result
+
+
+def _agree(tolerance, picks, grid, ours, theirs):
+    ours = ours.to_dataset() if isinstance(ours, xr.DataArray) else ours
+    ours = ours.isel(picks, missing_dims="ignore") if picks else ours
+    if callable(tolerance):
+        tolerance(ours, theirs)
+    else:
+        # pyvinecopulib's Frank copula ends at τ = 0.89.
+        beyond = ["theta", "flag", "joint_index"] * (grid.condition == "τ = 0.97")
+        compare(tolerance, ours, theirs.drop_vars(beyond, errors="ignore"))
+
+
+def compare(tolerance, ours, theirs):
+    """One value in a hundred may differ: short series have flat likelihoods, and steps on a flag's bound."""
+    limits = tolerance if isinstance(tolerance, dict) else dict.fromkeys(theirs, tolerance)
+    for name in limits.keys() & theirs.keys():
+        a, b = ours[name].variable, theirs[name].variable
+        differing = float(((abs(a - b) > limits[name]) | (a.isnull() != b.isnull())).mean())
+        assert differing < 0.01, f"{name} differs in {differing:.1%} of its values"

@@ -1,0 +1,1 @@
+"""What users would write without dcopula: other libraries, and NumPy where none does the job."""
