@@ -1,7 +1,7 @@
 """Runs over whole maps, and over whole arrays of one value per cell."""
 
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import dask.array as da
@@ -46,6 +46,24 @@ def one_by_one(array: Array, looped: Sequence[bool]) -> Any:
     return with_chunks(
         array, [1 if loop else int(size) for loop, size in zip(looped, array.chunksize, strict=True)]
     )
+
+
+def sum_blocks(
+    kernel: Callable[..., np.ndarray], array: Array, weights: np.ndarray, axes: tuple[int, ...], count: int
+) -> Array:
+    """Add up `kernel(block, its weights, axes=axes)`, which keeps `axes` and adds one of `count` sums."""
+    if not isinstance(array, da.Array):
+        return kernel(array, weights, axes=axes).sum(axes)
+    own = [sizes if n > 1 else (1,) for sizes, n in zip(array.chunks, weights.shape, strict=True)]
+    chunks = [(1,) * len(sizes) if axis in axes else sizes for axis, sizes in enumerate(array.chunks)]
+    return da.map_blocks(
+        partial(kernel, axes=axes),
+        array,
+        da.from_array(weights, own),
+        chunks=(*chunks, (count,)),
+        new_axis=array.ndim,
+        meta=np.empty((0,) * (array.ndim + 1)),
+    ).sum(axes)
 
 
 def map_whole(function: Callable[[np.ndarray], np.ndarray], array: Array, dtype: DTypeLike) -> Array:

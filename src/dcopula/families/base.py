@@ -26,6 +26,8 @@ class Family(ABC):
     - `score(u, theta)`, a transform of one margin that does not change with θ, so a fit makes it once;
     - `logpdf(x, y, theta)` and `h(x, y, theta)`, of two scores;
     - `cdf(u, v, theta)` and `h_inverse(u, p, theta)`.
+
+    One that keeps its form when mirrored may add `kendall_cdf`, as Frank does, to spare an integral.
     """
 
     name: ClassVar[str]

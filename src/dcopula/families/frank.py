@@ -4,6 +4,7 @@ That form overflows from θ ≈ 60 and is 0/0 at θ = 0. Here no exponent is pos
 """
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from dcopula.families.base import Family, Real
 from dcopula.families.numerics.compiling import inlined
@@ -36,6 +37,10 @@ class Frank(Family):
     @property
     def kendall(self) -> Real:
         return np.sign(self.theta) * 4.0 * _debye_moment(_strength(self.theta), 0)
+
+    def kendall_cdf(self, level: ArrayLike) -> Real:
+        """Kendall's distribution function, K(level) = P(C(U, V) ≤ level)."""
+        return self._evaluate("kendall_cdf", level=level, again=level)
 
     @property
     def spearman(self) -> Real:
@@ -82,6 +87,17 @@ def h(u: float, v: float, theta: float) -> float:
 def h_inverse(u: float, p: float, theta: float) -> float:
     t, w = _strength(theta), _mirrored(u, theta)
     return softplus(t * w + log(-p * expm1(-t) / (1.0 - p + p * exp(-t * (1.0 - w))))) / t
+
+
+@inlined
+def kendall_cdf(level: float, theta: float) -> float:
+    """level − φ / φ′, where the generator φ is −ln r and r = (e^−θ·level − 1) / (e^−θ − 1)."""
+    t = _strength(theta)
+    reached, left, whole = -expm1(-t * level), -expm1(-t * (1.0 - level)), -expm1(-t)
+    gap = maximum(exp(-t * level) * left / whole, 1e-300)  # 1 − r, for θ > 0
+    generator = -where(gap < 0.5, log1p(-minimum(gap, 0.5)), log(reached / whole))
+    scaled = where(theta < 0.0, generator + t * (1.0 - level), generator / gap * (left / whole))
+    return level + scaled * reached / t
 
 
 @inlined

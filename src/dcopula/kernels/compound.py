@@ -7,7 +7,8 @@ import numpy as np
 from scipy import special
 
 from dcopula.families.numerics.compiling import kernel
-from dcopula.kernels.copulas import Copulas
+from dcopula.families.numerics.normal import normal_scores
+from dcopula.kernels.copulas import NO_FAMILY, Copulas
 
 _SMALLEST = 1e-13  # a rotated copula is rounding noise below this
 _NEWTON_ROUNDS = 60
@@ -20,7 +21,11 @@ def rarity(copulas: Copulas, u: np.ndarray, v: np.ndarray) -> dict[str, np.ndarr
     level = copulas.evaluate("cdf", u, v)
     # By the mirrored copula, as 1 − u − v + C cancels just where it matters.
     both = copulas.mirrored(True, True).evaluate("cdf", 1.0 - u, 1.0 - v)
-    diagonal = _solve(partial(_along_diagonal, copulas), level, np.minimum(u, v), np.maximum(u, v))
+    kendall, rows = _by_formula(copulas, level)
+    if len(rows):
+        some, ends = copulas.rows(rows), (np.minimum(u, v)[rows], np.maximum(u, v)[rows])
+        diagonal = _solve(partial(_along_diagonal, some), level[rows], *ends)
+        kendall[rows] = _kendall_function(some, level[rows], diagonal, nodes=48)
     equal = np.where(np.abs(u - v) < 1e-9, 1.0, np.nan)
     with np.errstate(divide="ignore", invalid="ignore"):
         return {
@@ -28,27 +33,36 @@ def rarity(copulas: Copulas, u: np.ndarray, v: np.ndarray) -> dict[str, np.ndarr
             "lmf": both / ((1.0 - u) * (1.0 - v)),
             "return_and": 1.0 / both,
             "return_or": 1.0 / (1.0 - level),
-            "return_kendall": 1.0 / (1.0 - _kendall_function(copulas, level, diagonal, nodes=48)),
+            "return_kendall": 1.0 / (1.0 - kendall),
             "chi": equal * (2.0 - np.log(level) / np.log(u)),
             "chi_bar": equal * (2.0 * np.log1p(-u) / np.log(both) - 1.0),
         }
 
 
 def joint_index(copulas: Copulas, u: np.ndarray, v: np.ndarray, scale: str) -> np.ndarray:
-    """Φ⁻¹(C) for "msdi", or else Φ⁻¹(K(C)), interpolated between points on each row's diagonal."""
-    msdi = _normal_score(copulas.evaluate("cdf", u, v))
+    """Φ⁻¹(C) for "msdi", or else Φ⁻¹(K(C)): by formula, or between points on each row's diagonal."""
+    level = copulas.evaluate("cdf", u, v)
     if scale == "msdi":
-        return msdi
-    diagonal = np.tile(_DIAGONAL, (len(u), 1))
-    levels = copulas.evaluate("cdf", diagonal, diagonal)
-    index = _normal_score(_kendall_function(copulas, levels, diagonal, nodes=14))
-    return _interpolate(
-        _normal_score(levels), index, (levels <= _SMALLEST).sum(axis=1), np.ascontiguousarray(msdi)
-    )
+        return _normal_score(level)
+    kendall, rows = _by_formula(copulas, np.maximum(level, _SMALLEST))
+    index = _normal_score(kendall)
+    if len(rows):
+        some, diagonal = copulas.rows(rows), np.tile(_DIAGONAL, (len(rows), 1))
+        levels = some.evaluate("cdf", diagonal, diagonal)
+        known = _normal_score(levels), _normal_score(_kendall_function(some, levels, diagonal, nodes=14))
+        index[rows] = _interpolate(*known, (levels <= _SMALLEST).sum(axis=1), _normal_score(level[rows]))
+    return index
+
+
+def _by_formula(copulas: Copulas, level: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """K(level) where the family has a formula for it, and the other rows that have a copula."""
+    known = copulas.have("kendall_cdf")
+    found = copulas._replace(family=np.where(known, copulas.family, NO_FAMILY)).evaluate("kendall_cdf", level)
+    return found, np.flatnonzero(~known & (copulas.family > NO_FAMILY))
 
 
 def _normal_score(p: np.ndarray) -> np.ndarray:
-    return special.ndtri(np.clip(p, _SMALLEST, 1.0 - 1e-15))
+    return normal_scores(np.clip(p, _SMALLEST, 1.0 - 1e-15))
 
 
 def _along_diagonal(copulas: Copulas, d: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

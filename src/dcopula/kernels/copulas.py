@@ -50,16 +50,20 @@ class Copulas(NamedTuple):
                 raise ValueError(f"The model has the family code {code:g}, but the codes are: {choices}.")
             yield _BY_CODE[code], np.flatnonzero(self.family == code)
 
-    def evaluate(self, method: str, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        """A method of `Family` on two batches, each row by its own copula; NaN where there is none."""
-        shape, found = np.broadcast_shapes(first.shape, second.shape), None
+    def evaluate(self, method: str, *batches: np.ndarray) -> np.ndarray:
+        """A method of `Family` on batches, each row by its own copula; NaN where there is none."""
+        shape, found = np.broadcast_shapes(*(batch.shape for batch in batches)), None
         for family, rows in self.by_family():
             copula = family.from_model(self.theta[rows, None], self.df[rows, None], self.rotation[rows, None])
             if len(rows) == len(self.family):
-                return getattr(copula, method)(first, second)
+                return getattr(copula, method)(*batches)
             found = np.full(shape, np.nan) if found is None else found
-            found[rows] = getattr(copula, method)(first[rows], second[rows])
+            found[rows] = getattr(copula, method)(*(batch[rows] for batch in batches))
         return np.full(shape, np.nan) if found is None else found
+
+    def have(self, method: str) -> np.ndarray:
+        """Whether each row's family has a method."""
+        return np.isin(self.family, [code for code, family in _BY_CODE.items() if hasattr(family, method)])
 
     def conditional(self, u: np.ndarray, u_width: np.ndarray, v: np.ndarray) -> np.ndarray:
         """P(V ≤ v given that U is u, or lies in its tied interval)."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dcopula.families.numerics.compiling import inlined, kernel
-from dcopula.kernels.pairs import Ranked, intervals
+from dcopula.kernels.pairs import Ranked, interval
 from dcopula.kernels.ranks import Ranking
 
 
@@ -12,18 +12,8 @@ def binned(ranked: Ranked, bins: int) -> dict[str, np.ndarray]:
 
     A value adds to the bins that its ranks span, or in a row with tied intervals to those that it covers.
     """
-    ends, n = [], np.maximum(ranked.x.count, 1)[:, None]
-    sides = zip((ranked.x, ranked.y), ranked.pairs[:2], ranked.pairs[2:], ranked.tied_rows(), strict=True)
-    for ranking, centre, width, tied in sides:
-        start = np.where(ranking.size, ranking.below / n, np.nan)
-        stop = start + ranking.size / n
-        start[tied], stop[tied] = intervals(centre[tied], np.maximum(width[tied], 1e-9))
-        ends += [start, stop]
-    mass = (
-        _binned(np.array(ends) * bins, bins) / np.where(ranked.x.count, ranked.x.count, np.nan)[:, None, None]
-    )
-    copula = np.pad(mass.cumsum(axis=1).cumsum(axis=2), ((0, 0), (1, 0), (1, 0))) + 0.0 * mass[:, :1, :1]
-    return {"copula": copula, "density": mass * bins**2}
+    copula, density = _binned(*ranked.pairs, *ranked.tied_rows(), ranked.x, ranked.y, bins)
+    return {"copula": copula, "density": density}
 
 
 def dominated(x: Ranking, y: Ranking) -> np.ndarray:
@@ -32,22 +22,61 @@ def dominated(x: Ranking, y: Ranking) -> np.ndarray:
 
 
 @kernel
-def _binned(ends: np.ndarray, bins: int) -> np.ndarray:
-    """`ends` holds each step's left, right, low and high end, in bins."""
-    mass = np.zeros((ends.shape[1], bins, bins))
-    for row in range(ends.shape[1]):
-        for step in range(ends.shape[2]):
-            left, right, low, high = (
-                ends[0, row, step],
-                ends[1, row, step],
-                ends[2, row, step],
-                ends[3, row, step],
-            )
-            if np.isfinite(left + low):
-                for i in range(int(left), min(int(right) + 1, bins)):
-                    for j in range(int(low), min(int(high) + 1, bins)):
-                        mass[row, i, j] += _share(left, right, i) * _share(low, high, j)
-    return mass
+def _binned(
+    u: np.ndarray,
+    v: np.ndarray,
+    u_width: np.ndarray,
+    v_width: np.ndarray,
+    u_tied: np.ndarray,
+    v_tied: np.ndarray,
+    x: Ranking,
+    y: Ranking,
+    bins: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    copula, density = np.zeros((len(u), bins + 1, bins + 1)), np.zeros((len(u), bins, bins))
+    ends = np.empty((4, u.shape[1]))
+    for row in range(len(u)):
+        n, counts, total = x.count[row], density[row], copula[row]
+        _spans(u[row], u_width[row], u_tied[row], x.below[row], x.size[row], n, bins, ends[0], ends[1])
+        _spans(v[row], v_width[row], v_tied[row], y.below[row], y.size[row], n, bins, ends[2], ends[3])
+        for step in range(u.shape[1]):
+            left, right, low, high = ends[0, step], ends[1, step], ends[2, step], ends[3, step]
+            if not x.size[row, step]:
+                continue
+            if (right <= int(left) + 1) & (high <= int(low) + 1):
+                counts[min(int(left), bins - 1), min(int(low), bins - 1)] += 1.0
+                continue
+            for i in range(int(left), min(int(right) + 1, bins)):
+                for j in range(int(low), min(int(high) + 1, bins)):
+                    counts[i, j] += _share(left, right, i) * _share(low, high, j)
+        for i in range(bins):
+            along = 0.0
+            for j in range(bins):
+                along += counts[i, j]
+                total[i + 1, j + 1], counts[i, j] = total[i, j + 1] + along / n, counts[i, j] * bins**2 / n
+        if not n:
+            total[:] = np.nan
+    return copula, density
+
+
+@inlined
+def _spans(
+    centre: np.ndarray,
+    width: np.ndarray,
+    tied: bool,
+    below: np.ndarray,
+    size: np.ndarray,
+    n: int,
+    bins: int,
+    start: np.ndarray,
+    stop: np.ndarray,
+) -> None:
+    """Where each step starts and stops, in bins."""
+    for step in range(len(centre) if tied else 0):
+        low, high = interval(centre[step], max(width[step], 1e-9))
+        start[step], stop[step] = low * bins, high * bins
+    for step in range(0 if tied else len(centre)):
+        start[step], stop[step] = 1.0 * below[step] * bins / n, (1.0 * below[step] + size[step]) * bins / n
 
 
 @inlined

@@ -48,16 +48,15 @@ class Ranked(NamedTuple):
 
     def spearman(self) -> np.ndarray:
         """Ranks within seasons stay as they are: ranking them again would part different seasons' ties."""
-        rho, rows = correlation.spearman(self.x, self.y), np.flatnonzero(np.logical_or(*self.tied_rows()))
-        if len(rows):
-            rho[rows] = correlation.pearson(*self.scores(rows))
-        return rho
+        rho, tied = correlation.spearman(self.x, self.y), self.tied_rows()
+        either = tied[0] | tied[1]
+        return np.where(either, correlation.pearson(*self.scores(tied)), rho) if either.any() else rho
 
-    def scores(self, rows: np.ndarray | slice) -> list[np.ndarray]:
-        """For each series, what `spearman` correlates."""
-        sides = zip((self.x, self.y), self.pairs, self.tied_rows(), strict=False)
+    def scores(self, tied: tuple[np.ndarray, np.ndarray]) -> list[np.ndarray]:
+        """For each series, what `spearman` correlates, given its `tied_rows`."""
         return [
-            np.where(tied[rows, None], given[rows], ranking.uniform()[rows]) for ranking, given, tied in sides
+            given if rows.all() else np.where(rows[:, None], given, ranking.uniform())
+            for ranking, given, rows in zip((self.x, self.y), self.pairs, tied, strict=False)
         ]
 
 

@@ -6,26 +6,27 @@ A *patch* is a connected region in one map. An event is the patches that overlap
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage, sparse
+
+from dcopula.families.numerics.compiling import inlined, kernel
+from dcopula.kernels.ranks import rank_rows
+
+# The columns of a table of patches or events. ORIGIN is the first cell, counted through all steps; AREA is
+# that at the PEAK step; and MOMENT starts three columns, the sum of area times direction.
+SIGN, ORIGIN, START, END, PEAK, AREA, MOMENT = range(7)
+_COLUMNS = MOMENT + 3
 
 
 class Run(NamedTuple):
     """What is known of consecutive steps."""
 
-    #: The events that have ended and are large enough, as records of `_EVENT`.
+    #: The events that have ended and are large enough.
     closed: list[np.ndarray]
-    #: The patches of the others, which reach the first or the last step.
+    #: The patches of the others, which reach the first or the last step, in order; and the event of each.
     patches: np.ndarray
+    event: np.ndarray
     #: For those two steps, rows of (cell, event). A cell flagged high is numbered after all that are low.
     first: np.ndarray
     last: np.ndarray
-
-
-_PATCH = np.dtype([("event", "i8"), ("step", "i8"), ("sign", "i1"), ("area", "f8"), ("moment", "f8", 3)])
-_EVENT = np.dtype(
-    [("sign", "i1"), ("start", "i8"), ("end", "i8"), ("peak", "i8"), ("peak_area", "f8"), ("moment", "f8", 3)]
-)
-_IN_ONE_MAP = np.pad([[[[0, 1, 0], [1, 1, 1], [0, 1, 0]]]], ((1, 1), (1, 1), (0, 0), (0, 0)))
 
 
 def label_run(
@@ -33,63 +34,117 @@ def label_run(
 ) -> Run:
     """`flags` is (step, row, column), from the step `start`.
 
-    `follows` tells of each step and the next whether it comes straight after the one before. `weights` is
-    each cell's area, then that times its unit vector. `wraps` joins the last column to the first.
+    `follows` tells of each step and the next whether it comes straight after the one before. `weights` has
+    a row for each cell: its area, then that times its unit vector. `wraps` joins the last column to the first.
     """
-    labels, count = ndimage.label(np.stack([flags == -1, flags == 1], axis=1), _IN_ONE_MAP)
-    maps = labels.reshape(len(flags), -1)
-    step, cell = np.nonzero(maps)
-    patch, cells = maps[step, cell] - 1, weights.shape[1]
-    patches = np.zeros(count, _PATCH)
-    patches["event"], patches["step"][patch] = np.arange(count), step + start
-    patches["sign"][patch] = 2 * (cell // cells) - 1
-    sums = np.column_stack([np.bincount(patch, weight[cell % cells], count) for weight in weights])
-    patches["area"], patches["moment"] = sums[:, 0], sums[:, 1:]
+    (_, rows, columns), flat = flags.shape, flags.ravel()
+    index = np.flatnonzero((flat == -1) | (flat == 1))
+    high, step = flat[index] > 0, index // (rows * columns)
+    cell = index - step * (rows * columns)
+    column = cell - cell // columns * columns
 
-    earlier = np.where((step > 0) & follows[step], maps[step - 1, cell], 0) - 1
-    links = [np.column_stack([patch, earlier])]
-    if wraps:
-        links.append(np.column_stack([labels[..., 0].ravel(), labels[..., -1].ravel()]) - 1)
-    members = np.column_stack([cell, patch])
-    first, last = members[(step == 0) & follows[0]], members[(step == len(flags) - 1) & follows[-1]]
-    return _joined(Run([], patches, first, last), np.concatenate(links), min_area)
+    sides = [(1, column > 0), (columns, cell >= columns), *[(columns - 1, column == columns - 1)] * wraps]
+    patch = _components(len(index), np.concatenate([_links(index, high, *side) for side in sides]))
+    patches = _patches(patch, high, step + start, cell, np.require(weights, requirements="W"))
+    ends = (
+        np.column_stack([cell[part] + high[part] * len(weights), patch[part]])
+        for part in ((step == 0) & follows[0], (step == len(flags) - 1) & follows[-1])
+    )
+    in_time = patch[_links(index, high, rows * columns, follows[step])]
+    return _joined(Run([], patches, np.arange(len(patches)), *ends), in_time, min_area)
 
 
 def join_runs(earlier: Run, later: Run, *, min_area: float) -> Run:
     """The run of both."""
-    shift = earlier.patches["event"].max(initial=-1) + 1
-    patches = np.concatenate([earlier.patches, later.patches])
-    patches["event"][len(earlier.patches) :] += shift
+    shift = earlier.event.max(initial=-1) + 1
     _, ours, theirs = np.intersect1d(earlier.last[:, 0], later.first[:, 0], True, return_indices=True)
     links = np.column_stack([earlier.last[ours, 1], later.first[theirs, 1] + shift])
-    both = Run(earlier.closed + later.closed, patches, earlier.first, np.add(later.last, [0, shift]))
+    patches, event = np.vstack([earlier.patches, later.patches]), np.append(earlier.event, later.event + shift)
+    both = Run(earlier.closed + later.closed, patches, event, earlier.first, np.add(later.last, [0, shift]))
     return _joined(both, links, min_area)
+
+
+def largest_first(run: Run) -> np.ndarray:
+    """The columns of the closed events. Of equal ones, that with the earlier origin comes first."""
+    events = np.concatenate(run.closed)
+    order = np.argsort(events[:, ORIGIN], kind="stable")  # quick, as they are nearly in order
+    return events.take(order[rank_rows(-events[None, order, AREA]).order[0]], axis=0).T
 
 
 def _joined(run: Run, links: np.ndarray, min_area: float) -> Run:
     """Merge the events that `links` pair, and close those that reach neither end."""
-    count, links = run.patches["event"].max(initial=-1) + 1, links[(links >= 0).all(axis=1)]
-    graph = sparse.coo_array((np.ones(len(links), bool), tuple(links.T)), (count, count))
-    merged = sparse.csgraph.connected_components(graph, directed=False)[1] if count else np.empty(0, int)
-    run.patches["event"] = merged[run.patches["event"]]
-    first, last = (np.column_stack([end[:, 0], merged[end[:, 1]]]) for end in (run.first, run.last))
-    is_open = np.isin(run.patches["event"], np.concatenate([first[:, 1], last[:, 1]]))
-    events = _summarize(run.patches[~is_open])
-    return Run([*run.closed, events[events["peak_area"] >= min_area]], run.patches[is_open], first, last)
+    merged = _components(run.event.max(initial=-1) + 1, links)
+    event, is_open = merged[run.event], np.zeros(merged.max(initial=-1) + 1, bool)
+    is_open[merged[run.first[:, 1]]] = is_open[merged[run.last[:, 1]]] = True
+    events, kept = _events(run.patches, event, len(is_open)), is_open[event]
+    closed = events.compress(~is_open & (events[:, AREA] >= min_area), axis=0)
+    # The open ones are numbered anew, or memory would grow with all that have ended.
+    number = np.cumsum(is_open) - 1
+    ends = (np.column_stack([end[:, 0], number[merged[end[:, 1]]]]) for end in (run.first, run.last))
+    return Run([*run.closed, closed], run.patches[kept], number[event[kept]], *ends)
 
 
-def _summarize(patches: np.ndarray) -> np.ndarray:
-    if not len(patches):
-        return np.empty(0, _EVENT)
-    patches = patches[np.lexsort((patches["step"], patches["event"]))]
-    new_event = np.diff(patches["event"], prepend=-1) != 0
-    new_step = np.flatnonzero(new_event | (np.diff(patches["step"], prepend=-1) != 0))
-    steps, area = patches[new_step], np.add.reduceat(patches["area"], new_step)
-    starts = np.flatnonzero(new_event[new_step])
-    peaks = np.lexsort((-area, steps["event"]))[starts]
-    events = np.empty(len(starts), _EVENT)
-    events["sign"], events["start"] = steps["sign"][starts], steps["step"][starts]
-    events["end"], events["peak"] = np.maximum.reduceat(steps["step"], starts), steps["step"][peaks]
-    events["peak_area"] = area[peaks]
-    events["moment"] = np.add.reduceat(patches["moment"], np.flatnonzero(new_event))
+@kernel
+def _links(index: np.ndarray, high: np.ndarray, offset: int, allowed: np.ndarray) -> np.ndarray:
+    """Pairs of places in `index` that lie `offset` apart and have one sign, where the later is `allowed`."""
+    links, found, other, own = np.empty((len(index), 2), np.int64), 0, 0, 0
+    while own < len(index):
+        gap = index[own] - offset - index[other]
+        links[found, 0], links[found, 1] = own, other
+        found += (gap == 0) & (high[own] == high[other]) & allowed[own]
+        own, other = own + (gap <= 0), other + (gap > 0)
+    return links[:found]
+
+
+@kernel
+def _components(count: int, links: np.ndarray) -> np.ndarray:
+    """The number of each node's connected component, in the order of their first nodes."""
+    parent, found = np.arange(count), 0
+    for k in range(len(links)):
+        a, b = _root(parent, links[k, 0]), _root(parent, links[k, 1])
+        parent[max(a, b)] = min(a, b)
+    for node in range(count):
+        # A parent comes before its child, so it has its number already.
+        is_root = parent[node] == node
+        parent[node] = found if is_root else parent[parent[node]]
+        found += is_root
+    return parent
+
+
+@inlined
+def _root(parent: np.ndarray, node: int) -> int:
+    while parent[node] != node:
+        parent[node] = parent[parent[node]]
+        node = parent[node]
+    return node
+
+
+@kernel
+def _patches(
+    patch: np.ndarray, high: np.ndarray, step: np.ndarray, cell: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    patches = np.zeros((patch.max() + 1 if len(patch) else 0, _COLUMNS))
+    for k in range(len(patch) - 1, -1, -1):
+        own = patches[patch[k]]
+        own[SIGN], own[ORIGIN] = 2 * high[k] - 1, step[k] * len(weights) + cell[k]
+        own[START] = own[END] = own[PEAK] = step[k]
+        for column in range(4):
+            own[AREA + column] += weights[cell[k], column]
+    return patches
+
+
+@kernel
+def _events(patches: np.ndarray, event: np.ndarray, count: int) -> np.ndarray:
+    events, area_at_end = np.zeros((count, _COLUMNS)), np.zeros(count)
+    for k in range(len(patches)):
+        part, whole = patches[k], events[event[k]]
+        if whole[SIGN] == 0:
+            for column in range(AREA):
+                whole[column] = part[column]
+        area = area_at_end[event[k]] = part[AREA] + area_at_end[event[k]] * (part[END] == whole[END])
+        whole[END] = part[END]
+        if area > whole[AREA]:
+            whole[AREA], whole[PEAK] = area, part[END]
+        for column in range(MOMENT, _COLUMNS):
+            whole[column] += part[column]
     return events

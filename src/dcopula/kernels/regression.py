@@ -7,6 +7,7 @@ import numpy as np
 from dcopula.families.numerics.compiling import kernel
 from dcopula.kernels.copulas import Copulas
 from dcopula.kernels.margins import RANKS, Distribution, is_discrete
+from dcopula.kernels.ranks import rank_rows
 
 _BISECTIONS = 45
 
@@ -24,7 +25,7 @@ def regress(
 
     Where x or y is heavily `tied` it has ranks for a margin, and a tie of x stands for its whole interval.
     """
-    u, width = _positions(np.sort(x, axis=1), at, tied[0])
+    u, width = _positions(np.sort(x, axis=1), at, *rank_rows(at)[:2], tied[0])
     if margins[0] != RANKS:
         margin, rows = Distribution(margins[0], x), ~tied[0] | is_discrete(margins[0])
         u[rows], width[rows] = (
@@ -40,6 +41,8 @@ def regress(
 
 def _inverse(copulas: Copulas, u: np.ndarray, width: np.ndarray, q: float) -> np.ndarray:
     v = copulas.evaluate("h_inverse", u, np.full(u.shape, q))
+    if not width.any():
+        return v
     # An interval has no formula, but each row has few different ones.
     row, step = np.nonzero((width > 0) & np.isfinite(v))
     _, first, which = np.unique(row + 1j * u[row, step], return_index=True, return_inverse=True)
@@ -52,22 +55,26 @@ def _inverse(copulas: Copulas, u: np.ndarray, width: np.ndarray, q: float) -> np
 
 
 @kernel
-def _positions(ordered: np.ndarray, at: np.ndarray, tied: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _positions(
+    ordered: np.ndarray, at: np.ndarray, count: np.ndarray, order: np.ndarray, tied: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """rank / (n + 1) of each of `at` in a sorted sample: linear between its values, and level beyond them."""
     u, width = np.full(at.shape, np.nan), np.zeros(at.shape)
     for row in range(len(at)):
-        sample = ordered[row, : np.isfinite(ordered[row]).sum()]
-        for k in range(at.shape[1] if len(sample) else 0):
-            if np.isfinite(at[row, k]):
-                value = min(max(at[row, k], sample[0]), sample[-1])
-                below, through = np.searchsorted(sample, value), np.searchsorted(sample, value, side="right")
-                if through > below:
-                    rank = 0.5 * (below + through + 1)
-                else:
-                    rank = below + (value - sample[below - 1]) / (sample[below] - sample[below - 1])
-                u[row, k] = rank / (len(sample) + 1)
-                if tied[row] and through > below + 1:
-                    width[row, k] = (through - below + 1) / (len(sample) + 1)
+        sample, below, through = ordered[row, : np.isfinite(ordered[row]).sum()], 0, 0
+        for k in order[row, : count[row] if len(sample) else 0]:
+            value = min(max(at[row, k], sample[0]), sample[-1])
+            while sample[below] < value:
+                below += 1
+            while through < len(sample) and sample[through] <= value:
+                through += 1
+            if through > below:
+                rank = 0.5 * (below + through + 1)
+            else:
+                rank = below + (value - sample[below - 1]) / (sample[below] - sample[below - 1])
+            u[row, k] = rank / (len(sample) + 1)
+            if tied[row] and through > below + 1:
+                width[row, k] = (through - below + 1) / (len(sample) + 1)
     return u, width
 
 

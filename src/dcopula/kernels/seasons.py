@@ -1,6 +1,6 @@
 """Takes the seasonal cycle out of each row."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numba import uint64
@@ -47,6 +47,13 @@ class Seasons:
     @property
     def as_one(self) -> "Seasons":
         return Seasons.one(len(self.slot))
+
+    @cached_property
+    def blocks(self) -> tuple[np.ndarray, int]:
+        """Each step's block of slots, as wide as a window, and the most blocks that one season touches."""
+        width, own = self.windows.shape[1], np.arange(len(self.windows), dtype=np.uint32)[:, None]
+        touched = np.sort(np.where(self.windows < len(self.windows), self.windows, own) // width, axis=1)
+        return self.slot // np.uint32(width), 1 + int((np.diff(touched, axis=1) > 0).sum(axis=1).max())
 
     def take(self, steps: np.ndarray) -> "Seasons":
         """The seasons of some of the steps."""
@@ -104,9 +111,7 @@ def _moments(
             for k in range(4):
                 by_slot[k, slot[phase]] = pooled[k]
         for here in range(slots):
-            pooled = (0.0, 0.0, 0.0, 0.0)
-            for k in range(windows.shape[1]):
-                pooled = _pooled(pooled, _column(by_slot, windows[here, k]))
+            pooled = _in_window(by_slot, windows, here)
             n = pooled[_COUNT]
             means[row, here], about_origin = pooled[_TOTAL] / n, pooled[_SQUARES] / n
             variance = about_origin - (means[row, here] - pooled[_ORIGIN]) ** 2
@@ -160,11 +165,29 @@ def _column(table: np.ndarray, k: int) -> _Sums:
 
 
 @inlined
+def _in_window(by_slot: np.ndarray, windows: np.ndarray, here: int) -> _Sums:
+    """The sums of a season. An empty slot is all 0, so it needs no branch."""
+    first = uint64(here)
+    for k in range(0 if by_slot[_COUNT, first] else windows.shape[1]):
+        first = uint64(windows[here, k]) if by_slot[_COUNT, windows[here, k]] else first
+    count, total, origin, squares = 0.0, 0.0, by_slot[_ORIGIN, first], 0.0
+    for k in range(windows.shape[1]):
+        sums = _column(by_slot, windows[here, k])
+        count, total, squares = count + sums[_COUNT], total + sums[_TOTAL], squares + _about(origin, sums)
+    return count, total, origin, squares
+
+
+@inlined
 def _pooled(ours: _Sums, theirs: _Sums) -> _Sums:
     """Two sets of sums as one, about our origin."""
-    count, total, origin, squares = theirs
-    if not (count and ours[_COUNT]):
-        return theirs if count else ours
-    shift, excess = origin - ours[_ORIGIN], total - count * origin
-    squares += shift * (2.0 * excess + count * shift)
-    return ours[_COUNT] + count, ours[_TOTAL] + total, ours[_ORIGIN], ours[_SQUARES] + squares
+    if not (theirs[_COUNT] and ours[_COUNT]):
+        return theirs if theirs[_COUNT] else ours
+    count, total, origin, squares = ours
+    return count + theirs[_COUNT], total + theirs[_TOTAL], origin, squares + _about(origin, theirs)
+
+
+@inlined
+def _about(origin: float, sums: _Sums) -> float:
+    """The squares about another origin."""
+    shift, excess = sums[_ORIGIN] - origin, sums[_TOTAL] - sums[_COUNT] * sums[_ORIGIN]
+    return sums[_SQUARES] + shift * (2.0 * excess + sums[_COUNT] * shift)

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from dcopula.families.base import probabilities
 from dcopula.families.numerics.compiling import is_first
+from dcopula.families.numerics.normal import normal_scores
 from dcopula.kernels import compound as extremes
 from dcopula.kernels import correlation, empirical
 from dcopula.kernels.copulas import Copulas
@@ -164,7 +164,7 @@ def _mirrored(u: np.ndarray, v: np.ndarray, flips: tuple[bool, bool]) -> tuple[n
 
 
 def _from_uniform(uniform: np.ndarray, scale: str) -> np.ndarray:
-    return uniform if scale == "uniform" else special.ndtri(uniform, out=uniform)
+    return uniform if scale == "uniform" else normal_scores(uniform)
 
 
 def _fit_and_flag(ranked: Ranked, every: Pairs, fitting: Fitting, flagging: Flagging) -> Results:

@@ -14,7 +14,7 @@ _FEWEST_EFFECTIVE = 4.0
 def correlation_test(ranked: Ranked, preparation: Preparation) -> dict[str, np.ndarray]:
     """`spearman`, the number of independent pairs that would be as telling, and the t test on those."""
     seasons, valid, n = preparation.seasons, ranked.x.size > 0, ranked.x.count
-    scores = ranked.scores(slice(None))
+    scores = ranked.scores(ranked.tied_rows())
     if preparation.baseline:
         # The errors of a baseline's means and slopes recur in all other steps, and would pass for dependence.
         own = Preparation(seasons, preparation.detrend)

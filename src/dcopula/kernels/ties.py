@@ -18,7 +18,13 @@ _SHARE = 10  # one part in this many
 
 def suspects(values: np.ndarray, seasons: Seasons) -> np.ndarray:
     """The rows that may be heavily tied. It misses none, and spares most rows a sort."""
-    return np.flatnonzero(_repeats_a_value(values, seasons.shortest))
+    enough = np.maximum(_FEWEST, _shortest_season(values, seasons.slot, seasons.windows, seasons.shortest) // _SHARE)
+    rows = np.flatnonzero(_repeats_a_value(values, seasons.as_one.slot, enough))
+    if len(rows) and len(seasons.windows) > 1:
+        # Rounded values recur all through a long series, but seldom within a few weeks of the year.
+        block, blocks_per_season = seasons.blocks
+        rows = rows[_repeats_a_value(values[rows], block, -(-enough[rows] // blocks_per_season))]
+    return rows
 
 
 def heavily_tied(ranking: Ranking, seasons: Seasons) -> np.ndarray:
@@ -53,28 +59,47 @@ def rank_among(
 
 
 @kernel
-def _repeats_a_value(values: np.ndarray, shortest_season: int) -> np.ndarray:
+def _shortest_season(values: np.ndarray, slot: np.ndarray, windows: np.ndarray, if_complete: int) -> np.ndarray:
+    """In each row, the fewest values that a season has, of those that have enough to be tied."""
+    shortest, in_slot = np.full(len(values), if_complete), np.empty(len(windows) + 1, np.int64)
+    for row in range(len(values)):
+        missing = 0
+        for step in range(len(slot)):
+            missing += not np.isfinite(values[row, step])
+        if missing * _SHARE <= if_complete:
+            shortest[row] -= missing
+            continue
+        in_slot[:], shortest[row] = 0, len(slot)
+        for step in range(len(slot)):
+            in_slot[slot[step]] += np.isfinite(values[row, step])
+        for here in range(len(windows)):
+            length = 0
+            for k in range(windows.shape[1]):
+                length += in_slot[windows[here, k]]
+            shortest[row] = min(shortest[row], length) if length > _FEWEST else shortest[row]
+    return shortest
+
+
+@kernel
+def _repeats_a_value(values: np.ndarray, block: np.ndarray, enough: np.ndarray) -> np.ndarray:
+    """Whether a value may come `enough` times in one block of steps. Values that share a hash pass too."""
     steps = values.shape[1]
     bits = 8
     while bits < 15 and 1 << bits < 8 * steps:
         bits += 1
     buckets = np.empty(1 << bits, np.uint16)
     bucket = np.empty(steps, np.uint16)
-    repeats = np.empty(len(values), np.bool_)
+    repeats = np.zeros(len(values), np.bool_)
     for row in range(len(values)):
-        missing = 0
         for step in range(steps):
-            finite = np.isfinite(values[row, step])
-            missing += not finite
             # Fibonacci hashing; missing steps are spread out so that they do not pass for a tie.
-            key = uint64(ordered_bits(values[row, step]) if finite else step)
+            value = values[row, step]
+            key = uint64(ordered_bits(value) + block[step] if np.isfinite(value) else step)
             bucket[step] = ((key ^ (key >> uint64(32))) * uint64(0x9E3779B97F4A7C15)) >> uint64(64 - bits)
-        enough = min(max(_FEWEST, (shortest_season - missing) // _SHARE), 60_000)
-        buckets[:] = 0
-        repeats[row] = False
+        buckets[:], most = 0, min(enough[row], 60_000)
         for step in range(steps):
             buckets[bucket[step]] += 1
-            if buckets[bucket[step]] >= enough:
+            if buckets[bucket[step]] >= most:
                 repeats[row] = True
                 break
     return repeats

@@ -41,6 +41,8 @@ def role_of(name: Hashable, attrs: Mapping[Any, Any]) -> str | None:
 
 def on_grid_of(x: xr.DataArray, y: Labelled, names: tuple[str, str], skip: Hashable = None) -> Labelled:
     """`y` with x's dimension names, order of cells and coordinates. The dimension `skip` matches already."""
+    if _labelled_alike(x, y):
+        return y
     y = _with_dims_of(x, y, names)
     shared = [dim for dim in x.dims if dim in y.dims]
     orders = {dim: _order(x, y, dim, names) for dim in shared if dim != skip}
@@ -69,6 +71,19 @@ def take(array: Labelled, positions: dict[Hashable, np.ndarray]) -> Labelled:
         else:
             indexers[dim] = wanted
     return array.isel(indexers) if indexers else array
+
+
+def _labelled_alike(x: xr.DataArray, y: Labelled) -> bool:
+    """Whether y has x's labels already. Finding that out is much quicker than matching them."""
+    if not y.sizes.items() <= x.sizes.items():
+        return False
+    ours, theirs = (
+        {name: v for name, v in array.coords.variables.items() if v.ndim and set(v.dims) <= set(y.dims)}
+        for array in (x, y)
+    )
+    return ours.keys() == theirs.keys() and all(
+        v.chunks is None and theirs[name].chunks is None and v.identical(theirs[name]) for name, v in ours.items()
+    )
 
 
 def _with_dims_of(x: xr.DataArray, y: Labelled, names: tuple[str, str]) -> Labelled:

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from dcopula.engine.maps import fold_maps
+from dcopula.engine.maps import fold_maps, sum_blocks
 from dcopula.kernels import regions
+from dcopula.kernels.areas import flagged_sums
 from dcopula.labels.arguments import as_array, between, listing, variables
 from dcopula.labels.calendars import Timeline, date_dims, holds_dates
 from dcopula.labels.grid_matching import take
@@ -41,20 +42,17 @@ def flagged_area(result: xr.Dataset | xr.DataArray) -> xr.Dataset:
         whole = np.rint(sphere.area * (2.0**52 / sphere.area.sum()))
         dims = list(sphere.order)
         weight = xr.Variable(dims, whole[np.ix_(*map(np.argsort, sphere.order.values()))])
-    # A missing flag is NaN, or −128 as it is stored.
-    chosen = {"low": flag.variable == -1, "high": flag.variable == 1, "valid": flag.variable >= -1}
-    areas = {name: _weighted_count(cells, weight, dims) for name, cells in chosen.items()}
-    valid = areas.pop("valid")
-    shares = {
-        name: declared(SERIES[name], a.dims, (a / valid.where(valid > 0)).data) for name, a in areas.items()
-    }
+    axes, weights = flag.get_axis_num(dims), weight.set_dims(flag.dims).values
+    sums = sum_blocks(flagged_sums, flag.data, weights, axes, 3)
+    valid, kept = np.where(sums[..., 2] > 0, sums[..., 2], np.nan), [d for d in flag.dims if d not in dims]
+    shares = {name: declared(SERIES[name], kept, sums[..., k] / valid) for k, name in enumerate(("low", "high"))}
     attrs = (
         result.attrs
         if isinstance(result, xr.Dataset)
         else {k: flag.attrs[k] for k in ("alpha", "rule") if k in flag.attrs}
     )
     found = xr.Dataset(
-        shares, inherited_coords([flag], valid.dims), attrs | {"weights": "area" if sphere else "equal"}
+        shares, inherited_coords([flag], kept), attrs | {"weights": "area" if sphere else "equal"}
     )
     return made_from([result], found)
 
@@ -108,42 +106,26 @@ def events(result: xr.Dataset | xr.DataArray, *, min_area: float = 0) -> pd.Data
         follows[:] = False  # one month of each year, taken from a result with seasons
 
     # In whole units of 2⁻²⁰ km², so that sums do not depend on the chunks.
-    weights = (np.rint(np.stack([sphere.area, *(sphere.area * sphere.vectors)]) * 2**20) / 2**20).reshape(
-        4, -1
-    )
-    options = {"weights": weights, "wraps": sphere.wraps, "min_area": min_area}
-    kernel_for = partial(_labeller, np.pad(follows, 1), options)
-    found = np.concatenate(fold_maps(kernel_for, partial(_join, min_area=min_area), flag.data).closed)
+    weights = np.rint(np.dstack([sphere.area, *(sphere.area * sphere.vectors)]) * 2**20) / 2**20
+    options = {"weights": weights.reshape(-1, 4), "wraps": sphere.wraps, "min_area": min_area}
+    kernel_for, join = partial(_labeller, np.pad(follows, 1), options), partial(regions.join_runs, min_area=min_area)
+    found = regions.largest_first(fold_maps(kernel_for, join, flag.data))
 
-    (x, y, z), stamps = found["moment"].T, flag[time].values
-    columns = {"sign": found["sign"], **{name: stamps[found[name]] for name in ("start", "end", "peak")}}
-    columns |= {"peak_area": found["peak_area"], "lat": np.degrees(np.arctan2(z, np.hypot(x, y))).round(5)}
-    columns["lon"] = (np.degrees(np.arctan2(y, x)).round(5) - sphere.west) % 360 + sphere.west
-    order = np.lexsort((columns["sign"], columns["lon"], columns["lat"], found["start"], -found["peak_area"]))
-    return pd.DataFrame({name: column[order] for name, column in columns.items()})
-
-
-def _weighted_count(cells: xr.Variable, weight: xr.Variable, dims: list[Hashable]) -> xr.Variable:
-    """Unlike a product and a sum, `einsum` makes no copy of the cells in float64."""
-    kept = [dim for dim in cells.dims if dim not in dims]
-    axes = [list(cells.get_axis_num(each)) for each in (cells.dims, weight.dims, kept)]
-    return xr.Variable(kept, np.einsum(cells.data, axes[0], weight.data, axes[1], axes[2]))
+    (x, y, z), stamps = np.array(found[regions.MOMENT :], order="C"), flag[time].values
+    steps = {"start": regions.START, "end": regions.END, "peak": regions.PEAK}
+    lon = np.degrees(np.arctan2(y, x)).round(5)
+    columns = {
+        "sign": found[regions.SIGN].astype(np.int8),
+        **{name: stamps[found[column].astype(int)] for name, column in steps.items()},
+        "peak_area": found[regions.AREA],
+        "lat": np.degrees(np.arctan2(z, np.sqrt(x * x + y * y))).round(5),
+        "lon": lon - 360 * np.floor((lon - sphere.west) / 360),
+    }
+    return pd.DataFrame(columns)
 
 
 def _labeller(follows: np.ndarray, options: dict, start: int, stop: int) -> partial[regions.Run]:
     return partial(regions.label_run, start=start, follows=follows[start : stop + 1], **options)
-
-
-def _join(earlier: regions.Run, later: regions.Run, *, min_area: float) -> regions.Run:
-    return regions.join_runs(_renumbered(earlier), _renumbered(later), min_area=min_area)
-
-
-def _renumbered(run: regions.Run) -> regions.Run:
-    """Without the numbers of closed events: a join takes memory for every number up to the highest."""
-    patches = run.patches.copy()
-    used, patches["event"] = np.unique(patches["event"], return_inverse=True)
-    first, last = (np.column_stack([e[:, 0], used.searchsorted(e[:, 1])]) for e in (run.first, run.last))
-    return run._replace(patches=patches, first=first, last=last)
 
 
 def _flag_of(result: xr.Dataset | xr.DataArray) -> tuple[xr.DataArray, list[Hashable]]:

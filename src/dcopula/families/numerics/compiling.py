@@ -81,7 +81,7 @@ def cache_folder() -> Path | None:
     not a processor. So the folder is named after all the sources and the processor.
     """
     digest = hashlib.sha256(f"{numba.__version__} {llvmlite.binding.get_host_cpu_name()}".encode())
-    for source in sorted([*_PACKAGE.glob("families/**/*.py"), *_PACKAGE.glob("kernels/*.py")]):
+    for source in sorted([*_PACKAGE.glob("families/**/*.py"), *_PACKAGE.glob("kernels/**/*.py")]):
         digest.update(source.read_bytes())
     root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("dcopula")
     folder = Path(root, f"kernels-{digest.hexdigest()[:16]}")

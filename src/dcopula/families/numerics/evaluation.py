@@ -67,7 +67,9 @@ def loop(module: str, method: str) -> Callable[..., int]:
     Each row of the arguments has its own row of parameters and its own rotation.
     """
     copula = formulas(module)
-    is_cdf, is_h, is_h_inverse, is_pdf = (method == name for name in ("cdf", "h", "h_inverse", "pdf"))
+    is_cdf, is_h, is_h_inverse, is_pdf, is_kendall_cdf = (
+        method == name for name in ("cdf", "h", "h_inverse", "pdf", "kendall_cdf")
+    )
 
     @partial(kernel, variant=f"{module.rpartition('.')[2]}_{method}", signature=_SIGNATURE)
     def evaluate(
@@ -84,6 +86,8 @@ def loop(module: str, method: str) -> Callable[..., int]:
                     value = copula.cdf(a, b, theta)
                     value = where(flip_u, b - value, value)
                     value = clipped(where(flip_v, u - value, value), maximum(u + v - 1.0, 0.0), minimum(u, v))
+                elif is_kendall_cdf:
+                    value = clipped(copula.kendall_cdf(a, theta), u, 1.0)
                 elif is_h or is_h_inverse:
                     if is_h:
                         value = copula.h(copula.score(a, theta), copula.score(b, theta), theta)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import special
 
 from dcopula.families.numerics import chebyshev
-from dcopula.families.numerics.compiling import inlined
+from dcopula.families.numerics.compiling import inlined, kernel
 from dcopula.families.numerics.elementary import exp, log, log1p, maximum, minimum, where
 
 _KNEE = 5.0
@@ -40,3 +40,16 @@ def normal_quantile(p: float) -> float:
     depth = -log(2.0 * maximum(minimum(p, 1.0 - p), 2.0**-60))
     x = depth / np.sqrt(1.0 + depth) * chebyshev.evaluate(log1p(depth) * (2.0 / _DEEPEST) - 1.0, _QUANTILE, 0)
     return where(p < 0.5, -x, x)
+
+
+def normal_scores(p: np.ndarray) -> np.ndarray:
+    """Φ⁻¹ of an array of floats, which it may overwrite. NaN stays NaN."""
+    scores = np.require(p, np.float64, ["C", "W"])
+    _to_scores(scores.reshape(-1))
+    return scores
+
+
+@kernel
+def _to_scores(p: np.ndarray) -> None:
+    for k in range(len(p)):
+        p[k] = normal_quantile(p[k]) + 0.0 * p[k]

@@ -1,14 +1,21 @@
 """The one-point distribution in two passes: its range and mean, then its histogram and central moments."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
+
+from dcopula.families.numerics.compiling import accumulate, kernel
+from dcopula.families.numerics.elementary import where
+
+_BATCH = 2**15
+_TABLES = 4  # neighbours often fall in one bin, and would wait for each other in a single table
 
 
 def survey(values: np.ndarray) -> np.ndarray:
     """The count, sum, least and greatest of the finite values."""
-    finite = _finite(values)
-    return np.array([len(finite), finite.sum(), finite.min(initial=np.inf), finite.max(initial=-np.inf)])
+    parts = [(len(v), v.sum(), v.min(initial=np.inf), v.max(initial=-np.inf)) for v in _finite(values)]
+    count, total, least, greatest = np.transpose(parts)
+    return np.array([count.sum(), total.sum(), least.min(), greatest.max()])
 
 
 def plan(surveys: Iterable[np.ndarray], *, bins: int | np.ndarray) -> tuple[float, np.ndarray]:
@@ -23,13 +30,15 @@ def plan(surveys: Iterable[np.ndarray], *, bins: int | np.ndarray) -> tuple[floa
 
 def tally(values: np.ndarray, planned: tuple[float, np.ndarray], *, bins: int | np.ndarray) -> np.ndarray:
     """The count, the sums of the second to fourth powers about the mean, and the histogram."""
-    (mean, edges), finite = planned, _finite(values)
-    counts, _ = np.histogram(finite, bins, range=(edges[0], edges[-1]))
-    finite -= mean
-    square = finite * finite
-    return np.concatenate(
-        [[len(finite), square.sum(), (square * finite).sum(), (square * square).sum()], counts]
-    )
+    (mean, edges), even = planned, np.ndim(bins) == 0
+    powers, counts, edges = np.zeros(4), np.zeros((_TABLES, len(edges) - 1), np.int64), edges.copy()
+    for batch in _finite(values):
+        powers += _powers(batch, mean)
+        if even:
+            _count_evenly(batch, edges, counts)
+        else:
+            counts[0] += np.histogram(batch, edges)[0]
+    return np.append(powers, counts.sum(axis=0))
 
 
 @np.errstate(invalid="ignore")  # a field without values is just NaN
@@ -53,5 +62,34 @@ def summarize(sums: np.ndarray, planned: tuple[float, np.ndarray]) -> dict[str, 
     return {name: np.asarray(value) for name, value in found.items()}
 
 
-def _finite(values: np.ndarray) -> np.ndarray:
-    return values[np.isfinite(values)].astype(np.float64)
+def _finite(values: np.ndarray) -> Iterator[np.ndarray]:
+    """In batches that stay in the cache."""
+    rows = max(1, _BATCH * len(values) // values.size)
+    for start in range(0, len(values), rows):
+        batch = np.array(values[start : start + rows], np.float64, order="C").ravel()
+        yield batch if (finite := np.isfinite(batch)).all() else batch[finite]
+
+
+@kernel
+def _powers(values: np.ndarray, mean: float) -> tuple[float, float, float, float]:
+    second = third = fourth = 0.0
+    for k in range(len(values)):
+        square = (values[k] - mean) ** 2
+        second, third = accumulate(second, square), accumulate(third, square * (values[k] - mean))
+        fourth = accumulate(fourth, square * square)
+    return float(len(values)), second, third, fourth
+
+
+@kernel
+def _count_evenly(values: np.ndarray, edges: np.ndarray, counts: np.ndarray) -> None:
+    """The edges are evenly spaced, and enclose all values."""
+    last, found = len(edges) - 2, np.empty(len(values), np.uint32)
+    least, scale = edges[0], (last + 1) / (edges[-1] - edges[0])
+    for k in range(len(values)):
+        found[k] = min(np.int32((values[k] - least) * scale), last)
+    for k in range(len(values)):
+        bin_ = found[k]
+        # Rounding can put a value on an edge into the wrong bin.
+        if (values[k] < edges[bin_]) | (values[k] >= edges[bin_ + np.uint32(1)]):
+            bin_ = np.uint32(min(bin_ + where(values[k] < edges[bin_], -1, 1), last))
+        counts[k & (_TABLES - 1), bin_] += 1

@@ -53,10 +53,16 @@ def sum_shells(
         picks = tuple(lag % n if whole else lag - a for lag, a, n in zip(lags, low, shape, strict=True))
         offsets += np.bincount(shell, times * tile.size, shells + 2)
         for kind, name in enumerate(("rank", "value")):
-            spectrum = fft.rfftn(tile[name].astype(np.float64), shape).conj()
-            spectrum *= spectrum.conj() if whole else fft.rfftn(box[name].astype(np.float64), shape)
-            sums = fft.irfftn(spectrum, shape, overwrite_x=True)[picks].ravel()
-            products[kind] += np.bincount(shell, sums * times, shells + 2)
+            spectrum = fft.rfftn(tile[name].astype(np.float64), shape)
+            if whole:
+                spectrum *= spectrum.conj()
+            else:
+                spectrum = spectrum.conj() * fft.rfftn(box[name].astype(np.float64), shape)
+            # One axis at a time, so that only the lags that are wanted go through the next.
+            for axis, (lag, n) in enumerate(zip(picks, shape, strict=True)):
+                inverse = fft.irfft if axis == box.ndim - 1 else fft.ifft
+                spectrum = inverse(spectrum, n, axis, overwrite_x=True).take(lag.ravel(), axis)
+            products[kind] += np.bincount(shell, spectrum.ravel() * times, shells + 2)
     cells, squares = (
         np.bincount(tile["code"].ravel(), minlength=2 * BINS),
         np.square(tile["rank"], dtype=float).sum(),
