@@ -48,7 +48,7 @@ def starved(request, monkeypatch, tmp_path):
         if route != "scratch":
             request.getfixturevalue("client")
         monkeypatch.setattr("dcopula.engine.resources._share", lambda *_: task_bytes)
-        monkeypatch.setattr("dcopula.engine.space._TILE_CELLS", tile_cells)
+        monkeypatch.setattr("dcopula.engine.tiling._TILE_CELLS", tile_cells)
         if route == "no shared disk":
             monkeypatch.setattr("dcopula.engine.resources.Resources.can_stage", lambda _: False)
         (tmp_path / "scratch").mkdir(exist_ok=True)

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial, reduce
-from operator import getitem
 from typing import Any
 
 import dask
@@ -103,11 +102,6 @@ class Graph:
 
     def high_level(self) -> HighLevelGraph:
         return HighLevelGraph(dict(self._layers), dict(self._dependencies))
-
-    def field(self, results: TaskRef, name: str, shape: Index, dtype: DTypeLike) -> da.Array:
-        """One entry of a task's mapping of small arrays."""
-        calls = {(0,) * len(shape): call(np.asarray, call(getitem, results, name), np.dtype(dtype))}
-        return self.array(name, calls, tuple((size,) for size in shape), dtype)
 
 
 def like_inputs(build: Callable[..., Mapping[str, da.Array]], arrays: Sequence[Array]) -> Mapping[str, Array]:

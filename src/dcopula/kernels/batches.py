@@ -6,6 +6,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 import numpy as np
 from numpy.typing import DTypeLike
 
+#: What a kernel gives, by the names of the variables.
+Results = dict[str, np.ndarray]
+
 _BATCH_VALUES = 2**16
 # Where steps are far apart in memory, reading this many neighbouring cells at once uses whole cache lines.
 _STRIP_CELLS = 64
@@ -45,6 +48,11 @@ def run_in_batches(
                 array[done : done + len(batch[0])] = found[name]
             done += len(batch[0])
     return results
+
+
+def flat_floats(values: np.ndarray) -> np.ndarray:
+    """A private copy, in the one type that kernels are compiled for."""
+    return np.array(values, np.float64, order="C").ravel()
 
 
 def _strips(blocks: list[np.ndarray], cells: int) -> Iterator[list[np.ndarray]]:

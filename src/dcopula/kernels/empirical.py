@@ -73,7 +73,7 @@ def _spans(
 ) -> None:
     """Where each step starts and stops, in bins."""
     for step in range(len(centre) if tied else 0):
-        low, high = interval(centre[step], max(width[step], 1e-9))
+        low, high = interval(centre[step], np.maximum(width[step], 1e-9))
         start[step], stop[step] = low * bins, high * bins
     for step in range(0 if tied else len(centre)):
         start[step], stop[step] = 1.0 * below[step] * bins / n, (1.0 * below[step] + size[step]) * bins / n

@@ -11,6 +11,7 @@ import numpy as np
 from numba import uint32, uint64
 
 from dcopula.families.numerics.compiling import kernel
+from dcopula.kernels.batches import flat_floats
 from dcopula.kernels.ranks import rank_rows
 
 
@@ -41,7 +42,7 @@ class Standing(NamedTuple):
 
 def rank_all(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, Census]:
     """`below` and `size` among all of `values`, which fit in memory."""
-    ranking = rank_rows(np.array(values, np.float64, order="C").reshape(1, -1))
+    ranking = rank_rows(flat_floats(values)[None])
     census = Census(int(ranking.count[0]), 0, int(ranking.size.max(initial=0)))
     return ranking.below.reshape(values.shape), ranking.size.reshape(values.shape), census
 
@@ -67,7 +68,7 @@ def choose_splitters(samples: Iterable[np.ndarray], buckets: int) -> np.ndarray:
 
 def split(values: np.ndarray, splitters: np.ndarray) -> list[tuple[np.ndarray, int]]:
     """For each bucket, the values inside it in their order, and the number on its edge."""
-    flat = np.array(values, np.float64, order="C").ravel()
+    flat = flat_floats(values)
     group, counts = _classify(flat, splitters.copy())
     ends = np.cumsum(counts[0:-1:2])
     inside = _gather_inside(flat, group, ends - counts[0:-1:2]).astype(values.dtype)
@@ -76,7 +77,7 @@ def split(values: np.ndarray, splitters: np.ndarray) -> list[tuple[np.ndarray, i
 
 def bucket_of(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """How many of the sorted `edges` lie below each value: `searchsorted`, several times faster."""
-    group, _ = _classify(np.array(values, np.float64, order="C").ravel(), np.append(edges, np.inf))
+    group, _ = _classify(flat_floats(values), np.append(edges, np.inf))
     return (group >> 1).reshape(values.shape)
 
 
@@ -99,7 +100,7 @@ def merge(
     values: np.ndarray, splitters: np.ndarray, ranked: Iterable[np.ndarray], censuses: list[Census]
 ) -> Standing:
     """Put the pieces that `split` made of `values`, now ranked, back in their places."""
-    group, counts = _classify(np.array(values, np.float64, order="C").ravel(), splitters.copy())
+    group, counts = _classify(flat_floats(values), splitters.copy())
     starts = np.cumsum(counts[0:-1:2]) - counts[0:-1:2]
     totals = np.append([census[:2] for census in censuses], 0).astype(np.int64)
     within = np.ascontiguousarray(np.concatenate(list(ranked), axis=1))

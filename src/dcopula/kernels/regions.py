@@ -35,7 +35,8 @@ def label_run(
     """`flags` is (step, row, column), from the step `start`.
 
     `follows` tells of each step and the next whether it comes straight after the one before. `weights` has
-    a row for each cell: its area, then that times its unit vector. `wraps` joins the last column to the first.
+    a row for each cell: its area, then that times its unit vector. `wraps` joins the last column to the
+    first.
     """
     (_, rows, columns), flat = flags.shape, flags.ravel()
     index = np.flatnonzero((flat == -1) | (flat == 1))
@@ -59,7 +60,10 @@ def join_runs(earlier: Run, later: Run, *, min_area: float) -> Run:
     shift = earlier.event.max(initial=-1) + 1
     _, ours, theirs = np.intersect1d(earlier.last[:, 0], later.first[:, 0], True, return_indices=True)
     links = np.column_stack([earlier.last[ours, 1], later.first[theirs, 1] + shift])
-    patches, event = np.vstack([earlier.patches, later.patches]), np.append(earlier.event, later.event + shift)
+    patches, event = (
+        np.vstack([earlier.patches, later.patches]),
+        np.append(earlier.event, later.event + shift),
+    )
     both = Run(earlier.closed + later.closed, patches, event, earlier.first, np.add(later.last, [0, shift]))
     return _joined(both, links, min_area)
 

@@ -10,6 +10,7 @@ from dcopula.families.numerics.compiling import is_first
 from dcopula.families.numerics.normal import normal_scores
 from dcopula.kernels import compound as extremes
 from dcopula.kernels import correlation, empirical
+from dcopula.kernels.batches import Results
 from dcopula.kernels.copulas import Copulas
 from dcopula.kernels.fitting import Fitting, fit_rows
 from dcopula.kernels.flags import Flagging, flag_rows
@@ -21,7 +22,6 @@ from dcopula.kernels.regression import regress
 from dcopula.kernels.seasons import Seasons
 from dcopula.kernels.significance import correlation_test
 
-Results = dict[str, np.ndarray]
 #: The steps of each part of the year that has a copula of its own, or None if there is one copula.
 Members = Sequence[np.ndarray] | None
 

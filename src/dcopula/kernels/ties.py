@@ -18,7 +18,9 @@ _SHARE = 10  # one part in this many
 
 def suspects(values: np.ndarray, seasons: Seasons) -> np.ndarray:
     """The rows that may be heavily tied. It misses none, and spares most rows a sort."""
-    enough = np.maximum(_FEWEST, _shortest_season(values, seasons.slot, seasons.windows, seasons.shortest) // _SHARE)
+    enough = np.maximum(
+        _FEWEST, _shortest_season(values, seasons.slot, seasons.windows, seasons.shortest) // _SHARE
+    )
     rows = np.flatnonzero(_repeats_a_value(values, seasons.as_one.slot, enough))
     if len(rows) and len(seasons.windows) > 1:
         # Rounded values recur all through a long series, but seldom within a few weeks of the year.
@@ -59,7 +61,9 @@ def rank_among(
 
 
 @kernel
-def _shortest_season(values: np.ndarray, slot: np.ndarray, windows: np.ndarray, if_complete: int) -> np.ndarray:
+def _shortest_season(
+    values: np.ndarray, slot: np.ndarray, windows: np.ndarray, if_complete: int
+) -> np.ndarray:
     """In each row, the fewest values that a season has, of those that have enough to be tied."""
     shortest, in_slot = np.full(len(values), if_complete), np.empty(len(windows) + 1, np.int64)
     for row in range(len(values)):

@@ -82,7 +82,8 @@ def _labelled_alike(x: xr.DataArray, y: Labelled) -> bool:
         for array in (x, y)
     )
     return ours.keys() == theirs.keys() and all(
-        v.chunks is None and theirs[name].chunks is None and v.identical(theirs[name]) for name, v in ours.items()
+        v.chunks is None and theirs[name].chunks is None and v.identical(theirs[name])
+        for name, v in ours.items()
     )
 
 

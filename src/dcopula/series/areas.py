@@ -45,7 +45,9 @@ def flagged_area(result: xr.Dataset | xr.DataArray) -> xr.Dataset:
     axes, weights = flag.get_axis_num(dims), weight.set_dims(flag.dims).values
     sums = sum_blocks(flagged_sums, flag.data, weights, axes, 3)
     valid, kept = np.where(sums[..., 2] > 0, sums[..., 2], np.nan), [d for d in flag.dims if d not in dims]
-    shares = {name: declared(SERIES[name], kept, sums[..., k] / valid) for k, name in enumerate(("low", "high"))}
+    shares = {
+        name: declared(SERIES[name], kept, sums[..., k] / valid) for k, name in enumerate(("low", "high"))
+    }
     attrs = (
         result.attrs
         if isinstance(result, xr.Dataset)
@@ -108,7 +110,10 @@ def events(result: xr.Dataset | xr.DataArray, *, min_area: float = 0) -> pd.Data
     # In whole units of 2⁻²⁰ km², so that sums do not depend on the chunks.
     weights = np.rint(np.dstack([sphere.area, *(sphere.area * sphere.vectors)]) * 2**20) / 2**20
     options = {"weights": weights.reshape(-1, 4), "wraps": sphere.wraps, "min_area": min_area}
-    kernel_for, join = partial(_labeller, np.pad(follows, 1), options), partial(regions.join_runs, min_area=min_area)
+    kernel_for, join = (
+        partial(_labeller, np.pad(follows, 1), options),
+        partial(regions.join_runs, min_area=min_area),
+    )
     found = regions.largest_first(fold_maps(kernel_for, join, flag.data))
 
     (x, y, z), stamps = np.array(found[regions.MOMENT :], order="C"), flag[time].values

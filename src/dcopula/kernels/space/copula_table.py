@@ -5,14 +5,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import numpy as np
 
 from dcopula.kernels import correlation
+from dcopula.kernels.batches import Results
 from dcopula.kernels.global_ranks import Census, Standing
 from dcopula.kernels.ranks import Ranking, rank_rows
 from dcopula.kernels.space import gaussian_reference as reference
 from dcopula.kernels.space import jackknife
 from dcopula.kernels.space.cells import describe, in_rank_order
 from dcopula.kernels.space.pair_counts import PairSums
-
-Results = dict[str, np.ndarray]
 
 
 @np.errstate(invalid="ignore", divide="ignore")  # a row without pairs is just NaN

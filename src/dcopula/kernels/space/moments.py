@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from dcopula.families.numerics.compiling import accumulate, kernel
-from dcopula.families.numerics.elementary import where
+from dcopula.families.numerics.elementary import minimum, where
+from dcopula.kernels.batches import flat_floats
 
 _BATCH = 2**15
 _TABLES = 4  # neighbours often fall in one bin, and would wait for each other in a single table
@@ -66,7 +67,7 @@ def _finite(values: np.ndarray) -> Iterator[np.ndarray]:
     """In batches that stay in the cache."""
     rows = max(1, _BATCH * len(values) // values.size)
     for start in range(0, len(values), rows):
-        batch = np.array(values[start : start + rows], np.float64, order="C").ravel()
+        batch = flat_floats(values[start : start + rows])
         yield batch if (finite := np.isfinite(batch)).all() else batch[finite]
 
 
@@ -86,7 +87,7 @@ def _count_evenly(values: np.ndarray, edges: np.ndarray, counts: np.ndarray) -> 
     last, found = len(edges) - 2, np.empty(len(values), np.uint32)
     least, scale = edges[0], (last + 1) / (edges[-1] - edges[0])
     for k in range(len(values)):
-        found[k] = min(np.int32((values[k] - least) * scale), last)
+        found[k] = np.int32(minimum((values[k] - least) * scale, last))
     for k in range(len(values)):
         bin_ = found[k]
         # Rounding can put a value on an edge into the wrong bin.

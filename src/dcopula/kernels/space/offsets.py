@@ -4,6 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+#: The lowest and the highest offset along each axis.
+Span = tuple[np.ndarray, np.ndarray]
+
 _GOLDEN_ANGLE = np.pi * (3.0 - np.sqrt(5.0))
 _CANDIDATES_PER_DIRECTION = 64
 _LENGTH_TOLERANCE = 0.002

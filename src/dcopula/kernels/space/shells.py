@@ -7,11 +7,10 @@ import numpy as np
 
 from dcopula.kernels.space import copula_table
 from dcopula.kernels.space import gaussian_reference as reference
+from dcopula.kernels.space.offsets import Span
 
 #: A value that fills one of so many bins counts as a tie.
 BINS = 50
-
-Span = tuple[np.ndarray, np.ndarray]
 
 
 class ShellSums(NamedTuple):

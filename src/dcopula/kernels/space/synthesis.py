@@ -67,18 +67,17 @@ def second_half(slab: np.ndarray, total_variance: float, *, recipe: Recipe, marg
 
 def _variances(recipe: Recipe, j: int) -> np.ndarray:
     """P(k) / volume for the modes at index j of the second axis; 0 for the mean."""
-    waves = [
-        np.fft.fftfreq(n, side / n)[:modes]
-        for n, side, modes in zip(recipe.shape, recipe.box, recipe.modes, strict=True)
-    ]
-    waves[1] = waves[1][j : j + 1]
+    waves = [np.fft.rfftfreq(n, side / n) for n, side in zip(recipe.shape, recipe.box, strict=True)]
+    waves[1] = waves[1][[min(j, recipe.shape[1] - j)]]
     k = 2.0 * np.pi * np.sqrt(sum(wave**2 for wave in np.ix_(*waves)))[:, 0]
-    power = np.zeros(k.shape)
-    power[k > 0] = recipe.spectrum(k[k > 0])
+    power, modes = np.zeros(k.shape), slice(int(j == 0), None)
+    power.reshape(-1)[modes] = recipe.spectrum(k.reshape(-1)[modes])
     if not (np.isfinite(power) & (power >= 0)).all():
         worst = k[~(np.isfinite(power) & (power >= 0))][0]
         raise ValueError(f"spectrum must be finite and not negative, but is not at k = {worst:g}.")
-    return power / np.prod(recipe.box)
+    # Opposite waves along the first axis share their power.
+    index = np.arange(recipe.shape[0])
+    return (power / np.prod(recipe.box))[np.minimum(index, recipe.shape[0] - index)]
 
 
 def _times(recipe: Recipe, j: int) -> np.ndarray:
