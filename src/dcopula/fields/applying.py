@@ -11,7 +11,9 @@ from dcopula.engine.graphs import Array, like_inputs
 from dcopula.engine.maps import one_by_one
 from dcopula.labels.arguments import whole_number
 from dcopula.labels.lattice import Lattice
-from dcopula.labels.variables import Declaration, declared, inherited_coords, made_from
+from dcopula.labels.provenance import made_from
+from dcopula.labels.results import declared, inherited_coords
+from dcopula.labels.variables import Declaration
 
 Build = Callable[..., Mapping[str, Any]]
 

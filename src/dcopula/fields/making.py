@@ -14,7 +14,7 @@ from dcopula.kernels.space.particles import SCHEMES, Mesh
 from dcopula.kernels.space.synthesis import Recipe, tabulated, variance
 from dcopula.labels.arguments import as_array, between, one_of, whole_number
 from dcopula.labels.lattice import with_box_size
-from dcopula.labels.variables import provenance
+from dcopula.labels.provenance import provenance
 
 _AXES = ("x", "y", "z")
 _MOST_CELLS = {1: 2**26, 2: 2**17, 3: 2**13}  # per axis

@@ -13,7 +13,8 @@ from dcopula.kernels.space.offsets import lengths, offsets_around
 from dcopula.labels.arguments import as_array, between, one_of, whole_number
 from dcopula.labels.grid_matching import on_grid_of
 from dcopula.labels.lattice import Lattice, lattice_of
-from dcopula.labels.variables import PAIR_COPULA, unit_square
+from dcopula.labels.results import unit_square
+from dcopula.labels.variables import PAIR_COPULA
 
 _MOST_BINS = 1000
 _MOST_TABLE_CELLS = 2**23

@@ -11,7 +11,8 @@ from dcopula.fields.applying import per_snapshot
 from dcopula.kernels.space.windows import WINDOWS, window_factors, window_reach
 from dcopula.labels.arguments import as_array, between, one_of
 from dcopula.labels.lattice import lattice_of
-from dcopula.labels.variables import inherited_coords, provenance
+from dcopula.labels.provenance import provenance
+from dcopula.labels.results import inherited_coords
 
 _MOST_REACH = {1: 2**20, 2: 1024, 3: 128}
 

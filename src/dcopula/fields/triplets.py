@@ -12,7 +12,8 @@ from dcopula.fields.applying import check_table, checked_jackknife, lengths_alon
 from dcopula.kernels.space.offsets import lengths, triangles
 from dcopula.labels.arguments import as_array, between, whole_number
 from dcopula.labels.lattice import lattice_of
-from dcopula.labels.variables import TRIPLET_COPULA, unit_square
+from dcopula.labels.results import unit_square
+from dcopula.labels.variables import TRIPLET_COPULA
 
 _MOST_TABLE_CELLS = 2**21
 

@@ -8,7 +8,7 @@ import xarray as xr
 from dcopula.engine.sources import Source
 from dcopula.io.formats import open_stored
 from dcopula.io.layout import VERSION_ATTRIBUTE
-from dcopula.labels.variables import provenance, zarr_marks
+from dcopula.labels.provenance import provenance, zarr_marks
 
 _ZARR_METADATA = ("zarr.json", ".zgroup", ".zarray")
 

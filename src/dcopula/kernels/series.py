@@ -1,6 +1,6 @@
 """What each public function of series does to one batch. Results are keyed by their variables' names."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,17 +15,13 @@ from dcopula.kernels.copulas import Copulas
 from dcopula.kernels.fitting import Fitting, fit_rows
 from dcopula.kernels.flags import Flagging, flag_rows
 from dcopula.kernels.global_ranks import Standing
+from dcopula.kernels.groups import Members, gathered
 from dcopula.kernels.pairs import Pairs, Ranked
 from dcopula.kernels.preparation import Preparation, anomalies, pseudo_observations
 from dcopula.kernels.ranks import drop_unpaired, rank_pairs, rank_rows
 from dcopula.kernels.regression import regress
 from dcopula.kernels.seasons import Seasons
 from dcopula.kernels.significance import correlation_test
-
-#: The steps of each part of the year that has a copula of its own, or None if there is one copula.
-Members = Sequence[np.ndarray] | None
-
-_PER_STEP = ("flag", "p", "joint_index", "y_quantile")
 
 
 def anomaly(values: np.ndarray, *own: np.ndarray, preparation: Preparation) -> Results:
@@ -64,7 +60,7 @@ def fit_pairs(
 ) -> Results:
     given = _checked_pairs(*parts)
     models = [fit_rows(Ranked.of(given.take(steps)), fitting) for steps in members]
-    return _gathered(models, [], 0) if grouped else models[0]
+    return gathered(models, [], ()) if grouped else models[0]
 
 
 def fit_series(x: np.ndarray, y: np.ndarray, *, fitting: Fitting) -> Results:
@@ -91,13 +87,6 @@ def quantile_regression(
     return model | {"y_quantile" if at is None else "y_quantile_at": curves}
 
 
-def each_group(kernel: Callable[..., Results], members: Members, x: np.ndarray, y: np.ndarray) -> Results:
-    """A kernel of two series, on each part of the year as if it were all."""
-    if members is None:
-        return kernel(x, y)
-    return _gathered((kernel(x.take(steps, 1), y.take(steps, 1)) for steps in members), members, x.shape[1])
-
-
 def sweep(
     *series: np.ndarray,
     preparation: Preparation,
@@ -114,7 +103,7 @@ def sweep(
         _fit_and_flag(Ranked.of(ranked.pairs.take(fitted)), every.take(steps), fitting, flagging)
         for fitted, steps in zip(fitted_members, members, strict=True)
     )
-    return _gathered(found, members, every.u.shape[1])
+    return gathered(found, members, ("flag", "p"))
 
 
 def with_model(kernel: Callable[..., Results], *arrays: Any) -> Results:
@@ -123,22 +112,8 @@ def with_model(kernel: Callable[..., Results], *arrays: Any) -> Results:
     return kernel(Copulas(*(column[:, 0] for column in arrays[split:])), *arrays[:split])
 
 
-def with_model_of_each_step(
-    kernel: Callable[..., Results], output: str, members: Members, *arrays: np.ndarray
-) -> Results:
-    """`kernel(copulas, pairs)`, from the pairs followed by the model's variables for each season."""
-    given, width = _checked_pairs(*arrays[:4]), len(Copulas._fields)
-    models = [arrays[start : start + width] for start in range(4, len(arrays), width)]
-    if members is None:
-        return with_model(kernel, given, *models[0])
-    found = (
-        with_model(kernel, given.take(steps), *model) for steps, model in zip(members, models, strict=True)
-    )
-    return _gathered(({output: each[output]} for each in found), members, given.u.shape[1])
-
-
-def flag(copulas: Copulas, given: Pairs, *, flagging: Flagging) -> Results:
-    return flag_rows(given, copulas, flagging)
+def flag(copulas: Copulas, *parts: np.ndarray, flagging: Flagging) -> Results:
+    return flag_rows(_checked_pairs(*parts), copulas, flagging)
 
 
 def conditional_quantile(copulas: Copulas, u: np.ndarray, q: np.ndarray) -> Results:
@@ -151,12 +126,9 @@ def compound(copulas: Copulas, u: np.ndarray, v: np.ndarray, *, flips: tuple[boo
     )
 
 
-def joint_index(copulas: Copulas, given: Pairs, *, flips: tuple[bool, bool], scale: str) -> Results:
-    return {
-        "joint_index": extremes.joint_index(
-            copulas.mirrored(*flips), *_mirrored(given.u, given.v, flips), scale
-        )
-    }
+def joint_index(copulas: Copulas, *parts: np.ndarray, flips: tuple[bool, bool], scale: str) -> Results:
+    u, v = _mirrored(*_checked_pairs(*parts)[:2], flips)
+    return {"joint_index": extremes.joint_index(copulas.mirrored(*flips), u, v, scale)}
 
 
 def _mirrored(u: np.ndarray, v: np.ndarray, flips: tuple[bool, bool]) -> tuple[np.ndarray, np.ndarray]:
@@ -171,20 +143,6 @@ def _fit_and_flag(ranked: Ranked, every: Pairs, fitting: Fitting, flagging: Flag
     model = fit_rows(ranked, fitting)
     rho = np.where(np.isnan(model["kendall"]), np.nan, ranked.spearman())
     return {**model, "spearman": rho, **flag_rows(every, Copulas.of(model), flagging)}
-
-
-def _gathered(parts: Iterable[Results], members: Sequence[np.ndarray], steps: int) -> Results:
-    """The groups' results per cell along a new axis, and those per step in their places."""
-    parts = list(parts)
-    found = {
-        name: np.stack([part[name] for part in parts], axis=1) for name in parts[0] if name not in _PER_STEP
-    }
-    for name in parts[0].keys() - found.keys():
-        rows, _, *own = parts[0][name].shape
-        found[name] = np.empty((rows, steps, *own))
-        for part, chosen in zip(parts, members, strict=True):
-            found[name][:, chosen] = part[name]
-    return found
 
 
 def _compile_for_ties(fitting: Fitting, flagging: Flagging) -> None:

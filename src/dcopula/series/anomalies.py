@@ -9,7 +9,7 @@ from dcopula.kernels.pairs import Pairs
 from dcopula.labels.arguments import Series, as_series
 from dcopula.labels.calendars import Dim, find_dims
 from dcopula.labels.matching import match
-from dcopula.labels.variables import only
+from dcopula.labels.results import only
 from dcopula.series.applying import along, apply
 from dcopula.series.preparing import Margins, Span, prepare
 

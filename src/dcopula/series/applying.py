@@ -6,10 +6,15 @@ import numpy as np
 import xarray as xr
 
 from dcopula.engine.cells import map_cells
+from dcopula.kernels.pairs import Pairs
 from dcopula.labels.arguments import as_array, variables
 from dcopula.labels.calendars import require_short
+from dcopula.labels.provenance import made_from, provenance
+from dcopula.labels.results import declared, inherited_coords
 from dcopula.labels.seasons import Groups
-from dcopula.labels.variables import SERIES, declared, inherited_coords, made_from, provenance
+from dcopula.labels.variables import SERIES
+
+_NO_WIDTH = xr.DataArray(0.0)
 
 
 def apply(
@@ -72,6 +77,6 @@ def along(dims: Sequence[Hashable]) -> dict[str, object]:
 def parts_of(pairs: xr.Dataset) -> list[xr.DataArray]:
     """u, v and their widths. Any Dataset with `u` and `v` serves, as untied points."""
     variables("pairs", pairs, ["u", "v"], "pseudo_observations")
-    parts = [as_array(name, pairs.get(name, xr.DataArray(0.0))) for name in ("u", "v", "u_width", "v_width")]
+    parts = [as_array(name, pairs[name]) if name in pairs else _NO_WIDTH for name in Pairs._fields]
     parts[0].encoding = provenance([pairs])
     return parts

@@ -13,8 +13,10 @@ from dcopula.kernels.areas import flagged_sums
 from dcopula.labels.arguments import as_array, between, listing, variables
 from dcopula.labels.calendars import Timeline, date_dims, holds_dates
 from dcopula.labels.grid_matching import take
+from dcopula.labels.provenance import made_from
+from dcopula.labels.results import declared, inherited_coords
 from dcopula.labels.sphere import sphere_of
-from dcopula.labels.variables import SERIES, declared, inherited_coords, made_from
+from dcopula.labels.variables import SERIES
 
 
 def flagged_area(result: xr.Dataset | xr.DataArray) -> xr.Dataset:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from dcopula.kernels import series as kernels
 from dcopula.labels.arguments import between, one_of
-from dcopula.labels.variables import only
+from dcopula.labels.results import only
 from dcopula.series.models import at_each_step, at_probabilities
 
 _CORNERS = ("high-high", "high-low", "low-high", "low-low")

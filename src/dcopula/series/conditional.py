@@ -6,7 +6,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from dcopula.kernels import series as kernels
-from dcopula.labels.variables import only
+from dcopula.labels.results import only
 from dcopula.series.models import at_each_step, at_probabilities
 from dcopula.series.options import checked_flagging
 

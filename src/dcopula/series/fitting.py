@@ -8,11 +8,12 @@ import numpy as np
 import xarray as xr
 
 from dcopula.kernels import series as kernels
+from dcopula.kernels.groups import each_group
 from dcopula.labels.arguments import Series, whole_number
 from dcopula.labels.calendars import Dim, find_dims
 from dcopula.labels.matching import match
+from dcopula.labels.results import unit_square
 from dcopula.labels.seasons import Groups, Steps
-from dcopula.labels.variables import unit_square
 from dcopula.series.anomalies import of_baseline
 from dcopula.series.applying import along, apply, parts_of
 from dcopula.series.options import checked_fitting, model_variables
@@ -90,7 +91,7 @@ def fit(
     steps = Steps(x, dims, in_order=standard_error)
     groups = Groups.of(per, steps)
     kernel = partial(
-        kernels.each_group, partial(kernels.fit_series, fitting=fitting), groups and groups.members(steps)
+        each_group, partial(kernels.fit_series, fitting=fitting), groups and groups.members(steps), ()
     )
     return apply("fit", kernel, [x, y], dims, outputs, along(dims) | parameters | record, groups=groups)
 

@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike
 from dcopula.families.base import probabilities
 from dcopula.kernels import series as kernels
 from dcopula.kernels.copulas import Copulas
+from dcopula.kernels.groups import each_with_its_model
 from dcopula.labels.arguments import as_array, as_series, listing, variables
 from dcopula.labels.calendars import date_dims
 from dcopula.labels.grid_matching import on_grid_of
+from dcopula.labels.provenance import provenance
 from dcopula.labels.seasons import Groups, Steps
-from dcopula.labels.variables import provenance
 from dcopula.series.applying import apply, parts_of
 
 Kernel = Callable[..., dict[str, np.ndarray]]
@@ -58,7 +59,7 @@ def at_each_step(
 ) -> xr.Dataset:
     """`kernel(copulas, pairs)`, with each step's own copula if the model has one per season."""
     parts = parts_of(pairs)
-    run: Kernel = partial(kernels.with_model_of_each_step, kernel, output, None)
+    run: Kernel = partial(kernels.with_model, kernel)
     run, copulas = _seasonal(run, [output], parts, _copula(model, parts[0], "pairs"), "pairs")
     inputs = [*parts, *copulas]
     return apply(output, run, inputs, _steps(inputs), [output], {**model.attrs, **parameters})
@@ -81,22 +82,7 @@ def _seasonal(
             f"The model has copulas for {listing(groups.labels)} alone. Select those steps of {name}."
         )
     copulas = [part.isel({per: k}, drop=True) for k in range(len(members)) for part in copula]
-    return partial(_season_by_season, run, outputs, members), copulas
-
-
-def _season_by_season(
-    run: Kernel, outputs: Sequence[str], members: Sequence[np.ndarray], *arrays: np.ndarray
-) -> dict[str, np.ndarray]:
-    """`run` on each season's steps of the `arrays`, which end with the variables of each season's copula."""
-    width = len(Copulas._fields)
-    split = len(arrays) - width * len(members)
-    given = np.broadcast_arrays(*arrays[:split])
-    found = {name: np.empty(given[0].shape) for name in outputs}
-    for steps, start in zip(members, range(split, len(arrays), width), strict=True):
-        own = run(*(array.take(steps, 1) for array in given), *arrays[start : start + width])
-        for name in outputs:
-            found[name][:, steps] = own[name]
-    return found
+    return partial(each_with_its_model, run, members, outputs), copulas
 
 
 def _copula(model: xr.Dataset, grid: xr.DataArray | None = None, name: str = "") -> list[xr.DataArray]:

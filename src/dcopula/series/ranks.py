@@ -11,7 +11,9 @@ from dcopula.kernels import series as kernels
 from dcopula.labels.arguments import Series, as_array, as_series
 from dcopula.labels.calendars import Dim, find_dims
 from dcopula.labels.matching import match
-from dcopula.labels.variables import SERIES, declared, inherited_coords, made_from, only
+from dcopula.labels.provenance import made_from
+from dcopula.labels.results import declared, inherited_coords, only
+from dcopula.labels.variables import SERIES
 from dcopula.series.applying import along, apply
 
 

@@ -8,11 +8,12 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from dcopula.kernels import series as kernels
+from dcopula.kernels.groups import each_group
 from dcopula.labels.arguments import Series, as_array, between
 from dcopula.labels.calendars import Dim
 from dcopula.labels.matching import match
+from dcopula.labels.results import only
 from dcopula.labels.seasons import Groups, Steps
-from dcopula.labels.variables import only
 from dcopula.series.applying import along, apply
 from dcopula.series.options import checked_fitting, model_variables
 from dcopula.series.preparing import Margins, prepare
@@ -92,7 +93,7 @@ def quantile_regression(
         margins=prepared.preparation.margins,
         fitting=fitting,
     )
-    kernel = partial(kernels.each_group, kernel, groups and groups.members(prepared.steps))
+    kernel = partial(each_group, kernel, groups and groups.members(prepared.steps), ["y_quantile"])
     parameters = along(dims) | {"margins": prepared.record["margins"]} | fit_parameters | record
     result = apply(
         "regression", kernel, [x, y], dims, [name, *model], parameters, new_coords=coords, groups=groups

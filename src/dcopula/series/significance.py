@@ -12,7 +12,8 @@ from dcopula.labels.arguments import Series, between
 from dcopula.labels.calendars import Dim, holds_dates
 from dcopula.labels.grid_matching import take
 from dcopula.labels.matching import match
-from dcopula.labels.variables import SERIES, declared
+from dcopula.labels.results import declared
+from dcopula.labels.variables import SERIES
 from dcopula.series.applying import along, apply
 from dcopula.series.preparing import Span, prepare
 
