@@ -167,7 +167,7 @@ def dry_sweep(x, y, **seasons):
 
 def _frank(theta):
     # Its θ ends at 35.
-    return pv.Bicop(family=pv.families.frank, parameters=np.array([[min(max(theta, -35), 35)]]))
+    return pv.Bicop(family=pv.families.frank, parameters=np.array([[min(max(theta, -35.0), 35.0)]]))
 
 
 def flag(u, v, theta):

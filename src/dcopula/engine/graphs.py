@@ -110,7 +110,13 @@ def like_inputs(build: Callable[..., Mapping[str, da.Array]], arrays: Sequence[A
         return build(*map(da.asarray, arrays))
     with resources.in_memory():
         results = build(*map(_as_one_chunk, arrays))
-    return dask.compute(results, scheduler="synchronous", optimize_graph=False)[0]
+    # `compute` would take milliseconds to prepare a graph that needs nothing done to it.
+    graph = HighLevelGraph.merge(*(array.dask for array in results.values()))
+    blocks = dask.get(graph, [array.__dask_keys__() for array in results.values()])
+    finishes = (array.__dask_postcompute__() for array in results.values())
+    return {
+        name: finish(own, *more) for name, own, (finish, more) in zip(results, blocks, finishes, strict=True)
+    }
 
 
 def _as_one_chunk(array: Array) -> da.Array:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from dcopula.families.base import Family, Real
 from dcopula.families.numerics.compiling import inlined
-from dcopula.families.numerics.elementary import exp, expm1, log, log1p, maximum, minimum, softplus, where
+from dcopula.families.numerics.elementary import exp, expm1, log, log1p, maximum, minimum, where
 
 
 class Frank(Family):
@@ -86,7 +86,9 @@ def h(u: float, v: float, theta: float) -> float:
 @inlined
 def h_inverse(u: float, p: float, theta: float) -> float:
     t, w = _strength(theta), _mirrored(u, theta)
-    return softplus(t * w + log(-p * expm1(-t) / (1.0 - p + p * exp(-t * (1.0 - w))))) / t
+    # ln(1 + odds × e^tw), which is linear in tw long before that overflows.
+    odds, held = -p * expm1(-t) / (1.0 - p + p * exp(-t * (1.0 - w))), minimum(t * w, 600.0)
+    return (log1p(odds * exp(held)) + (t * w - held)) * (1.0 / t)
 
 
 @inlined

@@ -23,19 +23,19 @@ def popcount(typing_context: Any, word: Any) -> Any:
 
 @intrinsic
 def increment_after(typing_context: Any, counters: Any, start: Any, lane: Any) -> Any:
-    """`counters[start + lane + 1 : start + LANES] += 1` on int32, as one vector operation."""
+    """`counters[start + lane + 1 : start + LANES] += 1`, as one vector operation."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        int32 = ir.IntType(32)
-        vector = ir.VectorType(int32, LANES)
+        number = context.get_data_type(signature.args[0].dtype)
+        vector, zeros = ir.VectorType(number, LANES), ir.VectorType(ir.IntType(32), LANES)(None)
         data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
         address = builder.bitcast(builder.gep(data, [arguments[1]]), vector.as_pointer())
-        first = builder.insert_element(vector(None), builder.trunc(arguments[2], int32), int32(0))
+        first = builder.insert_element(vector(None), builder.trunc(arguments[2], number), ir.IntType(32)(0))
         later = builder.icmp_signed(
-            ">", vector([int32(k) for k in range(LANES)]), builder.shuffle_vector(first, first, vector(None))
+            ">", vector([number(k) for k in range(LANES)]), builder.shuffle_vector(first, first, zeros)
         )
         builder.store(
-            builder.add(builder.load(address, align=4), builder.zext(later, vector)), address, align=4
+            builder.add(builder.load(address, align=1), builder.zext(later, vector)), address, align=1
         )
 
     return types.void(counters, types.int64, types.int64), generate

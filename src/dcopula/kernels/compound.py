@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 from scipy import special
 
+from dcopula.families.numerics.chebyshev import gauss_rule
 from dcopula.families.numerics.compiling import kernel
 from dcopula.families.numerics.normal import normal_scores
 from dcopula.kernels.copulas import NO_FAMILY, Copulas
@@ -80,7 +81,7 @@ def _kendall_function(copulas: Copulas, level: np.ndarray, diagonal: np.ndarray,
 
     The arms start where the curve crosses the `diagonal`, so neither has the sharp bend inside it.
     """
-    x, weights = np.polynomial.legendre.leggauss(nodes)
+    x, weights = gauss_rule(nodes)
     # Nodes are even in ln u but crowd to both ends, where strong dependence has its steep parts.
     share, weights = np.sin(0.25 * np.pi * (x + 1.0)) ** 2, 0.25 * np.pi * np.cos(0.5 * np.pi * x) * weights
     rows, depth = len(level), -np.log(np.maximum(diagonal, _SMALLEST))[..., None]

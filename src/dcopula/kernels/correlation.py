@@ -3,9 +3,9 @@
 import numpy as np
 from numba import int64, uint64
 
-from dcopula.families.numerics.compiling import accumulate, inlined, kernel
+from dcopula.families.numerics.compiling import accumulate, kernel
 from dcopula.families.numerics.elementary import where
-from dcopula.kernels.bits import LANE_BITS, LANES, increment_after, popcount
+from dcopula.kernels.inversions import inversions
 from dcopula.kernels.ranks import Ranking
 
 _FEWEST_PAIRS = 3
@@ -18,7 +18,11 @@ def spearman(x: Ranking, y: Ranking) -> np.ndarray:
 
 def kendall(x: Ranking, y: Ranking) -> np.ndarray:
     """τ-b per row; NaN below three pairs or if a series is constant."""
-    return _kendall(x.count, x.order, x.size, y.below, y.size)
+    ranks, x_ties, y_ties, joint_ties = _permutation(x.count, *x[1:], *y[1:])
+    pairs = x.count * (x.count - 1) // 2
+    balance = pairs - x_ties - y_ties + joint_ties - 2 * inversions(ranks, x.count)
+    spread = np.sqrt((pairs - x_ties) * (pairs - y_ties).astype(float))
+    return balance / np.where((x.count >= _FEWEST_PAIRS) & (spread > 0), spread, np.nan)
 
 
 @kernel
@@ -59,74 +63,45 @@ def _spearman(
 
 
 @kernel
-def _kendall(
-    count: np.ndarray, x_order: np.ndarray, x_size: np.ndarray, y_below: np.ndarray, y_size: np.ndarray
-) -> np.ndarray:
-    """Walk up x, and count how many of the steps passed lie below and above in y.
+def _permutation(
+    count: np.ndarray,
+    x_order: np.ndarray,
+    x_below: np.ndarray,
+    x_size: np.ndarray,
+    y_order: np.ndarray,
+    y_below: np.ndarray,
+    y_size: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """y's ranks in x's order, and the pairs tied in x, in y and in both.
 
-    The y ranks passed are bits in `words`. Over those stands a tree of fan-out 32, whose nodes hold the
-    number of bits before each child: a count is one read per level, and an insertion one vector addition.
+    Ties are broken so that no tied pair is out of order: then the inversions are the discordant pairs.
     """
-    steps = x_order.shape[1]
-    words = np.empty(steps // 64 + 1, np.int64)
-    levels = 1
-    while LANES**levels < len(words):
-        levels += 1
-    level_size = (len(words) // LANES + 1) * LANES
-    tree = np.empty(levels * level_size + LANES, np.int32)
-    tree = tree[(-int64(tree.ctypes.data) // 4) % LANES :]  # nodes start on cache lines
-    ranks = np.empty(steps, np.uint32)
-    passed_equal = np.empty(steps, np.uint32)
-    tau = np.empty(len(count))
+    ranks, ties = np.empty(x_order.shape, np.uint32), np.zeros((3, len(count)), np.int64)
+    taken, x_rank = np.empty(x_order.shape[1], np.uint32), np.empty(x_order.shape[1], np.uint32)
     for row in range(len(count)):
-        n, order, below = count[row], x_order[row], y_below[row]
-        x_ties = y_ties = 0  # each tied pair twice
-        for step in range(steps):
-            x_ties += max(int64(x_size[row, step]) - 1, 0)
-            y_ties += max(int64(y_size[row, step]) - 1, 0)
-            passed_equal[step] = 0
-        for place in range(n):
-            ranks[place] = below[uint64(order[place])]
-        words[:] = 0
-        tree[:] = 0
-        balance = 0  # concordant less discordant pairs
-        if x_ties == 0 and y_ties == 0:
-            for place in range(n):
-                rank = int64(ranks[uint64(place)])
-                balance += 2 * _count_before(words, tree, levels, level_size, rank) - place
-                _insert(words, tree, levels, level_size, rank)
-        else:
-            start = 0
-            while start < n:
-                stop = start + x_size[row, uint64(order[start])]
-                for place in range(start, stop):
-                    rank = int64(ranks[uint64(place)])
-                    lower = _count_before(words, tree, levels, level_size, rank)
-                    balance += 2 * lower + int64(passed_equal[rank]) - start
-                for place in range(start, stop):
-                    rank = int64(ranks[uint64(place)])
-                    _insert(words, tree, levels, level_size, rank + passed_equal[rank])
-                    passed_equal[rank] += 1
-                start = stop
-        untied = np.float64(n * (n - 1) - x_ties) * (n * (n - 1) - y_ties)
-        tau[row] = 2.0 * balance / np.sqrt(untied) if n >= _FEWEST_PAIRS else np.nan
-    return tau
-
-
-@inlined
-def _count_before(words: np.ndarray, tree: np.ndarray, levels: int, level_size: int, rank: int) -> int:
-    node = rank >> 6
-    total = popcount(words[uint64(node)] & ((1 << (rank & 63)) - 1))
-    for level in range(levels):
-        total += tree[uint64(level * level_size + node)]
-        node >>= LANE_BITS
-    return total
-
-
-@inlined
-def _insert(words: np.ndarray, tree: np.ndarray, levels: int, level_size: int, rank: int) -> None:
-    node = rank >> 6
-    words[uint64(node)] |= 1 << (rank & 63)
-    for level in range(levels):
-        increment_after(tree, level * level_size + (node & -LANES), node & (LANES - 1))
-        node >>= LANE_BITS
+        in_x = in_y = run = in_both = 0
+        for step in range(x_order.shape[1]):
+            in_x += max(int64(x_size[row, step]) - 1, 0)
+            in_y += max(int64(y_size[row, step]) - 1, 0)
+        for place in range(0 if in_x else count[row]):
+            ranks[row, place] = y_below[row, uint64(x_order[row, place])]
+        if in_x:
+            taken.fill(0)
+            for place in range(count[row]):
+                step = uint64(y_order[row, place])
+                start = x_below[row, step]
+                ranks[row, start + taken[start]], x_rank[start + taken[start]] = y_below[row, step], start
+                taken[start] += 1
+        for place in range(1, count[row] if in_x and in_y else 0):
+            run = (run + 1) * (
+                (x_rank[place] == x_rank[place - 1]) & (ranks[row, place] == ranks[row, place - 1])
+            )
+            in_both += run
+        if in_y:
+            taken.fill(0)
+            for place in range(count[row]):
+                start = ranks[row, place]
+                ranks[row, place] += taken[start]
+                taken[start] += 1
+        ties[0, row], ties[1, row], ties[2, row] = in_x // 2, in_y // 2, in_both
+    return ranks, ties[0], ties[1], ties[2]

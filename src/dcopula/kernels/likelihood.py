@@ -8,7 +8,7 @@ import numpy as np
 from numba import uint64
 
 from dcopula.families import Family
-from dcopula.families.numerics.compiling import accumulate, inlined, kernel
+from dcopula.families.numerics.compiling import accumulate, inlined, kernel, whole_vectors
 from dcopula.families.numerics.elementary import log
 from dcopula.families.numerics.evaluation import EDGE, flips, formulas, unrotated
 from dcopula.kernels.pairs import Pairs, interval
@@ -68,7 +68,7 @@ class Likelihood:
         """Per place in the sample, but for the widths; 0 for missing steps."""
         terms = np.zeros(self._scores.shape[1:])
         self._evaluate(theta, terms)
-        return terms
+        return terms[:, : self._sample.sides.shape[2]]
 
     def _evaluate(self, theta: np.ndarray, terms: np.ndarray) -> np.ndarray:
         self._parameters[:, 0] = theta
@@ -99,6 +99,12 @@ def _group(
                 sides[U_LOW, row, step] = u[row, step]
             for step in range(steps):
                 sides[V_LOW, row, step] = v[row, step]
+            continue
+        if points == valid and not len(found):
+            place = uint64(0)
+            for step in range(steps):
+                sides[U_LOW, row, place], sides[V_LOW, row, place] = u[row, step], v[row, step]
+                place += uint64(np.isfinite(u[row, step]))
             continue
         for step in range(steps):
             group = (u_width[row, step] > 0.0) + 2 * (v_width[row, step] > 0.0)
@@ -132,7 +138,7 @@ def _kernels(module: str) -> tuple[Callable[..., np.ndarray], Callable[..., np.n
         sides: np.ndarray, ends: np.ndarray, parameters: np.ndarray, rotation: np.ndarray
     ) -> np.ndarray:
         """The sides as the formulas take them: unrotated, and as scores but for the rectangles'."""
-        scores = np.empty(sides.shape)
+        scores = np.empty((4, len(ends), whole_vectors(sides.shape[2])))
         for row in range(len(ends)):
             theta = copula.unpack(parameters[row])
             for side in range(0 if np.isnan(rotation[row]) else 4):
@@ -144,6 +150,8 @@ def _kernels(module: str) -> tuple[Callable[..., np.ndarray], Callable[..., np.n
                     scores[side, row, place] = copula.score(unrotated(sides[side, row, place], flip), theta)
                 for place in range(uint64(ends[row, 2]), uint64(ends[row, 3])):
                     scores[side, row, place] = unrotated(sides[side, row, place], flip)
+                for place in range(ends[row, 3], whole_vectors(ends[row, 0])):
+                    scores[side, row, place] = 0.0
         return scores
 
     @compiled
@@ -153,33 +161,35 @@ def _kernels(module: str) -> tuple[Callable[..., np.ndarray], Callable[..., np.n
             if np.isnan(parameters[row, 0]):
                 continue
             theta, term = copula.unpack(parameters[row]), terms[row % len(terms)]
-            for place in range(ends[row, 0]):
+            # Whole vectors, as the few steps left over would take as long as all others of a short series.
+            for place in range(whole_vectors(ends[row, 0])):
                 term[place] = copula.logpdf(scores[U_LOW, row, place], scores[V_LOW, row, place], theta)
-            # Every family is exchangeable, so h with its arguments swapped is ∂C/∂v.
-            for low in (U_LOW, V_LOW):
-                start, stop, floor, raised = (
-                    uint64(ends[row, low]),
-                    uint64(ends[row, low + 1]),
-                    copula.score(EDGE, theta),
-                    0,
-                )
-                for place in range(start, stop):
-                    term[place] = copula.h(scores[1 - low, row, place], scores[low + 2, row, place], theta)
-                    raised += scores[low, row, place] != floor
-                # Dry days all start at 0, where h is 0.
-                for place in range(start, stop if raised else start):
-                    term[place] -= copula.h(scores[1 - low, row, place], scores[low, row, place], theta)
+            for place in range(ends[row, 0], whole_vectors(ends[row, 0])):
+                term[place] = 0.0
+            if ends[row, 0] < ends[row, 3]:
+                # Every family is exchangeable, so h with its arguments swapped is ∂C/∂v.
+                for low in (U_LOW, V_LOW):
+                    start, stop = uint64(ends[row, low]), uint64(ends[row, low + 1])
+                    floor, raised = copula.score(EDGE, theta), 0
+                    for place in range(start, stop):
+                        term[place] = copula.h(
+                            scores[1 - low, row, place], scores[low + 2, row, place], theta
+                        )
+                        raised += scores[low, row, place] != floor
+                    # Dry days all start at 0, where h is 0.
+                    for place in range(start, stop if raised else start):
+                        term[place] -= copula.h(scores[1 - low, row, place], scores[low, row, place], theta)
+                    for place in range(start, stop):
+                        term[place] = _log_mass(term[place])
+                start, stop = uint64(ends[row, 2]), uint64(ends[row, 3])
+                term[start:stop] = 0.0
+                for corner in range(4):
+                    u, v = scores[U_LOW + 2 * (corner // 2), row], scores[V_LOW + 2 * (corner % 2), row]
+                    sign = 1.0 if corner % 3 == 0 else -1.0
+                    for place in range(start, stop):
+                        term[place] += sign * copula.cdf(u[place], v[place], theta)
                 for place in range(start, stop):
                     term[place] = _log_mass(term[place])
-            start, stop = uint64(ends[row, 2]), uint64(ends[row, 3])
-            term[start:stop] = 0.0
-            for corner in range(4):
-                u, v = scores[U_LOW + 2 * (corner // 2), row], scores[V_LOW + 2 * (corner % 2), row]
-                sign = 1.0 if corner % 3 == 0 else -1.0
-                for place in range(start, stop):
-                    term[place] += sign * copula.cdf(u[place], v[place], theta)
-            for place in range(start, stop):
-                term[place] = _log_mass(term[place])
             total = 0.0
             for place in range(ends[row, 3]):
                 total = accumulate(total, term[place])

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint64
 
-from dcopula.families.numerics import elementary
 from dcopula.families.numerics.compiling import inlined, kernel
 from dcopula.kernels.bits import prefetch
 
@@ -17,7 +16,7 @@ MAX_STEPS = 2**31 - 1
 
 _LAST = np.iinfo(np.int64).max
 _LONGEST_MENDED_RUN = 32
-_LOOKAHEAD = 32  # in a row larger than the cache, each write would wait for memory
+_LOOKAHEAD = 64  # in a row larger than the cache, each write would wait for memory
 
 
 class Ranking(NamedTuple):
@@ -108,60 +107,73 @@ def _unpack(
     size: np.ndarray,
 ) -> np.ndarray:
     """Turn sorted keys into a ranking, in place, and tell which rows need a full sort first."""
-    unsorted = np.zeros(len(values), np.bool_)
-    first = np.empty(values.shape[1], np.uint32)  # of each place's tie
+    unsorted = np.empty(len(values), np.bool_)
     for row in range(len(values)):
-        value, key, n = values[row], keys[row], count[row]
-        repeats = 0
-        for place in range(n - 1):
-            repeats += (key[place] ^ key[place + 1]) & ~mask == 0
-        if repeats:
-            # Ties are found without a branch, which would be mispredicted all the time.
-            start = first[0] = 0
-            for place in range(n - 1):
-                start = elementary.where((key[place] ^ key[place + 1]) & ~mask == 0, start, place + 1)
-                first[place + 1] = start
-            unsorted[row] = shortened and not _mend(value, key, mask, first, n)
-            stop = n
-            for place in range(n - 1, -1, -1):
-                ahead = row * len(key) + (key[uint64(max(place - _LOOKAHEAD, 0))] & mask)
-                prefetch(below, ahead)
-                prefetch(size, ahead)
-                step, start = uint64(key[uint64(place)] & mask), first[uint64(place)]
-                below[row, step], size[row, step] = start, stop - start
-                stop = elementary.where(start == place, place, stop)
-            for place in range(n, len(key)):
-                below[row, key[place] & mask], size[row, key[place] & mask] = place, 0
-        else:
-            for step in range(len(key)):
-                size[row, step] = np.isfinite(value[step])
-            for place in range(len(key)):
-                below[row, uint64(key[place] & mask)] = place
-        for place in range(len(key)):
-            key[place] &= mask
+        unsorted[row] = not _unpack_row(
+            values[row], mask, shortened, count[row], keys[row], below[row], size[row]
+        )
     return unsorted
 
 
 @inlined
-def _mend(value: np.ndarray, key: np.ndarray, mask: int, first: np.ndarray, n: int) -> bool:
-    """Values with equal leading bits are nearly always a tie. Sort and part the others, if few."""
-    start = 0
-    while start < n:
-        stop, equal = start + 1, True
-        while stop < n and first[stop] == start:
-            equal &= value[key[stop] & mask] == value[key[start] & mask]
-            stop += 1
-        for place in range(start + 1, start if equal else stop):
-            while place > start and value[key[place] & mask] < value[key[place - 1] & mask]:
-                if stop - start > _LONGEST_MENDED_RUN:
-                    return False
-                key[place], key[place - 1] = key[place - 1], key[place]
-                place -= 1
-        for place in range(start + 1, start if equal else stop):
-            first[place] = (
-                first[place - 1] if value[key[place] & mask] == value[key[place - 1] & mask] else place
-            )
+def _unpack_row(
+    value: np.ndarray,
+    mask: int,
+    shortened: bool,
+    n: int,
+    key: np.ndarray,
+    below: np.ndarray,
+    size: np.ndarray,
+) -> bool:
+    repeats = start = 0
+    for place in range(n - 1):
+        repeats += (key[place] ^ key[place + 1]) & ~mask == 0
+    for step in range(len(key)):
+        size[step] = np.isfinite(value[step])
+    while repeats and start < n:
+        below[uint64(key[uint64(start)] & mask)], stop = start, start
+        while stop < n and (key[uint64(start)] ^ key[uint64(stop)]) & ~mask == 0:
+            ahead, stop = key[uint64(min(stop + _LOOKAHEAD, n - 1))] & mask, stop + 1
+            prefetch(below, ahead)
+            prefetch(size, ahead * (16 * repeats > n))
+        if stop > start + 1 and not _settle(value, mask, shortened, key, start, stop, below, size):
+            return False
         start = stop
+    for place in range(uint64(start), uint64(len(key))):
+        below[uint64(key[place] & mask)] = place
+    for place in range(len(key)):
+        key[place] &= mask
+    return True
+
+
+@inlined
+def _settle(
+    value: np.ndarray,
+    mask: int,
+    shortened: bool,
+    key: np.ndarray,
+    start: int,
+    stop: int,
+    below: np.ndarray,
+    size: np.ndarray,
+) -> bool:
+    """Values with equal leading bits are nearly always a tie. Sort and part the others, if few."""
+    equal = True
+    for place in range(start + 1, stop if shortened else start):
+        equal &= value[uint64(key[uint64(place)] & mask)] == value[uint64(key[uint64(start)] & mask)]
+    for place in range(start + 1, start if equal else stop):
+        while place > start and value[key[place] & mask] < value[key[place - 1] & mask]:
+            if stop - start > _LONGEST_MENDED_RUN:
+                return False
+            key[place], key[place - 1] = key[place - 1], key[place]
+            place -= 1
+    while start < stop:
+        end = stop if equal else start + 1
+        while end < stop and value[key[end] & mask] == value[key[start] & mask]:
+            end += 1
+        for place in range(uint64(start), uint64(end)):
+            below[uint64(key[place] & mask)], size[uint64(key[place] & mask)] = start, end - start
+        start = end
     return True
 
 

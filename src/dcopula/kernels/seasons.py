@@ -5,12 +5,12 @@ from functools import cached_property, lru_cache
 import numpy as np
 from numba import uint64
 
-from dcopula.families.numerics import elementary
 from dcopula.families.numerics.compiling import inlined, kernel
+from dcopula.families.numerics.elementary import where
 
-# Whole years of monthly steps, and of daily to hourly ones on each calendar. A short list will do, since
-# a period only buys speed.
-_PERIODS = (48, *sorted(days * steps for days in (360, 365, 1461) for steps in (1, 4, 8, 24)))
+# Whole vectors of one season and of months, and whole years of daily to hourly steps on each calendar. A
+# short list will do, since a period only buys speed.
+_PERIODS = (8, 24, 48, *sorted(days * steps for days in (360, 365, 1461) for steps in (1, 4, 8, 24)))
 
 
 class Seasons:
@@ -31,8 +31,9 @@ class Seasons:
         self.shortest = int(self.lengths[self.slot].min(initial=len(slot)))
         #: How many seasons there are that do not overlap.
         self.count = float((in_slot[:-1] / np.maximum(self.lengths, 1)).sum())
-        #: A number of steps after which the slots repeat.
-        self.period = next((p for p in _PERIODS if (self.slot[p:] == self.slot[:-p]).all()), len(slot))
+        #: A number of steps after which the slots repeat, and which comes no more often than it is long.
+        periods = (p for p in _PERIODS if p * p >= min(len(slot), 48 * 48))
+        self.period = next((p for p in periods if (self.slot[p:] == self.slot[:-p]).all()), len(slot))
 
     def __reduce__(self) -> tuple[object, ...]:
         # Arrays can reach a worker read-only, which Numba would compile anew for.
@@ -47,6 +48,21 @@ class Seasons:
     @property
     def as_one(self) -> "Seasons":
         return Seasons.one(len(self.slot))
+
+    @cached_property
+    def runs(self) -> np.ndarray:
+        """The windows as rows (slot, other, length): so many slots on, each has the next other in its own."""
+        others = self.windows.T.astype(np.int64)
+        starts = np.flatnonzero((np.diff(others, prepend=-2) != 1) | (others == len(self.windows)))
+        runs = np.column_stack(
+            [starts % len(self.windows), others.flat[starts], np.diff(starts, append=others.size)]
+        )
+        return runs[runs[:, 1] < len(self.windows)].astype(np.uint64)
+
+    @cached_property
+    def cut(self) -> np.ndarray:
+        """The slots whose windows reach days that no step has."""
+        return np.flatnonzero((self.windows == len(self.windows)).any(axis=1))
 
     @cached_property
     def blocks(self) -> tuple[np.ndarray, int]:
@@ -67,62 +83,101 @@ def standardize(
 
     It is NaN where a value is missing or those are constant, and infinite where they are under `fewest`.
     """
-    means, spreads = _moments(
-        reference, reference_seasons.slot[: reference_seasons.period], seasons.windows, fewest
-    )
+    slot = reference_seasons.slot[: reference_seasons.period]
+    means, spreads = _moments(reference, slot, seasons.windows, seasons.runs, seasons.cut, fewest)
     return _standardize(values, seasons.slot[: seasons.period], means, spreads)
 
 
 # The rows of a table of sums. Squares are taken about the origin, which is one of the values summed: then
 # they do not cancel, and are exactly 0 for equal values, where a rounded mean would leave noise.
-_COUNT, _TOTAL, _ORIGIN, _SQUARES = range(4)
-_Sums = tuple[float, float, float, float]
+_COUNT, _TOTAL, _SQUARES, _ORIGIN = range(4)
 
 
 @kernel
 def _moments(
-    values: np.ndarray, slot: np.ndarray, windows: np.ndarray, fewest: int
+    values: np.ndarray, slot: np.ndarray, windows: np.ndarray, runs: np.ndarray, cut: np.ndarray, fewest: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Sums go from steps to their phase in the period, which is vectorised, then to slots and seasons."""
-    steps, period, slots = values.shape[1], max(len(slot), 1), len(windows)
-    cycles, cut = -(-steps // period), np.zeros(slots, np.bool_)
-    for here in range(slots):
-        for k in range(windows.shape[1]):
-            cut[here] |= windows[here, k] == slots
-    phases, by_slot = np.empty((4, period)), np.empty((4, slots + 1))
-    count, total, origin, squares = phases[_COUNT], phases[_TOTAL], phases[_ORIGIN], phases[_SQUARES]
-    means, spreads = np.empty((len(values), slots)), np.empty((len(values), slots))
+    """The mean and the deviation of each row's seasons."""
+    phases, by_slot, pooled = (
+        np.empty((4, len(slot))),
+        np.empty((4, len(windows) + 1)),
+        np.empty((4, len(windows))),
+    )
+    means, spreads = np.empty((len(values), len(windows))), np.empty((len(values), len(windows)))
+    by_season = pooled if windows.shape[1] > 1 else by_slot
     for row in range(len(values)):
-        for sums in (phases, by_slot):
-            sums.fill(0.0)
-        for cycle in range(cycles):
-            start, length = uint64(cycle * period), uint64(min(period, steps - cycle * period))
-            # Two loops, as the compiler will not vectorise one that writes to four arrays.
-            for phase in range(length):
-                value = values[row, start + phase]
-                origin[phase] = elementary.where(count[phase] > 0.0, origin[phase], value)
-                count[phase] += np.isfinite(value)
-            for phase in range(length):
-                value = values[row, start + phase]
-                total[phase] += elementary.where(np.isfinite(value), value, 0.0)
-                squares[phase] += elementary.where(np.isfinite(value), value - origin[phase], 0.0) ** 2
-        for phase in range(len(slot)):
-            pooled = _pooled(_column(by_slot, slot[phase]), _column(phases, phase))
-            for k in range(4):
-                by_slot[k, slot[phase]] = pooled[k]
-        for here in range(slots):
-            pooled = _in_window(by_slot, windows, here)
-            n = pooled[_COUNT]
-            means[row, here], about_origin = pooled[_TOTAL] / n, pooled[_SQUARES] / n
-            variance = about_origin - (means[row, here] - pooled[_ORIGIN]) ** 2
-            spreads[row, here] = np.sqrt(variance) if about_origin > 0.0 else np.nan
-            if cut[here] and n > 2:
-                means[row, here], spreads[row, here] = _centred(
-                    by_slot, windows[here], means[row, here], spreads[row, here]
-                )
-            if n < fewest:
-                means[row, here], spreads[row, here] = -np.inf, 1.0
+        _sum_slots(values, row, slot, phases, by_slot)
+        if windows.shape[1] > 1:
+            _sum_windows(by_slot, windows, runs, pooled)
+        for here in range(len(windows)):
+            n = by_season[_COUNT, here]
+            mean, about_origin = by_season[_TOTAL, here] / n, by_season[_SQUARES, here] / n
+            spread = np.sqrt(about_origin - (mean - by_season[_ORIGIN, here]) ** 2)
+            means[row, here] = where(n < fewest, -np.inf, mean)
+            spreads[row, here] = where(n < fewest, 1.0, where(about_origin > 0.0, spread, np.nan))
+        for here in cut:
+            if by_season[_COUNT, here] >= max(fewest, 3):
+                plain = means[row, here], spreads[row, here]
+                means[row, here], spreads[row, here] = _centred(by_slot, windows[here], *plain)
     return means, spreads
+
+
+@inlined
+def _sum_slots(
+    values: np.ndarray, row: int, slot: np.ndarray, phases: np.ndarray, by_slot: np.ndarray
+) -> None:
+    """Sums go from steps to their phase in the period, which is vectorised, and then to slots."""
+    series, period = values[row], len(slot)
+    count, total, squares, origin = phases[_COUNT], phases[_TOTAL], phases[_SQUARES], phases[_ORIGIN]
+    for k in range(4):
+        for here in range(by_slot.shape[1]):
+            by_slot[k, here] = 0.0
+    for phase in range(period):
+        first = phase
+        while first < len(series) and not np.isfinite(series[uint64(first)]):
+            first += period
+        if first < len(series):
+            by_slot[_ORIGIN, slot[phase]] = series[uint64(first)]
+    for phase in range(period):
+        count[phase], total[phase], squares[phase], origin[phase] = (
+            0.0,
+            0.0,
+            0.0,
+            by_slot[_ORIGIN, slot[phase]],
+        )
+    for start in range(0, len(series), max(period, 1)):
+        # Two loops, as the compiler will not vectorise one that may overlap itself in so many ways.
+        for phase in range(uint64(min(period, len(series) - start))):
+            value = series[uint64(start) + phase]
+            count[phase] += np.isfinite(value)
+            total[phase] += where(np.isfinite(value), value, 0.0)
+        for phase in range(uint64(min(period, len(series) - start))):
+            value = series[uint64(start) + phase]
+            squares[phase] += where(np.isfinite(value), value - origin[phase], 0.0) ** 2
+    for phase in range(period):
+        for k in (_COUNT, _TOTAL, _SQUARES):
+            by_slot[k, slot[phase]] += phases[k, phase]
+
+
+@inlined
+def _sum_windows(by_slot: np.ndarray, windows: np.ndarray, runs: np.ndarray, pooled: np.ndarray) -> None:
+    """An empty slot is all 0, so it needs no branch."""
+    for here in range(len(windows)):
+        first = here
+        for k in range(0 if by_slot[_COUNT, here] else windows.shape[1]):
+            first = windows[here, k] if by_slot[_COUNT, windows[here, k]] else first
+        pooled[_COUNT, here] = pooled[_TOTAL, here] = pooled[_SQUARES, here] = 0.0
+        pooled[_ORIGIN, here] = by_slot[_ORIGIN, first]
+    count, total, squares, origin = by_slot[_COUNT], by_slot[_TOTAL], by_slot[_SQUARES], by_slot[_ORIGIN]
+    for run in range(len(runs)):
+        here, other, length = runs[run, 0], runs[run, 1], runs[run, 2]
+        for k in (_COUNT, _TOTAL):
+            for on in range(length):
+                pooled[k, here + on] += by_slot[k, other + on]
+        for on in range(length):
+            n, shift = count[other + on], origin[other + on] - pooled[_ORIGIN, here + on]
+            excess = total[other + on] - n * origin[other + on]
+            pooled[_SQUARES, here + on] += squares[other + on] + shift * (2.0 * excess + n * shift)
 
 
 @kernel
@@ -157,37 +212,3 @@ def _centred(by_slot: np.ndarray, window: np.ndarray, mean: float, spread: float
         return mean, spread
     slope = products / n / reach
     return mean - slope * days / n, np.sqrt(spread**2 + slope**2 * (whole_reach - reach))
-
-
-@inlined
-def _column(table: np.ndarray, k: int) -> _Sums:
-    return table[_COUNT, k], table[_TOTAL, k], table[_ORIGIN, k], table[_SQUARES, k]
-
-
-@inlined
-def _in_window(by_slot: np.ndarray, windows: np.ndarray, here: int) -> _Sums:
-    """The sums of a season. An empty slot is all 0, so it needs no branch."""
-    first = uint64(here)
-    for k in range(0 if by_slot[_COUNT, first] else windows.shape[1]):
-        first = uint64(windows[here, k]) if by_slot[_COUNT, windows[here, k]] else first
-    count, total, origin, squares = 0.0, 0.0, by_slot[_ORIGIN, first], 0.0
-    for k in range(windows.shape[1]):
-        sums = _column(by_slot, windows[here, k])
-        count, total, squares = count + sums[_COUNT], total + sums[_TOTAL], squares + _about(origin, sums)
-    return count, total, origin, squares
-
-
-@inlined
-def _pooled(ours: _Sums, theirs: _Sums) -> _Sums:
-    """Two sets of sums as one, about our origin."""
-    if not (theirs[_COUNT] and ours[_COUNT]):
-        return theirs if theirs[_COUNT] else ours
-    count, total, origin, squares = ours
-    return count + theirs[_COUNT], total + theirs[_TOTAL], origin, squares + _about(origin, theirs)
-
-
-@inlined
-def _about(origin: float, sums: _Sums) -> float:
-    """The squares about another origin."""
-    shift, excess = sums[_ORIGIN] - origin, sums[_TOTAL] - sums[_COUNT] * sums[_ORIGIN]
-    return sums[_SQUARES] + shift * (2.0 * excess + sums[_COUNT] * shift)

@@ -10,7 +10,7 @@ from dcopula.families.numerics.compiling import is_first
 from dcopula.families.numerics.normal import normal_scores
 from dcopula.kernels import compound as extremes
 from dcopula.kernels import correlation, empirical
-from dcopula.kernels.batches import Results
+from dcopula.kernels.batches import Results, once_for_empty_cells
 from dcopula.kernels.copulas import Copulas
 from dcopula.kernels.fitting import Fitting, fit_rows
 from dcopula.kernels.flags import Flagging, flag_rows
@@ -38,18 +38,23 @@ def scaled_standing(values: np.ndarray, standing: Standing, *, scale: str) -> np
     return ranks if scale == "rank" else _from_uniform(np.divide(ranks, standing.total + 1, out=ranks), scale)
 
 
+@once_for_empty_cells
 def spearman(x: np.ndarray, y: np.ndarray) -> Results:
     return {"spearman": correlation.spearman(*rank_pairs(x, y))}
 
 
+@once_for_empty_cells
 def kendall(x: np.ndarray, y: np.ndarray) -> Results:
     return {"kendall": correlation.kendall(*rank_pairs(x, y))}
 
 
 def pairs(*series: np.ndarray, preparation: Preparation) -> Results:
-    return pseudo_observations(series, preparation)[1]._asdict()
+    found = pseudo_observations(series, preparation)[1]._asdict()
+    # Widths that are never written take no memory.
+    return {name: part for name, part in found.items() if name in ("u", "v") or part.any()}
 
 
+@once_for_empty_cells
 def significance(*series: np.ndarray, preparation: Preparation) -> Results:
     ranked, every = pseudo_observations(series, preparation)
     return correlation_test(Ranked.of(every) if preparation.baseline else ranked, preparation)
@@ -63,6 +68,7 @@ def fit_pairs(
     return gathered(models, [], ()) if grouped else models[0]
 
 
+@once_for_empty_cells
 def fit_series(x: np.ndarray, y: np.ndarray, *, fitting: Fitting) -> Results:
     return fit_rows(pseudo_observations((x, y), Preparation(Seasons.one(x.shape[1])))[0], fitting)
 
@@ -71,6 +77,7 @@ def empirical_copula(*parts: np.ndarray, bins: int) -> Results:
     return empirical.binned(Ranked.of(_checked_pairs(*parts)), bins)
 
 
+@once_for_empty_cells
 def quantile_regression(
     x: np.ndarray,
     y: np.ndarray,
@@ -87,6 +94,7 @@ def quantile_regression(
     return model | {"y_quantile" if at is None else "y_quantile_at": curves}
 
 
+@once_for_empty_cells
 def sweep(
     *series: np.ndarray,
     preparation: Preparation,

@@ -74,12 +74,15 @@ class Timeline:
         if values.dtype.kind == "M":
             if np.isnat(values).any():
                 raise ValueError(f"{stamps.name} has steps without a date (NaT). Drop those steps first.")
-            seconds = (values + np.timedelta64(_HALF_SECOND)).astype("datetime64[s]")
-            days, months = seconds.astype("datetime64[D]"), seconds.astype("datetime64[M]")
-            self.month = months.astype(np.int64) + 1970 * 12
-            self.day = (days - months).astype(np.int64)
-            self.second = (seconds - days).astype(np.int64)
-            self.days_in_year, self._elapsed = 365, seconds.astype(np.int64)
+            per_second = np.timedelta64(1, "s") // np.timedelta64(1, np.datetime_data(values.dtype))
+            seconds = (values.view(np.int64) + per_second // 2) // per_second
+            # NumPy is slow to find the month of each stamp, so it finds the start of each month.
+            first, last = np.array([seconds.min(), seconds.max()], "datetime64[s]").astype("datetime64[M]")
+            starts, days = np.arange(first, last + 1).astype("datetime64[D]").view(np.int64), seconds // _DAY
+            month = np.minimum(((days - starts[0] + 5) * (12 / 365.2425)).astype(np.int64), len(starts) - 1)
+            month -= starts[month] > days  # no month begins 5 days off its mean place
+            self.month, self.day = month + (first.astype(np.int64) + 1970 * 12), days - starts[month]
+            self.second, self.days_in_year, self._elapsed = seconds - days * _DAY, 365, seconds
         else:
             fields = [
                 (12 * t.year + t.month - 1, t.day - 1, t.toordinal(), t.hour, t.minute, t.second)
@@ -93,8 +96,10 @@ class Timeline:
     @cached_property
     def step(self) -> float:
         """The usual time between steps in days, whatever the gaps; NaN for a single step."""
-        gaps = np.diff(np.sort(self._elapsed))
-        return float(np.quantile(gaps[gaps > 0], 0.5, method="lower")) / _DAY if gaps.any() else np.nan
+        gaps = np.diff(self._elapsed)
+        gaps = gaps if (gaps > 0).all() else np.diff(np.unique(self._elapsed))
+        middle = (len(gaps) - 1) // 2
+        return float(np.partition(gaps, middle)[middle]) / _DAY if len(gaps) else np.nan
 
     @property
     def period(self) -> str:
@@ -133,17 +138,24 @@ class Timeline:
         cut = {"year": -12, "month": -9, "day": -6}.get(self.period) if self.step > 0 else -6
         return full[:cut]
 
+    def span(self, steps: np.ndarray) -> str:
+        """From the earliest of some steps to the latest, as text."""
+        moments = self._elapsed[steps]
+        return f"{self.label(steps[moments.argmin()])} to {self.label(steps[moments.argmax()])}"
+
+    @cached_property
     def years(self) -> np.ndarray:
         """Each step's time since the year 0."""
-        return self.month // 12 + (self.day_of_year() + self.second / _DAY) / self.days_in_year
+        return self.month // 12 + (self.day_of_year + self.second / _DAY) / self.days_in_year
 
     def without_gap(self) -> np.ndarray:
         """Of each step but the first, whether it follows the one before at once. They must be in order."""
         return np.diff(self._elapsed) < 1.5 * self.step * _DAY
 
+    @cached_property
     def day_of_year(self) -> np.ndarray:
         """From 0, with 29 February counted as the 28th so that dates line up across years."""
-        month = self.month % 12
+        month = self.month - self.month // 12 * 12
         if self.days_in_year == 360:
             return 30 * month + self.day
-        return np.minimum(_MONTH_STARTS[month] + self.day, _MONTH_STARTS[month + 1] - 1)
+        return np.minimum(_MONTH_STARTS[month] + self.day, (_MONTH_STARTS[1:] - 1)[month])

@@ -25,7 +25,7 @@ class Steps:
             array.coords.get(dims[-1]) if dims else None,
         )
         self.timeline = Timeline(array[self._dated[0]]) if len(self._dated) == 1 else None
-        if in_order and self.timeline and {-1, 1} <= set(np.sign(np.diff(self.timeline.years()))):
+        if in_order and self.timeline and {-1, 1} <= set(np.sign(np.diff(self.timeline.years))):
             raise ValueError(
                 f"standard_error needs the steps in order. Sort them with .sortby({dims[-1]!r})."
             )
@@ -54,7 +54,7 @@ class Steps:
 
     def time(self) -> np.ndarray:
         """In years, or in steps without dates."""
-        return self.spread(self.timeline.years() if self.timeline else np.arange(self._shape[-1]))
+        return self.spread(self.timeline.years if self.timeline else np.arange(self._shape[-1]))
 
 
 def seasons_of(by: str | None, steps: Steps, *others: Steps) -> tuple[list[Seasons], str]:
@@ -83,14 +83,15 @@ def _day_windows(timelines: list[Timeline]) -> tuple[list[np.ndarray], np.ndarra
     """A slot for each day of the year, and hour for finer data, that occurs; its window is its neighbours."""
     year, hourly = timelines[0].days_in_year, timelines[0].period == "part of a day"
     keys = [
-        hourly * (each.second // 3600) * year + each.day_of_year() * year // each.days_in_year
+        hourly * (each.second // 3600) * year + each.day_of_year * year // each.days_in_year
         for each in timelines
     ]
-    used = np.unique(np.concatenate(keys))
-    number = np.full(24 * year, len(used))
+    used = np.flatnonzero(np.bincount(np.concatenate(keys)))
+    number = np.full(24 * year, len(used), np.uint32)
     number[used] = np.arange(len(used))
-    days = (used[:, None] + np.arange(_WINDOW_DAYS) - _WINDOW_DAYS // 2) % year
-    return [number[key] for key in keys], number[(used // year * year)[:, None] + days]
+    wrapped = np.pad(number.reshape(24, year), ((0, 0), (_WINDOW_DAYS // 2,) * 2), "wrap")
+    windows = np.lib.stride_tricks.sliding_window_view(wrapped, _WINDOW_DAYS, axis=1)
+    return [number[key] for key in keys], windows[used // year, used % year]
 
 
 class Groups(NamedTuple):
@@ -133,7 +134,7 @@ def in_span(timeline: Timeline, span: Sequence[object]) -> np.ndarray:
     date = timeline.month * 31 + timeline.day
     # Data for one season a year, or stamped mid-year, starts and ends inside its first and last years.
     if first > last or first // 372 < date.min() // 372 or last // 372 > date.max() // 372:
-        covered = f"{timeline.label(date.argmin())} to {timeline.label(date.argmax())}"
+        covered = timeline.span(np.arange(len(date)))
         raise ValueError(
             f"baseline is {span[0]} to {span[1]}, but must be a span within the data: {covered}."
         )

@@ -18,7 +18,7 @@ def match_times(
     else:
         x_steps, y_steps = _common_steps(x_time, Timeline(y[dim]))
     record = {
-        "common_span": _span(x_time, x_steps),
+        "common_span": x_time.span(x_steps),
         "x_steps_dropped": x.sizes[dim] - len(x_steps),
         "y_steps_dropped": y.sizes[dim] - len(y_steps),
     }
@@ -46,12 +46,7 @@ def _common_steps(x: Timeline, y: Timeline) -> tuple[np.ndarray, np.ndarray]:
             )
     _, x_steps, y_steps = np.intersect1d(x_periods, y_periods, assume_unique=True, return_indices=True)
     if not len(x_steps):
-        spans = [_span(time, np.arange(len(time.month))) for time in (x, y)]
+        spans = [time.span(np.arange(len(time.month))) for time in (x, y)]
         raise ValueError(f"x covers {spans[0]} and y covers {spans[1]}: they have no step in common.")
     order = np.argsort(x_steps)
     return x_steps[order], y_steps[order]
-
-
-def _span(time: Timeline, steps: np.ndarray) -> str:
-    moments = (time.month[steps] * 31 + time.day[steps]) * 86_400 + time.second[steps]
-    return f"{time.label(steps[moments.argmin()])} to {time.label(steps[moments.argmax()])}"

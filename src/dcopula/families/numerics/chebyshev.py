@@ -1,6 +1,7 @@
 """Chebyshev series, fitted to SciPy's special functions and evaluated without a loop."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,9 @@ from numba import types
 from numba.extending import intrinsic
 
 TERMS = 32
+
+#: The nodes and weights of Gauss–Legendre quadrature, which take milliseconds to find.
+gauss_rule = cache(np.polynomial.legendre.leggauss)
 
 
 def nodes(count: int = TERMS) -> np.ndarray:

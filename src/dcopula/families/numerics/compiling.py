@@ -17,6 +17,9 @@ from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+#: The most float64 values that a processor takes at once.
+VECTOR = 8
+
 _PACKAGE = Path(__file__).parents[2]
 _occasions: set[str] = set()
 
@@ -71,6 +74,12 @@ def _add(total: float, term: float) -> float:
 
 #: An addition that the compiler may regroup, which lets it vectorise a sum and nothing else.
 accumulate = _inline(_add, fastmath={"reassoc", "contract"})
+
+
+@inlined
+def whole_vectors(count: int) -> int:
+    """`count`, rounded up to what a vectorised loop does without going on one value at a time."""
+    return (count + VECTOR - 1) & -VECTOR
 
 
 @cache

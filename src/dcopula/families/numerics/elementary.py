@@ -15,9 +15,20 @@ from dcopula.families.numerics.compiling import inlined
 # ln 2 in two parts, the first so short that its integer multiples are exact.
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the lowest bits
-_EXP_TERMS = tuple(1.0 / math.factorial(k) for k in range(2, 14))
-_ATANH_TERMS = tuple(2.0 / k for k in range(3, 23, 2))
 _SQRT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
+
+
+def _economised(taylor: list[float], count: int, low: float, high: float) -> tuple[float, ...]:
+    """The `count` terms that best stand in for a longer series between two bounds, by Chebyshev's method."""
+    terms = np.array(taylor)
+    while len(terms) > count:
+        nodes = np.polynomial.chebyshev.chebpts1(len(terms) - 1) * (high - low) / 2 + (high + low) / 2
+        terms = (terms - terms[-1] * np.polynomial.polynomial.polyfromroots(nodes))[:-1]
+    return tuple(terms.tolist())
+
+
+_EXP_TERMS = _economised([1.0 / math.factorial(k) for k in range(2, 16)], 10, -0.3466, 0.3466)
+_ATANH_TERMS = _economised([2.0 / k for k in range(3, 27, 2)], 7, 0.0, 0.0295)
 
 
 @inlined
@@ -83,7 +94,7 @@ def _split_exp(x: float) -> tuple[float, float]:
 @inlined
 def _polynomial(x: float, terms: tuple[float, ...]) -> float:
     # Even and odd terms form two short chains that the processor runs side by side.
-    even, odd = terms[-2], terms[-1]
-    for k in range(len(terms) - 4, -1, -2):
-        even, odd = even * (x * x) + terms[k], odd * (x * x) + terms[k + 1]
-    return even + x * odd
+    upper, lower = terms[-1], terms[-2]
+    for k in range(len(terms) - 3, 0, -2):
+        upper, lower = upper * (x * x) + terms[k], lower * (x * x) + terms[k - 1]
+    return upper * (x * x) + terms[0] + x * lower if len(terms) % 2 else lower + x * upper

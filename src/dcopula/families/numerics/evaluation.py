@@ -6,9 +6,9 @@ from functools import cache, partial
 from types import ModuleType
 
 import numpy as np
-from numba import types
+from numba import types, uint64
 
-from dcopula.families.numerics.compiling import inlined, kernel
+from dcopula.families.numerics.compiling import VECTOR, inlined, kernel
 from dcopula.families.numerics.elementary import exp, maximum, minimum, where
 
 #: Formulas see no probability nearer than this to 0, as none can be nearer to 1.
@@ -62,7 +62,7 @@ def formulas(module: str) -> ModuleType:
 
 @cache
 def loop(module: str, method: str) -> Callable[..., int]:
-    """A kernel that fills `out` with one method's values, and counts the arguments outside [0, 1].
+    """A kernel that fills `out` with one method's values, and is positive if any argument is outside [0, 1].
 
     Each row of the arguments has its own row of parameters and its own rotation.
     """
@@ -75,31 +75,36 @@ def loop(module: str, method: str) -> Callable[..., int]:
     def evaluate(
         first: np.ndarray, second: np.ndarray, parameters: np.ndarray, rotation: np.ndarray, out: np.ndarray
     ) -> int:
-        outside = 0
+        # The last vector overlaps the one before, which is quicker than going on one value at a time.
+        outside, steps = 0, out.shape[1]
+        spans = (0, steps & -VECTOR), (max(steps - VECTOR, 0) if steps % VECTOR else steps, steps)
         for row in range(len(out)):
             theta, (flip_u, flip_v) = copula.unpack(parameters[row]), flips(rotation[row])
             absent = 0.0 * parameters[row].sum()
-            for step in range(out.shape[1]):
-                u, v = first[row, step], second[row, step]
-                a, b = unrotated(u, flip_u), unrotated(v, flip_v)
-                if is_cdf:
-                    value = copula.cdf(a, b, theta)
-                    value = where(flip_u, b - value, value)
-                    value = clipped(where(flip_v, u - value, value), maximum(u + v - 1.0, 0.0), minimum(u, v))
-                elif is_kendall_cdf:
-                    value = clipped(copula.kendall_cdf(a, theta), u, 1.0)
-                elif is_h or is_h_inverse:
-                    if is_h:
-                        value = copula.h(copula.score(a, theta), copula.score(b, theta), theta)
+            for start, stop in spans:
+                for step in range(uint64(start), uint64(stop)):
+                    u, v = first[row, step], second[row, step]
+                    a, b = unrotated(u, flip_u), unrotated(v, flip_v)
+                    if is_cdf:
+                        value = copula.cdf(a, b, theta)
+                        value = where(flip_u, b - value, value)
+                        value = clipped(
+                            where(flip_v, u - value, value), maximum(u + v - 1.0, 0.0), minimum(u, v)
+                        )
+                    elif is_kendall_cdf:
+                        value = clipped(copula.kendall_cdf(a, theta), u, 1.0)
+                    elif is_h or is_h_inverse:
+                        if is_h:
+                            value = copula.h(copula.score(a, theta), copula.score(b, theta), theta)
+                        else:
+                            value = copula.h_inverse(a, b, theta)
+                        value = where((v == 0.0) | (v == 1.0), v, mirrored(clipped(value, 0.0, 1.0), flip_v))
                     else:
-                        value = copula.h_inverse(a, b, theta)
-                    value = where((v == 0.0) | (v == 1.0), v, mirrored(clipped(value, 0.0, 1.0), flip_v))
-                else:
-                    value = copula.logpdf(copula.score(a, theta), copula.score(b, theta), theta)
-                    if is_pdf:
-                        value = exp(value)
-                out[row, step] = value + (0.0 * (u + v) + absent)  # NaN if anything is
-                outside += (u < 0.0) | (u > 1.0) | (v < 0.0) | (v > 1.0)
+                        value = copula.logpdf(copula.score(a, theta), copula.score(b, theta), theta)
+                        if is_pdf:
+                            value = exp(value)
+                    out[row, step] = value + (0.0 * (u + v) + absent)  # NaN if anything is
+                    outside += (u < 0.0) | (u > 1.0) | (v < 0.0) | (v > 1.0)
         return outside
 
     return evaluate

@@ -5,9 +5,12 @@ of its upper edge, and `bins + k` if it starts in bin k and reaches that edge or
 reaches each edge from below, so counts per code say exactly how to share it among the bins afterwards.
 """
 
+from collections.abc import Callable
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
+from numba import from_dtype, types
 from numpy.typing import DTypeLike
 
 from dcopula.families.numerics.compiling import kernel
@@ -23,9 +26,30 @@ class Cells(NamedTuple):
 
     @classmethod
     def of(cls, records: np.ndarray) -> "Cells":
-        return cls(
-            *map(as_3d, (records["code"].astype(np.uint16), records["rank"].copy(), records["value"].copy()))
-        )
+        box = as_3d(records)
+        cells = cls(*(np.empty(box.shape, dtype) for dtype in (np.uint16, np.float32, box["value"].dtype)))
+        _separator(box.dtype)(box, *cells)
+        return cells
+
+
+@cache
+def _separator(dtype: np.dtype) -> Callable[..., None]:
+    """NumPy would go over the records once for each field, and slowly."""
+    fields = (types.uint16, types.float32, from_dtype(dtype["value"]))
+    signature = (
+        types.Array(from_dtype(dtype), 3, "A", readonly=True),
+        *(field[:, :, ::1] for field in fields),
+    )
+
+    @partial(kernel, variant=dtype["value"].name, signature=signature)
+    def separate(records: np.ndarray, code: np.ndarray, rank: np.ndarray, value: np.ndarray) -> None:
+        for x in range(records.shape[0]):
+            for y in range(records.shape[1]):
+                for z in range(records.shape[2]):
+                    cell = records[x, y, z]
+                    code[x, y, z], rank[x, y, z], value[x, y, z] = cell["code"], cell["rank"], cell["value"]
+
+    return separate
 
 
 def as_3d(array: np.ndarray) -> np.ndarray:
@@ -55,9 +79,10 @@ def describe(values: np.ndarray, standing: Standing, *, bins: int, periodic: boo
     flat, below, size = records.reshape(-1), standing.below.ravel(), standing.size.ravel()
     # Only covariances are made of these, in which a large mean would cancel. Float32 leaves room enough.
     shift = standing.least if flat["value"].dtype == np.float64 and np.isfinite(standing.least) else None
-    flat["value"] = values.ravel() if shift is None else values.ravel() - np.float64(shift)
-    for start in range(0, len(flat), 2**16):
-        part = slice(start, start + 2**16)
+    given = values.ravel()
+    for start in range(0, len(flat), 2**15):
+        part = slice(start, start + 2**15)
+        flat["value"][part] = given[part] if shift is None else given[part] - np.float64(shift)
         flat["code"][part], flat["rank"][part] = code_and_rank(
             below[part].astype(np.int64), size[part].astype(np.int64), max(standing.total, 1), bins
         )

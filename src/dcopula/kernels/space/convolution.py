@@ -8,10 +8,10 @@ from numpy.typing import DTypeLike
 
 from dcopula.families.numerics.compiling import kernel
 from dcopula.kernels.space.cells import as_3d, require_finite
+from dcopula.kernels.space.shifted import weighted_sums
 
 _MOST_DIRECT_WEIGHTS = 800  # about where the FFT becomes faster
 _NOISE = 1e-14  # of a mean, relative to the largest magnitude that went into it
-_LANES = 4
 
 
 def convolve(padded: np.ndarray, factors: list[np.ndarray], dtype: DTypeLike, periodic: bool) -> np.ndarray:
@@ -28,7 +28,7 @@ def convolve(padded: np.ndarray, factors: list[np.ndarray], dtype: DTypeLike, pe
         means = _means(np.where(inside, values, 0.0), factors) / np.maximum(weight, 1e-100)
         low, high = np.fmin.reduce(values, None), np.fmax.reduce(values, None)
         _restore_plateaus(
-            values, means, 100 * _NOISE * max(abs(low), abs(high)) * _uses_fft(factors), low, high
+            values, means, 1.0, 100 * _NOISE * max(abs(low), abs(high)) * _uses_fft(factors), low, high
         )
     return means.astype(dtype).reshape(means.shape[3 - padded.ndim :])
 
@@ -44,33 +44,9 @@ def _means(values: np.ndarray, factors: list[np.ndarray]) -> np.ndarray:
 
 
 def _directly(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    cells = np.nonzero(weights)
-    padding = (0, -len(cells[0]) % _LANES)
-    shifts = np.pad(np.ravel_multi_index(cells, values.shape), padding)
-    means = np.empty(np.subtract(values.shape, weights.shape) + 1)
-    _weighted_means(values, shifts, np.pad(weights[cells], padding), weights.sum(), means)
-    _restore_plateaus(values, means, 0.0, -np.inf, np.inf)
+    means = weighted_sums(values, weights)
+    _restore_plateaus(values, means, weights.sum(), 0.0, -np.inf, np.inf)
     return means
-
-
-@kernel
-def _weighted_means(
-    values: np.ndarray, shifts: np.ndarray, weights: np.ndarray, total: float, means: np.ndarray
-) -> None:
-    flat, length = values.ravel(), uint64(means.shape[2])
-    sums = np.empty(means.shape[2])
-    for x in range(means.shape[0]):
-        for y in range(means.shape[1]):
-            corner = (x * values.shape[1] + y) * values.shape[2]
-            sums[:] = 0.0
-            for k in range(0, len(shifts), _LANES):
-                p, q = uint64(corner + shifts[k]), uint64(corner + shifts[k + 1])
-                r, s = uint64(corner + shifts[k + 2]), uint64(corner + shifts[k + 3])
-                a, b, c, d = weights[k], weights[k + 1], weights[k + 2], weights[k + 3]
-                for z in range(length):
-                    sums[z] += (a * flat[p + z] + b * flat[q + z]) + (c * flat[r + z] + d * flat[s + z])
-            for z in range(length):
-                means[x, y, z] = sums[z] / total
 
 
 def _by_fft(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -87,7 +63,7 @@ def _by_fft(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
         spectrum = inverse(spectrum, length, axis, overwrite_x=True)[(slice(None),) * axis + (valid,)]
     means = np.ascontiguousarray(spectrum)
     low, high = values.min(), values.max()
-    _restore_plateaus(values, means, _NOISE * max(abs(low), abs(high)), low, high)
+    _restore_plateaus(values, means, 1.0, _NOISE * max(abs(low), abs(high)), low, high)
     return means
 
 
@@ -103,12 +79,14 @@ def _window_spectrum(
 
 
 @kernel
-def _restore_plateaus(values: np.ndarray, means: np.ndarray, noise: float, low: float, high: float) -> None:
-    """Rounding would give an order to the equal cells of an empty void, and push some below its floor."""
+def _restore_plateaus(
+    values: np.ndarray, means: np.ndarray, total: float, noise: float, low: float, high: float
+) -> None:
+    """Divide by `total`, and undo the rounding that would part a void's equal cells or sink some below it."""
     for x in range(means.shape[0]):
         for y in range(means.shape[1]):
             line = values[x + (len(values) - len(means)) // 2, y + (values.shape[1] - means.shape[1]) // 2]
             first = uint64((len(line) - means.shape[2]) // 2)
             for z in range(uint64(means.shape[2])):
-                mean, own = min(max(means[x, y, z], low), high), line[first + z]
+                mean, own = min(max(means[x, y, z] / total, low), high), line[first + z]
                 means[x, y, z] = mean if abs(mean - own) > noise + _NOISE * abs(own) else own

@@ -17,14 +17,14 @@ from dcopula.kernels.global_ranks import Census, bucket_of
 from dcopula.kernels.space import copula_table, jackknife
 from dcopula.kernels.space import gaussian_reference as reference
 from dcopula.kernels.space.cells import as_3d
-from dcopula.kernels.space.pair_counts import dot
+from dcopula.kernels.space.gaussian_excursions import gaussian_shares
 from dcopula.kernels.space.shells import BINS
+from dcopula.kernels.space.shifted import dot
 
 # Thresholds that are always measured, as normal scores: for the shift, and to re-threshold replicates.
 _NU = np.linspace(-3.0, 3.0, 61)
 _CENTRAL = np.abs(_NU) < 1.05
 _CROFTON = {1: 1.0, 2: np.pi / 4, 3: 2 / 3}  # the true boundary over the staircase's, for an isotropic set
-_SAMPLES = 2**17
 
 
 class ExcursionSums(NamedTuple):
@@ -85,7 +85,9 @@ def tabulate(
     r = [reference.correlation(rho, ties, ties) for rho in sums.products[1:] / (sums.products[0] or np.nan)]
     volume = found["volume"]
     gaussian = _functionals(
-        _gaussian_shares(np.array([1.0, *r]), volume, len(spacing)) * census.inside, census.inside, spacing
+        gaussian_shares(np.array([1.0, *r]), volume, np.array(_elements(len(spacing)))) * census.inside,
+        census.inside,
+        spacing,
     )
     result = {name: values[asked] for name, values in found.items()}
     result |= {f"gaussian_{name}": values[asked] for name, values in gaussian.items()}
@@ -138,37 +140,3 @@ def _at_volumes(curves: dict[str, np.ndarray], volume: np.ndarray) -> dict[str, 
     return {
         name: np.interp(volume, curves["volume"][order], values[order]) for name, values in curves.items()
     }
-
-
-def _gaussian_shares(r: np.ndarray, volume: np.ndarray, ndim: int) -> np.ndarray:
-    """The expected number of each element per cell, in a Gaussian field whose neighbours correlate by `r`.
-
-    The cells around a vertex are their mean plus a rest that is independent of it. The mean is integrated
-    exactly and the rest by one Sobol sample for all elements, so errors cancel where the elements do.
-    """
-    from scipy.stats import qmc  # slow to import
-
-    if not np.isfinite(r).all():
-        return np.full((len(r), len(volume)), np.nan)
-    corners = np.array(_elements(ndim))
-    # Walsh functions diagonalise any covariance that depends only on which axes two corners differ along.
-    walsh = (-1.0) ** (corners @ corners.T)
-    deviation = np.sqrt(np.maximum(walsh @ r / len(r), 1e-15))
-    # Topology changes where the gradient is small, so its components are drawn densely near 0.
-    centred, sloping = (
-        2.0 * qmc.Sobol(len(r) - 1, seed=0).random(_SAMPLES) - 1.0,
-        corners[1:].sum(axis=1) == 1,
-    )
-    weight = np.abs(centred[:, sloping]).prod(axis=1)
-    normal = special.ndtri(0.5 + 0.5 * np.where(sloping, centred * np.abs(centred), centred))
-    rest = (walsh[1:].T @ (normal * deviation[1:]).T).reshape(*(2,) * ndim, -1)
-    threshold, shares = -special.ndtri(volume), []
-    for element in corners:
-        highest = rest.max(axis=tuple(np.flatnonzero(element))).reshape(-1, _SAMPLES)
-        bins = ((highest - highest.min()) * (1024 / (np.ptp(highest) or 1.0))).astype(int).ravel()
-        mass, moment = (
-            np.bincount(bins, np.broadcast_to(w, highest.shape).ravel()) for w in (weight, weight * highest)
-        )
-        means = moment / np.maximum(mass, 1e-300)
-        shares.append(special.ndtr((means - threshold[:, None]) / deviation[0]) @ mass / mass.sum())
-    return np.array(shares)

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import special
 
 from dcopula.families import Gaussian
+from dcopula.families.numerics.chebyshev import gauss_rule
 
 _STRONGEST = 1.0 - 1e-15
 _NODES = 96  # over the whole of (0, 1)
@@ -40,7 +41,7 @@ def _trivariate(r: np.ndarray, u: np.ndarray, v: np.ndarray, w: np.ndarray) -> n
     """Given the first point the other two have a Gaussian copula again, to be integrated over it."""
     partial = (r[2] - r[0] * r[1]) / np.sqrt((1.0 - r[0] ** 2) * (1.0 - r[1] ** 2))
     cuts = np.union1d(u, special.ndtr(np.linspace(-7.0, 7.0, 57)))
-    x, weights = np.polynomial.legendre.leggauss(6)
+    x, weights = gauss_rule(6)
     t = (cuts[:-1, None] + np.diff(cuts)[:, None] * 0.5 * (x + 1.0))[..., None, None]
     given = Gaussian(np.clip(partial, -_STRONGEST, _STRONGEST)).cdf(
         Gaussian(r[0]).h(t, v[:, None]), Gaussian(r[1]).h(t, w)
@@ -80,7 +81,7 @@ def _quadrature(ties: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     nodes, weights = [ties.ravel()], [np.repeat(0.5 * widths, 2)]
     for start, stop in np.concatenate([[0.0], ties.ravel(), [1.0]]).reshape(-1, 2):
         if stop > start:
-            x, w = np.polynomial.legendre.leggauss(4 + int(_NODES * np.sqrt(stop - start)))
+            x, w = gauss_rule(4 + int(_NODES * np.sqrt(stop - start)))
             nodes.append(start + 0.5 * (stop - start) * (x + 1.0))
             weights.append(0.5 * (stop - start) * w)
     return np.concatenate(nodes), np.concatenate(weights), (1.0 - (widths**3).sum()) / 12.0

@@ -1,14 +1,14 @@
 """Counts the pairs of cells at given offsets by their codes, and sums their products."""
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import cache, partial
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numba import uint64
 
-from dcopula.families.numerics.compiling import accumulate, kernel
+from dcopula.families.numerics.compiling import kernel
 from dcopula.kernels.space.cells import Cells
+from dcopula.kernels.space.shifted import dot
 
 _MOST_OFFSETS = 1024  # in one pass over a tile, so that 32-bit counters cannot overflow
 _GROUP_SPAN = 48  # cells, which bounds the halo however far the offsets reach
@@ -68,7 +68,10 @@ def sum_pairs(boxes: Iterable[np.ndarray], *, groups: list[OffsetGroup], rows: i
         )
         for row, shifts in group.shifts(box.shape).items():
             sums.counts[row] += count_pairs(near.code, far.code, shifts, 2 * bins)
-            sums.moments[row, :, 0] += dot(near.rank, far.rank, shifts), dot(near.value, far.value, shifts)
+            sums.moments[row, :, 0] += (
+                dot(near.rank, far.rank, shifts, quick=True),
+                dot(near.value, far.value, shifts),
+            )
             sums.moments[row, :, 1:] += len(shifts) * margins
     return sums
 
@@ -79,14 +82,9 @@ def count_pairs(near: np.ndarray, far: np.ndarray, shifts: np.ndarray, codes: in
     return sum(_count(near, far, some, codes).reshape(2, codes, codes).sum(0, np.int64) for some in parts)  # type: ignore[return-value]
 
 
-def dot(near: np.ndarray, far: np.ndarray, shifts: np.ndarray) -> float:
-    """Σ near × far over all pairs, in double precision."""
-    return _dot_kernel(f"{near.dtype.name}_{far.dtype.name}")(near, far, shifts)
-
-
 def _margin(cells: Cells, shape: tuple[int, ...]) -> tuple[float, float]:
-    rank, value = (part[tuple(map(slice, shape))] for part in cells[1:])
-    return np.einsum("ijk,ijk", rank, rank, dtype=float), value.sum(dtype=float)
+    rank, value = (np.ascontiguousarray(part[tuple(map(slice, shape))]) for part in cells[1:])
+    return dot(rank, rank, np.zeros(1, int)), value.sum(dtype=float)
 
 
 @kernel
@@ -114,31 +112,3 @@ def _count(near: np.ndarray, far: np.ndarray, shifts: np.ndarray, codes: int) ->
                 for z in range(length):
                     tables[uint64(near[x, y, z] * codes) + partner[p + z]] += 1
     return tables
-
-
-@cache
-def _dot_kernel(types: str) -> Callable[..., float]:
-    @partial(kernel, variant=types)
-    def products(near: np.ndarray, far: np.ndarray, shifts: np.ndarray) -> float:
-        """A cell's partners are summed first, which saves the products."""
-        partner, length = far.ravel(), uint64(near.shape[2])
-        sums, total = np.empty(near.shape[2]), 0.0
-        for x in range(near.shape[0]):
-            for y in range(near.shape[1]):
-                corner = (x * far.shape[1] + y) * far.shape[2]
-                sums[:] = 0.0
-                for k in range(0, len(shifts) - 3, 4):
-                    p, q = uint64(corner + shifts[k]), uint64(corner + shifts[k + 1])
-                    r, s = uint64(corner + shifts[k + 2]), uint64(corner + shifts[k + 3])
-                    for z in range(length):
-                        first = np.float64(partner[p + z]) + partner[q + z]
-                        sums[z] += first + (np.float64(partner[r + z]) + partner[s + z])
-                for k in range(len(shifts) // 4 * 4, len(shifts)):
-                    p = uint64(corner + shifts[k])
-                    for z in range(length):
-                        sums[z] += partner[p + z]
-                for z in range(length):
-                    total = accumulate(total, sums[z] * near[x, y, z])
-        return total
-
-    return products

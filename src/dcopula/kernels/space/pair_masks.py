@@ -9,7 +9,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from dcopula.kernels.space.cells import Cells, as_3d, code_and_rank, codes_by_rank
-from dcopula.kernels.space.pair_counts import OffsetGroup, PairSums, count_pairs, dot
+from dcopula.kernels.space.pair_counts import OffsetGroup, PairSums, count_pairs
+from dcopula.kernels.space.shifted import dot
 
 #: Cells are described with this many bins, whose codes fit 16 bits.
 FINE_BINS = 2**15

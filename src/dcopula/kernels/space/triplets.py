@@ -10,8 +10,9 @@ from dcopula.families.numerics.compiling import accumulate, kernel
 from dcopula.kernels.global_ranks import Census
 from dcopula.kernels.space import copula_table, jackknife
 from dcopula.kernels.space import gaussian_reference as reference
-from dcopula.kernels.space.cells import Cells, as_3d
-from dcopula.kernels.space.pair_counts import OffsetGroup, dot
+from dcopula.kernels.space.cells import Cells
+from dcopula.kernels.space.pair_counts import OffsetGroup
+from dcopula.kernels.space.shifted import dot
 
 
 class TripletSums(NamedTuple):
@@ -27,11 +28,7 @@ def sum_triplets(boxes: Iterable[np.ndarray], *, groups: list[OffsetGroup], bins
     for group in groups:
         arguments: list[Any] = [tile.code, tile.rank]
         for offsets, box in zip(np.hsplit(group.rows[0] - group.low, 2), boxes, strict=False):
-            arguments += [
-                as_3d(box["code"].astype(np.uint16)),
-                as_3d(box["rank"].copy()),
-                np.ravel_multi_index(tuple(offsets.T), box.shape),
-            ]
+            arguments += [*Cells.of(box)[:2], np.ravel_multi_index(tuple(offsets.T), box.shape)]
         arguments += [codes, products]
         counts += _count(*arguments)
     triangles = sum(len(group.rows[0]) for group in groups)
