@@ -196,3 +196,11 @@ def test_a_periodic_field_has_no_gaps(call):
 def test_uneven_coordinates_are_refused():
     with pytest.raises(ValueError, match="x must be evenly spaced"):
         dc.fields.pair_copula(field().assign_coords(x=np.arange(12.0) ** 2), [1])
+
+
+@pytest.mark.parametrize("pairs", [2**20, 2**32, 2**45])
+def test_the_covariance_is_right_however_many_pairs_there_are(pairs):
+    sums = PairSums.zeros(1, 2)
+    sums.counts[0, :2, :2] = pairs // 4
+    sums.moments[0] = [[0, pairs, pairs], [6.5 * pairs, 2 * pairs, 3 * pairs]]
+    assert from_sums({0: sums}, Census(pairs, 0, 1), bins=2, either_way=False)["xi"] == 0.5

@@ -25,7 +25,9 @@ def from_sums(parts: Mapping[int, PairSums], *censuses: Census, bins: int, eithe
             squares, totals = [np.mean(squares)] * 2, [np.mean(totals)] * 2
         rho = rank_product / np.sqrt(np.prod(squares)) if np.prod(squares) else np.nan
         tables = [part.counts[row] + either_way * part.counts[row].T for part in parts.values()]
-        found = _pair_row(np.sum(tables, axis=0), bins, rho, product / n - np.prod(totals) / n**2, tied)
+        found = _pair_row(
+            np.sum(tables, axis=0), bins, rho, product / n - np.prod(np.divide(totals, n)), tied
+        )
         if len(tables) > 1:
             found |= standard_errors(tables, bins, [float(found["gaussian_r"])], spearman_se=_binned_spearman)
         rows.append(found)
