@@ -24,7 +24,8 @@ FIELD = """
 import sys, xarray
 from benchmarks.peers.fields import pair_copula, tophat
 found = pair_copula(tophat(xarray.open_dataarray(sys.argv[1]).values, 2), [3, 9])
-xarray.Dataset({name: (("separation", "u", "v")[: a.ndim], a) for name, a in found.items()}).to_zarr(sys.argv[2], mode="w")
+result = xarray.Dataset({name: (("separation", "u", "v")[: a.ndim], a) for name, a in found.items()})
+result.to_zarr(sys.argv[2], mode="w")
 """
 
 FIT = """
@@ -86,7 +87,7 @@ def races(wanted):
         field: [inputs.Box((128,) * 3), inputs.Box((280,) * 3)],
         fit: [2000, 200_000],
     }
-    for make, size in ((make, size) for make in sizes for size in sizes[make]):
+    for make, size in ((each, size) for each in sizes for size in sizes[each]):
         names = f"dcopula {make.__name__}", "command", f"{size:,} rows" if make is fit else str(size)
         if wanted(*names):
             with tempfile.TemporaryDirectory() as folder:

@@ -17,6 +17,7 @@ from benchmarks.timing import Race
 #: The fastest options that still order the files by their dates and refuse another grid.
 SAFE = {"data_vars": "minimal", "coords": "minimal", "compat": "override", "join": "exact"}
 GRID = inputs.Grid(1200, "MS", 100, 200)
+LARGE = inputs.Grid(1740, "MS", 180, 360)
 LAYOUTS = {"chunks of maps": {"time": 12}, "chunks of series": {"lat": 5}}
 
 
@@ -37,10 +38,10 @@ def same_sweep(ours, theirs):
     cells.compare(cells.SWEEP_TOLERANCE, ours, theirs)
 
 
-def sweeps(folder, layout):
-    paths = stored(inputs.climate(GRID), folder, LAYOUTS[layout])
+def sweeps(folder, grid, layout):
+    paths = stored(inputs.climate(grid), folder, LAYOUTS[layout])
     theirs = {"`apply_ufunc`": partial(peers.sweep_files, *paths, folder / "theirs.zarr")}
-    return GRID.values, partial(our_sweep, *paths, folder / "ours.zarr"), theirs, same_sweep, 10
+    return grid.values, partial(our_sweep, *paths, folder / "ours.zarr"), theirs, same_sweep, 10
 
 
 def opening(folder, layout):
@@ -109,7 +110,8 @@ def aligning(folder):
 def races(wanted):
     table = {
         **{
-            ("sweep, Zarr to Zarr", "Dask", f"{GRID}, {each}"): partial(sweeps, layout=each)
+            ("sweep, Zarr to Zarr", "Dask", f"{grid}, {each}"): partial(sweeps, grid=grid, layout=each)
+            for grid in (GRID, LARGE)
             for each in LAYOUTS
         },
         **{("open", "Dask", f"{GRID}, {each}"): partial(opening, layout=each) for each in LAYOUTS},

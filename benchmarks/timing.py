@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 _LEAST_SECONDS = 0.03  # quick calls are repeated for this long
+_ONCE_SECONDS = 8  # a peer that takes longer has one turn
 _NEAR_FLOOR = 1.5
 
 
@@ -78,6 +79,8 @@ def run(race, rounds):
         ours = min(ours, quickest(race.ours)[0])
         floor = race.floor and min(floor, quickest(race.floor)[0])
         for name, peer in race.peers.items():
+            if round_ and theirs[name] * race.share > _ONCE_SECONDS:
+                continue
             seconds, expected = quickest(peer)
             theirs[name] = min(theirs[name], seconds / race.share)
             if round_ == 0:

@@ -10,6 +10,7 @@ import click
 
 import dcopula as dc
 from dcopula.cli.options import fitting_options, margins_option, numbers
+from dcopula.cli.starting import load_library
 from dcopula.cli.text import table
 
 if TYPE_CHECKING:
@@ -53,6 +54,7 @@ def fit(path: str, x: str | None, y: str | None, decimal: str | None, as_json: b
 
     TABLE is a CSV, TSV or .xlsx file.
     """
+    load_library()
     import numpy as np
 
     from dcopula.io.tables import read_columns

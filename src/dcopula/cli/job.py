@@ -13,6 +13,7 @@ import click
 
 import dcopula as dc
 from dcopula.cli.options import together
+from dcopula.cli.starting import load_library
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -58,6 +59,7 @@ class Job:
         self, build: Callable[[], tuple[list[xr.DataArray], xr.Dataset]], summary: Callable[[xr.Dataset], str]
     ) -> None:
         """Write the result that `build` gives beside its inputs, and print its summary."""
+        load_library()
         from dcopula.engine.cluster import computing
         from dcopula.engine.sources import without_secrets
         from dcopula.io.writing import checked_destination

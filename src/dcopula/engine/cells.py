@@ -19,6 +19,7 @@ from dcopula.kernels.batches import run_in_batches
 # with very large results, so that one function's tiles suit the next.
 BYTES_PER_STEP = 64
 _FEWEST_VALUES = 2**20  # a smaller tile costs more to schedule than it gains in parallel
+_AMPLE_VALUES = 2**23  # below this, storing its many small results is a good part of a tile's time
 
 
 def map_cells(
@@ -87,7 +88,8 @@ def plan_tiles(
     If the array can be held `whole`, chunks may be split freely to give every thread work.
     """
     most = means.values_per_task(bytes_per_step)
-    enough = min(most, max(math.prod(shape) // (4 * means.threads), _FEWEST_VALUES))
+    share = math.prod(shape) // means.threads
+    enough = min(most, max(share // 4, min(share, _AMPLE_VALUES), _FEWEST_VALUES))
     cell_axes = [axis for axis in range(len(shape)) if axis not in axes]
     block = [max(1, shape[axis]) if axis in axes else size for axis, size in enumerate(grids.largest(chunks))]
     if whole or math.prod(block) > most:

@@ -112,7 +112,7 @@ def like_inputs(build: Callable[..., Mapping[str, da.Array]], arrays: Sequence[A
         results = build(*map(_as_one_chunk, arrays))
     # `compute` would take milliseconds to prepare a graph that needs nothing done to it.
     graph = HighLevelGraph.merge(*(array.dask for array in results.values()))
-    blocks = dask.get(graph, [array.__dask_keys__() for array in results.values()])
+    blocks = dask.get(graph, [array.__dask_keys__() for array in results.values()])  # type: ignore[misc]
     finishes = (array.__dask_postcompute__() for array in results.values())
     return {
         name: finish(own, *more) for name, own, (finish, more) in zip(results, blocks, finishes, strict=True)

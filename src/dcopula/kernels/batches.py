@@ -20,6 +20,10 @@ _STRIP_CELLS = 16
 _STRIP_VALUES = 2**21
 _LOOKAHEAD = 32  # steps
 
+# glibc returns free memory to the system beyond twice the largest block that it has seen freed, up to 32 MiB.
+# Without this one, it would do so after every batch, and a third of a sweep's time would go to page faults.
+np.empty(31 * 2**20, np.uint8)
+
 
 def run_in_batches(
     function: Callable[..., Mapping[str, np.ndarray]],

@@ -26,7 +26,9 @@ def inversions(ranks: np.ndarray, count: np.ndarray) -> np.ndarray:
     early, late = (words[0], leaves[0], upper[0]), (words[1], leaves[1], upper[1])
     found = np.empty(len(ranks), np.int64)
     for row in range(len(ranks)):
-        words.fill(0), leaves.fill(0), upper.fill(0)
+        words.fill(0)
+        leaves.fill(0)
+        upper.fill(0)
         found[row] = count[row] * (count[row] - 1) // 2 - _in_order(ranks, row, count[row], early, late)
     return found
 

@@ -81,16 +81,21 @@ def _group(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     rows, steps = u.shape
     sides, ends, log_widths = np.empty((4, rows, steps)), np.empty((rows, 4), np.int64), np.zeros(rows)
-    following = np.empty(5, np.uint64)
+    following, has_widths = np.empty(5, np.uint64), u_width.shape[1] == steps
     for row in range(rows):
-        points = u_only = v_only = valid = 0
+        wide = u_only = v_only = valid = 0
         for step in range(steps):
-            here = np.isfinite(u[row, step])
-            wide_u, wide_v = u_width[row, step] > 0.0, v_width[row, step] > 0.0
-            valid += here
-            points += here & (not wide_u) & (not wide_v)
+            valid += np.isfinite(u[row, step])
+        for step in range(steps if has_widths else 0):
+            here, wide_u, wide_v = (
+                np.isfinite(u[row, step]),
+                u_width[row, step] > 0.0,
+                v_width[row, step] > 0.0,
+            )
+            wide += here & (wide_u | wide_v)
             u_only += here & wide_u & (not wide_v)
             v_only += here & wide_v & (not wide_u)
+        points = valid - wide
         following[0] = 0
         for group, end in enumerate((points, points + u_only, points + u_only + v_only, valid)):
             ends[row, group] = following[group + 1] = end
@@ -107,12 +112,12 @@ def _group(
                 place += uint64(np.isfinite(u[row, step]))
             continue
         for step in range(steps):
-            group = (u_width[row, step] > 0.0) + 2 * (v_width[row, step] > 0.0)
-            group = group if np.isfinite(u[row, step]) else 4
+            across, along = u_width[row, step * has_widths], v_width[row, step * has_widths]
+            group = (across > 0.0) + 2 * (along > 0.0) if np.isfinite(u[row, step]) else 4
             place = following[group]
             following[group] += 1
-            sides[U_LOW, row, place], sides[U_HIGH, row, place] = interval(u[row, step], u_width[row, step])
-            sides[V_LOW, row, place], sides[V_HIGH, row, place] = interval(v[row, step], v_width[row, step])
+            sides[U_LOW, row, place], sides[U_HIGH, row, place] = interval(u[row, step], across)
+            sides[V_LOW, row, place], sides[V_HIGH, row, place] = interval(v[row, step], along)
             if len(found):
                 found[row, step] = place
         total = 0.0

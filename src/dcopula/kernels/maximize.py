@@ -89,7 +89,7 @@ def _advance(
             step = _GOLDEN * room
         if not low < x[0] < high:
             # From a bound look far inwards once, then just beside it: if both are worse, it is the maximum.
-            step = np.copysign(_FIRST_STEP * scale if np.isinf(room) else 0.0, room)
+            step = np.copysign(_FIRST_STEP * scale if abs(room) > 2 * _FIRST_STEP * scale else 0.0, room)
         step = np.copysign(min(max(abs(step), _NARROWEST * scale), reach), step)
         if not ends[0] < x[0] + step < ends[1]:
             step = -step

@@ -16,7 +16,7 @@ OUTSIDE_SUPPORT = np.inf  # of the margin that was asked for; then the whole row
 class Pairs(NamedTuple):
     """Each step lies in the rectangle u ± u_width / 2, v ± v_width / 2, which is mostly a point.
 
-    A missing step has NaN for both u and v.
+    A missing step has NaN for both u and v. Where all steps are points, both widths may be one column of 0.
     """
 
     u: np.ndarray
@@ -24,9 +24,17 @@ class Pairs(NamedTuple):
     u_width: np.ndarray
     v_width: np.ndarray
 
+    @classmethod
+    def points(cls, u: np.ndarray, v: np.ndarray) -> "Pairs":
+        return cls(u, v, np.zeros((len(u), 1)), np.zeros((len(u), 1)))
+
     def take(self, steps: np.ndarray | None) -> "Pairs":
         """Some of the steps, or all."""
-        return self if steps is None else Pairs(*(part.take(steps, axis=1) for part in self))
+        return (
+            self
+            if steps is None
+            else Pairs(*(part.take(steps, axis=1) for part in np.broadcast_arrays(*self)))
+        )
 
 
 class Ranked(NamedTuple):
@@ -65,7 +73,7 @@ def _has_intervals(centre: np.ndarray, width: np.ndarray) -> np.ndarray:
     found = np.empty(len(centre), np.bool_)
     for row in range(len(centre)):
         wide = 0
-        for step in range(centre.shape[1]):
+        for step in range(min(centre.shape[1], width.shape[1])):
             wide += (width[row, step] > 0.0) & np.isfinite(centre[row, step])
         found[row] = wide
     return found

@@ -60,12 +60,19 @@ def anomalies(
     return trends.detrend(found, ours, fitted, theirs)
 
 
-class _Side(NamedTuple):
+@dataclass
+class _Side:
     """One series of a pair, on its way to being uniform."""
 
     values: np.ndarray
     score: np.ndarray
-    width: np.ndarray
+    #: Most batches never need any.
+    widths: np.ndarray | None = None
+
+    @property
+    def width(self) -> np.ndarray:
+        self.widths = np.zeros(self.score.shape) if self.widths is None else self.widths
+        return self.widths
 
 
 def pseudo_observations(series: Sequence[np.ndarray], preparation: Preparation) -> tuple[Ranked, Pairs]:
@@ -88,7 +95,7 @@ def pseudo_observations(series: Sequence[np.ndarray], preparation: Preparation) 
     uniforms = [ranking.uniform() for ranking in rankings]
     for uniform, side, rows in zip(uniforms, sides, uniform_rows, strict=True):
         uniform[rows] = side.score[rows]
-    ranked = Ranked(Pairs(uniforms[0], uniforms[1], sides[0].width, sides[1].width), *rankings)
+    ranked = Ranked(_pairs(uniforms, sides), *rankings)
     if preparation.baseline is None:
         return ranked, ranked.pairs
 
@@ -99,7 +106,13 @@ def pseudo_observations(series: Sequence[np.ndarray], preparation: Preparation) 
         )
         uniforms[k][rows] = other.score[rows]
     drop_unpaired(*uniforms)
-    return ranked, Pairs(uniforms[0], uniforms[1], others[0].width, others[1].width)
+    return ranked, _pairs(uniforms, others)
+
+
+def _pairs(uniforms: Sequence[np.ndarray], sides: Sequence[_Side]) -> Pairs:
+    if all(side.widths is None for side in sides):
+        return Pairs.points(*uniforms)
+    return Pairs(uniforms[0], uniforms[1], sides[0].width, sides[1].width)
 
 
 def _sides(
@@ -114,8 +127,14 @@ def _sides(
         if one_season and not preparation.detrend:
             # Margins then describe the values themselves, whose order rounding could only blur.
             np.copyto(score, values, where=np.isfinite(score))
-        sides.append(_Side(values, score, np.empty(values.shape)))
-    _drop_lost_steps(*sides[0], *sides[1])
+        sides.append(_Side(values, score))
+    x, y = sides
+    lost, constant = _lost_steps(x.values, x.score, y.values, y.score)
+    for side in sides if constant else ():
+        side.width[np.isnan(side.score) & np.isfinite(x.values) & np.isfinite(y.values)] = CONSTANT_SEASON
+    if lost:
+        for first, second in ((x.score, y.score), (x.score, x.values), (y.score, y.values)):
+            drop_unpaired(first, second)
     return sides
 
 
@@ -146,6 +165,8 @@ def _rank_heavy_ties(
         return rows
     seasons, ranking = preparation.reference_seasons, rank_rows(side.values[rows])
     tied = ties.heavily_tied(ranking, seasons)
+    if not tied.any():
+        return rows[tied]
     rows, ranking = rows[tied], ranking if tied.all() else ranking.rows(tied)
     among = (side.values[rows], ranking, seasons)
     own = ties.rank_among(*among, *among)
@@ -162,22 +183,14 @@ def _rank_heavy_ties(
 
 
 @kernel
-def _drop_lost_steps(
-    x: np.ndarray,
-    x_score: np.ndarray,
-    x_width: np.ndarray,
-    y: np.ndarray,
-    y_score: np.ndarray,
-    y_width: np.ndarray,
-) -> None:
+def _lost_steps(x: np.ndarray, x_score: np.ndarray, y: np.ndarray, y_score: np.ndarray) -> tuple[int, int]:
+    """How many steps lack a score, and how many of those have both values."""
+    lost = with_values = 0
     for row in range(len(x)):
-        lost = 0
+        before = lost
         for step in range(x.shape[1]):
             lost += not (np.isfinite(x_score[row, step]) & np.isfinite(y_score[row, step]))
-            x_width[row, step] = y_width[row, step] = 0.0
-        for step in range(x.shape[1] if lost else 0):
-            if not (np.isfinite(x_score[row, step]) and np.isfinite(y_score[row, step])):
-                if np.isfinite(x[row, step]) and np.isfinite(y[row, step]):
-                    x_width[row, step] = CONSTANT_SEASON * np.isnan(x_score[row, step])
-                    y_width[row, step] = CONSTANT_SEASON * np.isnan(y_score[row, step])
-                x[row, step] = y[row, step] = x_score[row, step] = y_score[row, step] = np.nan
+        for step in range(x.shape[1] if lost > before else 0):
+            scored = np.isfinite(x_score[row, step]) & np.isfinite(y_score[row, step])
+            with_values += (not scored) & np.isfinite(x[row, step]) & np.isfinite(y[row, step])
+    return lost, with_values

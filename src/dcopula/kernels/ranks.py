@@ -7,9 +7,10 @@ its leading bits followed by its position, and those integers are sorted.
 from typing import NamedTuple
 
 import numpy as np
-from numba import uint64
+from numba import int64, uint64
 
 from dcopula.families.numerics.compiling import inlined, kernel
+from dcopula.families.numerics.elementary import where
 from dcopula.kernels.bits import prefetch
 
 MAX_STEPS = 2**31 - 1
@@ -69,8 +70,9 @@ def drop_unpaired(x: np.ndarray, y: np.ndarray) -> None:
         for step in range(x.shape[1]):
             unpaired += not (np.isfinite(x[row, step]) & np.isfinite(y[row, step]))
         for step in range(x.shape[1] if unpaired else 0):
-            if not (np.isfinite(x[row, step]) & np.isfinite(y[row, step])):
-                x[row, step] = y[row, step] = np.nan
+            a, b = x[row, step], y[row, step]
+            paired = np.isfinite(a) & np.isfinite(b)
+            x[row, step], y[row, step] = where(paired, a, np.nan), where(paired, b, np.nan)
 
 
 @inlined
@@ -125,55 +127,72 @@ def _unpack_row(
     below: np.ndarray,
     size: np.ndarray,
 ) -> bool:
-    repeats = start = 0
+    repeats = 0
     for place in range(n - 1):
         repeats += (key[place] ^ key[place + 1]) & ~mask == 0
-    for step in range(len(key)):
-        size[step] = np.isfinite(value[step])
-    while repeats and start < n:
-        below[uint64(key[uint64(start)] & mask)], stop = start, start
-        while stop < n and (key[uint64(start)] ^ key[uint64(stop)]) & ~mask == 0:
-            ahead, stop = key[uint64(min(stop + _LOOKAHEAD, n - 1))] & mask, stop + 1
-            prefetch(below, ahead)
-            prefetch(size, ahead * (16 * repeats > n))
-        if stop > start + 1 and not _settle(value, mask, shortened, key, start, stop, below, size):
+    if repeats:
+        if not _mark_ties(value, mask, shortened, n, key, below):
             return False
-        start = stop
-    for place in range(uint64(start), uint64(len(key))):
-        below[uint64(key[place] & mask)] = place
+        stop = n
+        for place in range(n - 1, -1, -1):
+            ahead = key[uint64(max(place - _LOOKAHEAD, 0))] & mask
+            prefetch(below, ahead)
+            prefetch(size, ahead)
+            step, start = uint64(key[uint64(place)] & mask), key[uint64(place)] >> 32
+            below[step], size[step], stop = start, stop - start, where(start == place, place, stop)
+        for place in range(n, len(key)):
+            below[uint64(key[place] & mask)], size[uint64(key[place] & mask)] = place, 0
+    else:
+        for step in range(len(key)):
+            size[step] = np.isfinite(value[step])
+        for place in range(len(key)):
+            below[uint64(key[place] & mask)] = place
     for place in range(len(key)):
         key[place] &= mask
     return True
 
 
 @inlined
-def _settle(
-    value: np.ndarray,
-    mask: int,
-    shortened: bool,
-    key: np.ndarray,
-    start: int,
-    stop: int,
-    below: np.ndarray,
-    size: np.ndarray,
+def _mark_ties(
+    value: np.ndarray, mask: int, shortened: bool, n: int, key: np.ndarray, spare: np.ndarray
 ) -> bool:
+    """Replace each key's leading bits by the place where its tie starts.
+
+    Ties are found without a branch, which would be mispredicted all the time, and listed in `spare`.
+    """
+    start, previous, count, mended = 0, ~key[0], 0, 0
+    for place in range(n):
+        own = key[place]
+        alike = (own ^ previous) & ~mask == 0
+        start, spare[uint64(count)] = max(start, place * (not alike)), place
+        key[place], previous, count = start << 32 | own & mask, own, count + alike
+    for k in range(count if shortened else 0):
+        place = stop = int64(spare[k])
+        if (
+            value[uint64(key[uint64(place)] & mask)] != value[uint64(key[uint64(place - 1)] & mask)]
+            and place >= mended
+        ):
+            start = key[place] >> 32
+            while stop < n and key[stop] >> 32 == start:
+                stop += 1
+            if not _mend(value, key, mask, start, stop):
+                return False
+            mended = stop
+    return True
+
+
+@inlined
+def _mend(value: np.ndarray, key: np.ndarray, mask: int, start: int, stop: int) -> bool:
     """Values with equal leading bits are nearly always a tie. Sort and part the others, if few."""
-    equal = True
-    for place in range(start + 1, stop if shortened else start):
-        equal &= value[uint64(key[uint64(place)] & mask)] == value[uint64(key[uint64(start)] & mask)]
-    for place in range(start + 1, start if equal else stop):
+    for place in range(start + 1, stop):
         while place > start and value[key[place] & mask] < value[key[place - 1] & mask]:
             if stop - start > _LONGEST_MENDED_RUN:
                 return False
             key[place], key[place - 1] = key[place - 1], key[place]
             place -= 1
-    while start < stop:
-        end = stop if equal else start + 1
-        while end < stop and value[key[end] & mask] == value[key[start] & mask]:
-            end += 1
-        for place in range(uint64(start), uint64(end)):
-            below[uint64(key[place] & mask)], size[uint64(key[place] & mask)] = start, end - start
-        start = end
+    for place in range(start, stop):
+        start = start if value[key[place] & mask] == value[key[start] & mask] else place
+        key[place] = start << 32 | key[place] & mask
     return True
 
 

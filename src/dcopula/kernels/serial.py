@@ -3,6 +3,7 @@
 import numpy as np
 
 from dcopula.families.numerics.compiling import accumulate, inlined, kernel
+from dcopula.families.numerics.elementary import where
 
 _MOST_LAGS = 2000
 
@@ -16,12 +17,7 @@ def variance_of_sum(terms: np.ndarray, valid: np.ndarray) -> np.ndarray:
     """
     variance, centred = np.empty(len(terms)), np.empty(terms.shape[1])
     for row in range(len(terms)):
-        total = count = 0.0
-        for step in range(len(centred)):
-            total += terms[row, step] if valid[row, step] else 0.0
-            count += valid[row, step]
-        for step in range(len(centred)):
-            centred[step] = terms[row, step] - total / count if valid[row, step] else 0.0
+        count = _centre(terms[row], valid[row], centred)
         alone = lagged_products(centred, 0)
         total, previous = -alone, np.inf
         for lag in range(0, min(len(centred) // 2, _MOST_LAGS), 2):
@@ -35,6 +31,20 @@ def variance_of_sum(terms: np.ndarray, valid: np.ndarray) -> np.ndarray:
 
 
 @inlined
+def _centre(series: np.ndarray, valid: np.ndarray, centred: np.ndarray) -> float:
+    """Take out the mean of the `valid` steps, put 0 at the others, and tell how many are valid."""
+    total = count = 0.0
+    for step in range(len(series)):
+        total, count = (
+            accumulate(total, where(valid[step], series[step], 0.0)),
+            accumulate(count, 1.0 * valid[step]),
+        )
+    for step in range(len(series)):
+        centred[step] = where(valid[step], series[step] - total / count, 0.0)
+    return count
+
+
+@inlined
 def lagged_products(series: np.ndarray, lag: int) -> float:
     """Σ xₜ xₜ₊ₗ."""
     total = 0.0
@@ -44,24 +54,30 @@ def lagged_products(series: np.ndarray, lag: int) -> float:
 
 
 @kernel
-def inflation(a: np.ndarray, b: np.ndarray, valid: np.ndarray) -> np.ndarray:
+def inflation(x: np.ndarray, y: np.ndarray, valid: np.ndarray) -> np.ndarray:
     """By how much serial correlation multiplies the variance of the correlation of independent series.
 
-    It is Bartlett's 1 + 2 Σ ρₐ(k) ρ_b(k), summed while the products are positive. The series are centred,
-    and 0 where they are not `valid`.
+    It is Bartlett's 1 + 2 Σ ρₐ(k) ρ_b(k), summed while the products are positive. A `valid` step without a
+    value counts as the mean.
     """
-    factors, present = np.empty(len(a)), np.empty(a.shape[1])
-    for row in range(len(a)):
-        for step in range(len(present)):
-            present[step] = valid[row, step]
-        n, a_squares, b_squares = present.sum(), lagged_products(a[row], 0), lagged_products(b[row], 0)
+    factors, known, steps = np.empty(len(x)), np.empty(x.shape[1], np.bool_), x.shape[1]
+    a, b, present = np.empty(steps), np.empty(steps), np.empty(steps)
+    for row in range(len(x)):
+        n = 0.0
+        for step in range(steps):
+            present[step], n = valid[row, step], accumulate(n, 1.0 * valid[row, step])
+        for series, centred in ((x[row], a), (y[row], b)):
+            for step in range(steps):
+                known[step] = valid[row, step] & np.isfinite(series[step])
+            _centre(series, known, centred)
+        a_squares, b_squares = lagged_products(a, 0), lagged_products(b, 0)
         # Sums over the lags, each weighted by its share of pairs of steps.
         of_a = of_b = of_both = 0.0
         for lag in range(1, min(len(present) // 3, _MOST_LAGS)):
             weight = lagged_products(present, lag) / n
             if weight:
-                rho_a = lagged_products(a[row], lag) / (a_squares * weight)
-                rho_b = lagged_products(b[row], lag) / (b_squares * weight)
+                rho_a = lagged_products(a, lag) / (a_squares * weight)
+                rho_b = lagged_products(b, lag) / (b_squares * weight)
                 if not rho_a * rho_b > 0.0:
                     break
                 of_both += weight * rho_a * rho_b

@@ -167,7 +167,8 @@ def _compile_for_ties(fitting: Fitting, flagging: Flagging) -> None:
 def _checked_pairs(*parts: np.ndarray) -> Pairs:
     """Any part may be a single column, as the widths are where the pairs came without them."""
     shape = np.broadcast_shapes(*(part.shape for part in parts))
-    given = Pairs(*(part if part.shape == shape else np.broadcast_to(part, shape).copy() for part in parts))
+    full = (part if part.shape == shape else np.broadcast_to(part, shape).copy() for part in parts)
+    given = Pairs(*full) if any(width.any() for width in parts[2:]) else Pairs.points(next(full), next(full))
     drop_unpaired(given.u, given.v)
     probabilities("u", given.u), probabilities("v", given.v)
     return given

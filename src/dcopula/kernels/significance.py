@@ -19,11 +19,10 @@ def correlation_test(ranked: Ranked, preparation: Preparation) -> dict[str, np.n
         # The errors of a baseline's means and slopes recur in all other steps, and would pass for dependence.
         own = Preparation(seasons, preparation.detrend)
         scores = [anomalies(score, score, own) for score in scores]
-    rho, filled = correlation.pearson(*scores), [np.where(np.isfinite(score), score, 0.0) for score in scores]
-    a, b = ((each - each.sum(axis=1, keepdims=True) / np.maximum(n, 1)[:, None]) * valid for each in filled)
+    rho = correlation.pearson(*scores)
 
     # Each season's mean and slope use up a step, but one that matters less the longer the memory is.
-    used, factor = seasons.count * (1 + preparation.detrend) - 1, inflation(a, b, valid)
+    used, factor = seasons.count * (1 + preparation.detrend) - 1, inflation(scores[0], scores[1], valid)
     effective = np.maximum(n - used / factor, 0.0) / factor + 0.0 * rho
     freedom = np.where(effective >= _FEWEST_EFFECTIVE, effective - 2.0, np.nan)
     return {

@@ -74,7 +74,7 @@ class Timeline:
         if values.dtype.kind == "M":
             if np.isnat(values).any():
                 raise ValueError(f"{stamps.name} has steps without a date (NaT). Drop those steps first.")
-            per_second = np.timedelta64(1, "s") // np.timedelta64(1, np.datetime_data(values.dtype))
+            per_second = np.array(1, "datetime64[s]").astype(values.dtype).view(np.int64)
             seconds = (values.view(np.int64) + per_second // 2) // per_second
             # NumPy is slow to find the month of each stamp, so it finds the start of each month.
             first, last = np.array([seconds.min(), seconds.max()], "datetime64[s]").astype("datetime64[M]")
