@@ -204,3 +204,15 @@ def test_the_covariance_is_right_however_many_pairs_there_are(pairs):
     sums.counts[0, :2, :2] = pairs // 4
     sums.moments[0] = [[0, pairs, pairs], [6.5 * pairs, 2 * pairs, 3 * pairs]]
     assert from_sums({0: sums}, Census(pairs, 0, 1), bins=2, either_way=False)["xi"] == 0.5
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda f: dc.fields.pair_copula(f, [1, 2, 3], jackknife=10),
+        lambda f: dc.fields.triplet_copula(f, (2, 2, 2), jackknife=8),
+    ],
+)
+def test_tables_that_the_memory_cannot_hold_are_refused_at_once(call):
+    with dc.options(memory="800MB"), pytest.raises(ValueError, match="fewer bins, separations or sub-boxes"):
+        call(field((20, 20, 20)).chunk())

@@ -1,3 +1,4 @@
+import dask.array as da
 import numpy as np
 import pytest
 import xarray as xr
@@ -60,3 +61,14 @@ def test_the_order_of_the_axes_breaks_no_tie():
 def test_a_radius_beyond_half_the_box_is_refused():
     with pytest.raises(ValueError, match=r"3 Mpc/h is beyond half the box, 2\.5 Mpc/h. Reduce radius"):
         dc.fields.smooth(field(), 3)
+
+
+def test_a_window_that_the_memory_cannot_hold_is_refused_at_once():
+    large = xr.DataArray(da.zeros((512,) * 3, chunks=128))
+    with (
+        dc.options(memory="800MB"),
+        pytest.raises(ValueError, match=r"window needs about 1\.\d+ GiB for each thread"),
+    ):
+        dc.fields.smooth(large, 120)
+    with dc.options(memory="800MB"):
+        assert dc.fields.smooth(large, 20).shape == large.shape

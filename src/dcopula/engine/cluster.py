@@ -9,10 +9,7 @@ import dask.config
 from dask.system import CPU_COUNT
 from dask.utils import format_bytes
 
-from dcopula.engine.resources import PROCESS_BYTES, memory_bytes, options
-
-# A tile of a field with its halo, ranked or transformed, takes up to this.
-_THREAD_BYTES = 200 * 10**6
+from dcopula.engine.resources import PROCESS_BYTES, THREAD_BYTES, memory_bytes, options
 
 
 @contextmanager
@@ -74,9 +71,9 @@ def local_cluster(workers: int) -> Iterator[None]:
 def _threads(workers: int | None, memory: str | None) -> int:
     if memory is None:
         return workers or CPU_COUNT
-    affordable = (memory_bytes(memory) - PROCESS_BYTES) // _THREAD_BYTES
+    affordable = (memory_bytes(memory) - PROCESS_BYTES) // THREAD_BYTES
     if affordable < (workers or 1):
-        least = PROCESS_BYTES + (workers or 1) * _THREAD_BYTES
+        least = PROCESS_BYTES + (workers or 1) * THREAD_BYTES
         raise ValueError(
             f"--memory {memory} is too little for {workers or 1} worker(s), which need {format_bytes(least)}."
         )

@@ -43,6 +43,8 @@ class Pairing(NamedTuple):
 def smoothed(field: da.Array, *, factors: list[np.ndarray], periodic: bool) -> Arrays:
     graph = FieldGraph("smooth", [field], factors, periodic=periodic)
     reach = np.sum([np.array(factor.shape) // 2 for factor in factors], axis=0)
+    widened = np.prod(grids.largest(graph.tiling.chunks) + 2 * reach, dtype=float)
+    graph.means.require(widened * (32 if periodic else 44), "So wide a window", "coarsen the field first")
     dtype = np.result_type(field.dtype, np.float32) if field.dtype.kind == "f" else np.dtype(np.float64)
     smooth = partial(convolve, factors=factors, dtype=dtype, periodic=periodic)
     calls = {i: call(smooth, call(next, box)) for i, box in graph.around(field, [(-reach, reach)]).items()}
@@ -52,6 +54,7 @@ def smoothed(field: da.Array, *, factors: list[np.ndarray], periodic: bool) -> A
 def all_pairs(*fields: da.Array, pairing: Pairing, outputs: Outputs) -> Arrays:
     graph = FieldGraph("pair_copula", fields, pairing, sub_boxes=pairing.sub_boxes, periodic=pairing.periodic)
     groups, bins = pair_counts.group_offsets(pairing.rows), _counting_bins(pairing.bins, pairing.sub_boxes, 2)
+    _require_tables(graph, len(pairing.rows) * (2 * bins) ** 2, pairing.sub_boxes)
     shared: dict[str, Any] = {"groups": groups, "rows": len(pairing.rows)}
     described_with = bins if pairing.periodic else pair_masks.FINE_BINS
     records, censuses = zip(*(graph.described(field, described_with) for field in fields), strict=True)
@@ -101,6 +104,7 @@ def all_triplets(
     """Each row of `corners` is the offset of the second corner, followed by that of the third."""
     graph = FieldGraph("triplets", [field], corners, bins, sub_boxes=sub_boxes)
     fine, groups = _counting_bins(bins, sub_boxes, 3), pair_counts.group_offsets([corners])
+    _require_tables(graph, (2 * fine) ** 3, sub_boxes)
     records, census = graph.described(field, fine)
     spans = [
         span for group in groups for span in zip(np.split(group.low, 2), np.split(group.high, 2), strict=True)
@@ -139,6 +143,13 @@ def distribution(field: da.Array, *, bins: int | np.ndarray, outputs: Outputs) -
     planned = graph.one("plan", call(partial(moments.plan, bins=bins), surveys))
     sums = graph.summed("tally", tiles, partial(moments.tally, bins=bins), planned)
     return graph.results(outputs, moments.summarize, sums, planned)
+
+
+def _require_tables(graph: FieldGraph, counters: int, sub_boxes: int) -> None:
+    """There is a table of counts for each sub-box, and some wait to be added."""
+    tables = sub_boxes ** len(graph.tiling.shape)
+    nbytes = counters * (32 * tables + 8 * min(len(graph.tiling.boxes), 8))
+    graph.means.require(nbytes, "Counting in so many bins", "choose fewer bins, separations or sub-boxes")
 
 
 def _counting_bins(bins: int, sub_boxes: int, points: int) -> int:

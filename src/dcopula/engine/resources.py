@@ -17,6 +17,8 @@ from dask.utils import format_bytes, parse_bytes
 
 #: What a process holds before it has any data: the libraries, the kernels and a graph.
 PROCESS_BYTES = 400 * 10**6
+#: What a thread may take however little is allowed: a tile of a field with its halo, ranked or transformed.
+THREAD_BYTES = 200 * 10**6
 
 _LEAST_TASK_BYTES = 2**20
 _TASK_BYTES_WITHOUT_WORKERS = 10**9
@@ -113,6 +115,14 @@ class Resources:
     def holds(self, nbytes: float) -> bool:
         """Whether an array is so small that all of it may be in memory at once."""
         return self.in_memory or nbytes <= min(self.task_bytes // 8, 8 * _MOST_VALUES)
+
+    def require(self, nbytes: float, what: str, remedy: str) -> None:
+        """Refuse a task that cannot be divided, and would pass the memory allowed."""
+        if nbytes > max(self.task_bytes, THREAD_BYTES) and not self.in_memory:
+            raise ValueError(
+                f"{what} needs about {format_bytes(int(nbytes))} for each thread, and each of {self.threads} has "
+                f"{format_bytes(self.task_bytes)}. Allow more memory, use fewer threads, or {remedy}."
+            )
 
     def at_hand(self) -> "Resources":
         """The same, for an array that is in memory already."""

@@ -102,6 +102,9 @@ def copy_to_netcdf(store: Path, file: Path) -> None:
         dataset.attrs = _netcdf_attributes(dataset.attrs)
         for variable in dataset.variables.values():
             variable.attrs = _netcdf_attributes(variable.attrs)
+            if variable.dtype.kind == "T":  # NumPy's variable-width text, which NetCDF's writers may not know
+                variable.data = variable.values.astype(object)
+                variable.encoding.pop("dtype", None)
             if variable.chunks and variable.size and variable.dtype.kind in "fiub":
                 variable.encoding |= {"chunksizes": variable.data.chunksize, "zlib": True, "complevel": 1}
             if "flag_values" in variable.attrs:  # CF wants the variable's own type, which JSON has lost
