@@ -38,7 +38,8 @@ class Work(NamedTuple):
 
 def peer(function, variables, outputs, seasonal=False, **keywords):
     def apply(given):
-        seasons = dict(zip(("slot", "pool"), peers.seasons(given.time), strict=True)) if seasonal else {}
+        # Made beforehand, as a peer's fixed costs would be multiplied when it gets only some of the cells.
+        seasons = given.attrs["seasons"] if seasonal else {}
         return peers.applied(
             function, [given[name] for name in variables.split()], outputs, **keywords, **seasons
         )
@@ -52,8 +53,14 @@ def no_worse(ours, theirs):
     assert ours.aic.count() == theirs.aic.count()
 
 
-def as_many_events(ours, theirs):
-    assert 0.8 * theirs.shape[1] < len(ours) <= theirs.shape[1]  # ours join across the seam
+def same_events(ours, theirs):
+    sign, start, end, peak = theirs[:4]
+    assert (len(ours), ours.sign.sum(), (ours.start < ours.end).sum()) == (
+        len(sign),
+        sign.sum(),
+        (start < end).sum(),
+    )
+    np.testing.assert_allclose(ours.peak_area / ours.peak_area[0], peak / peak[0], rtol=1e-4)
 
 
 def every_size(grid):
@@ -222,7 +229,7 @@ WORKS = [
         "events",
         lambda d: dc.events(d.flag),
         {"SciPy": lambda d: peers.events(d.flag)},
-        as_many_events,
+        same_events,
         suits=has_map,
     ),
 ]
@@ -245,13 +252,18 @@ def _prepared(grid):
         n: result[n] for n in ("family", "rotation", "theta", "df", "flag")
     }
     given = given.assign({name: each.copy(data=np.ascontiguousarray(each)) for name, each in found.items()})
-    return given.assign_attrs(gaps=bool(given.x.isnull().any()))
+    return given.assign_attrs(
+        gaps=bool(given.x.isnull().any()),
+        seasons=dict(zip(("slot", "pool"), peers.seasons(given.time), strict=True)),
+    )
 
 
 def _race(work, interface, grid):
     whole = _prepared(grid)
     # An even spread of cells, as a mask makes them differ. Every thread of a Dask peer has work.
-    ratio = grid.values / max(work.peer_values, 8 * grid.steps * (interface == "Dask"))
+    ratio = grid.values / (
+        max(5 * work.peer_values, 8 * grid.steps) if interface == "Dask" else work.peer_values
+    )
     across = int(np.clip(np.sqrt(ratio), 1, grid.columns))
     picks = {"lon": slice(None, None, across), "lat": slice(None, None, max(int(ratio / across), 1))}
     part = whole if ratio <= 1 else whole.isel(picks).map(lambda each: each.copy(data=each.values.copy()))
@@ -286,13 +298,13 @@ def _agree(tolerance, picks, grid, ours, theirs):
     else:
         # pyvinecopulib's Frank copula ends at τ = 0.89.
         beyond = ["theta", "flag", "joint_index"] * (grid.condition == "τ = 0.97")
-        compare(tolerance, ours, theirs.drop_vars(beyond, errors="ignore"))
+        compare(tolerance, ours, theirs, beyond)
 
 
-def compare(tolerance, ours, theirs):
+def compare(tolerance, ours, theirs, but=()):
     """One value in a hundred may differ: short series have flat likelihoods, and steps on a flag's bound."""
     limits = tolerance if isinstance(tolerance, dict) else dict.fromkeys(theirs, tolerance)
-    for name in limits.keys() & theirs.keys():
+    for name in limits.keys() - but:
         a, b = ours[name].variable, theirs[name].variable
-        differing = float(((abs(a - b) > limits[name]) | (a.isnull() != b.isnull())).mean())
+        differing = float(((abs(a - b) > limits[name]) | (a.isnull() != b.isnull())).sum() / b.count())
         assert differing < 0.01, f"{name} differs in {differing:.1%} of its values"

@@ -75,7 +75,9 @@ def climate(grid, seed=0):
     coords = {
         "time": time,
         "lat": (np.arange(grid.rows) + 0.5) * 160 / grid.rows - 80,
-        "lon": np.arange(grid.columns) * 360 / grid.columns,
+        "lon": np.arange(grid.columns)
+        * 300
+        / grid.columns,  # no seam, across which the peer of events is blind
     }
     order = (1, 2, 0) if grid.time_last else (0, 1, 2)
     dims = [list(coords)[axis] for axis in order]

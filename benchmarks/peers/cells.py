@@ -241,7 +241,7 @@ def flagged_area(flag):
 
 
 def events(flag):
-    """SciPy's labels, without joining across the seam. Each event's sign, span, peak area and centre."""
+    """SciPy's labels, then each event's sign, span, peak area and centre."""
     values, tables = flag.transpose("time", "lat", "lon").values, []
     north, east = np.radians(flag.lat.values), np.radians(flag.lon.values)
     for sign in (-1, 1):

@@ -37,3 +37,9 @@ def test_a_constant_field_has_no_shape():
     assert dc.fields.one_point(np.array([0.3, 0.1 + 0.2, 0.3])).n == 3
     empty = dc.fields.one_point(np.full(3, np.nan))
     assert (empty.n, empty["mean"].isnull(), empty.pdf.isnull().all()) == (0, True, True)
+
+
+@pytest.mark.filterwarnings("ignore:overflow:RuntimeWarning")  # the density is beyond any float
+def test_a_range_of_the_smallest_floats():
+    found = dc.fields.one_point(np.array([0, 1e-310, 9e-311, 2e-311]), bins=4)
+    np.testing.assert_array_equal(found.pdf > 0, [True, False, False, True])

@@ -350,3 +350,10 @@ def test_an_output_that_cannot_be_made_is_named(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(OSError, match=rf"Cannot write .*file{os.sep}out\.zarr: Not a directory"):
         dc.write(numbers(), tmp_path / "file/out.zarr")
+
+
+def test_a_result_that_holds_a_users_file_is_not_replaced(tmp_path):
+    dc.write(numbers(), tmp_path / "out.zarr")
+    (tmp_path / "out.zarr/notes.txt").write_text("mine")
+    with pytest.raises(FileExistsError, match="not a result that dcopula wrote"):
+        dc.write(numbers(), tmp_path / "out.zarr", overwrite=True)

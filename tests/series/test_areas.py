@@ -150,3 +150,10 @@ def test_the_memory_of_events_does_not_grow_with_the_events_that_have_ended():
 def test_the_flagged_area_takes_less_memory_than_the_flags():
     result = flags(random_flags((200, 40, 80)))
     assert peak_bytes(lambda: dc.flagged_area(result)) < result.flag.nbytes
+
+
+@pytest.mark.parametrize("column", [0, [0]])
+def test_one_meridian_counts_with_its_areas(column):
+    result = flags(np.repeat(random_flags()[..., :1], 12, axis=2)).isel(lat=[3, 0, 8, 1, 2, 7, 4, 5, 6])
+    found = dc.flagged_area(result.isel(lon=column))
+    np.testing.assert_allclose(found.low, dc.flagged_area(result).low)

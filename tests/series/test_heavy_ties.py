@@ -111,3 +111,11 @@ def test_ties_of_different_seasons_have_no_order_in_the_empirical_copula():
     assert (wrong > 1.5 * right).all()
     density = dc.empirical_copula(pairs, bins=5).density.mean("cell")
     np.testing.assert_allclose(density[:, 0], density[:, 1], atol=0.02)
+
+
+@pytest.mark.parametrize("last", ["1993", "1995"])
+def test_units_change_nothing_where_a_baseline_is_too_short_for_heavy_ties(last):
+    x, y = climate(steps=240, dtype="float64")
+    rain = dc.standardize(y).clip(min=0)
+    ours, scaled = (dc.sweep(x, each, baseline=("1991", last)) for each in (rain, rain * 86_400))
+    xr.testing.assert_allclose(ours, scaled)

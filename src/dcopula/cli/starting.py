@@ -1,5 +1,6 @@
 """Loads the library once a command needs it."""
 
+import atexit
 import gc
 import importlib
 from functools import cache
@@ -7,10 +8,10 @@ from functools import cache
 
 @cache
 def load_library() -> None:
-    """Modules hold no garbage, and searching them for it would take a quarter of a small run's time."""
+    """Modules hold no garbage, and searching them for it takes a good part of a small run's time."""
+    atexit.register(gc.freeze)
     gc.disable()
     try:
         importlib.import_module("dcopula.series.sweeping")
     finally:
-        gc.freeze()
         gc.enable()

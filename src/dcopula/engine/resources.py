@@ -120,7 +120,7 @@ class Resources:
         """Refuse a task that cannot be divided, and would pass the memory allowed."""
         if nbytes > max(self.task_bytes, THREAD_BYTES) and not self.in_memory:
             raise ValueError(
-                f"{what} needs about {format_bytes(int(nbytes))} for each thread, and each of {self.threads} has "
+                f"{what} needs about {format_bytes(int(nbytes))} for each thread, which has "
                 f"{format_bytes(self.task_bytes)}. Allow more memory, use fewer threads, or {remedy}."
             )
 

@@ -102,14 +102,14 @@ def copy_to_netcdf(store: Path, file: Path) -> None:
         dataset.attrs = _netcdf_attributes(dataset.attrs)
         for variable in dataset.variables.values():
             variable.attrs = _netcdf_attributes(variable.attrs)
-            if variable.dtype.kind == "T":  # NumPy's variable-width text, which NetCDF's writers may not know
-                variable.data = variable.values.astype(object)
-                variable.encoding.pop("dtype", None)
             if variable.chunks and variable.size and variable.dtype.kind in "fiub":
                 variable.encoding |= {"chunksizes": variable.data.chunksize, "zlib": True, "complevel": 1}
             if "flag_values" in variable.attrs:  # CF wants the variable's own type, which JSON has lost
                 flags = variable.attrs["flag_values"]
                 variable.attrs["flag_values"] = np.array(flags, variable.encoding["dtype"])
+        # Not every xarray can write NumPy's variable-width text.
+        text = {name: v for name, v in dataset.variables.items() if v.dtype.kind == "T" or v.dtype == object}
+        dataset.update({name: (v.dims, v.values.astype(object), v.attrs) for name, v in text.items()})
         dataset.to_netcdf(file, engine="netcdf4")
 
 

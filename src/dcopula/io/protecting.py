@@ -42,8 +42,10 @@ def is_replaceable(path: Path) -> bool:
     if not (any(path.iterdir()) if path.is_dir() else path.stat().st_size):
         return path.is_dir() or path.is_file()  # a device or a pipe has no size either
     result = _own_result(path)
-    folders = {entry.name for entry in path.iterdir() if entry.is_dir()} if path.is_dir() else set()
-    return VERSION_ATTRIBUTE in result.attrs and folders <= result.variables.keys()
+    # File managers leave hidden files everywhere.
+    entries = [e for e in path.iterdir() if e.is_dir() or e.name[0] != "."] if path.is_dir() else []
+    own = {*result.variables, *_ZARR_METADATA}
+    return VERSION_ATTRIBUTE in result.attrs and all(entry.name in own for entry in entries)
 
 
 def _own_result(path: Path) -> xr.Dataset:

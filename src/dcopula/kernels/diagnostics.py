@@ -113,7 +113,7 @@ def _on_inversion(ranked: Ranked, rows: np.ndarray, family: type[Family]) -> np.
     """τ is the mean of each step's balance of concordant pairs, and θ follows it."""
     x, y = ranked.x.rows(rows), ranked.y.rows(rows)
     n = x.count[:, None]
-    balance = (4.0 * dominated(x, y) - 2.0 * (x.below + y.below + x.size + y.size) + n - 1) / (n - 1)
+    balance = (4.0 * dominated(x, y) - 2.0 * (1.0 * x.below + y.below + x.size + y.size) + n - 1) / (n - 1)
     balance = np.where(x.size, balance, 0.0)
     tau = np.minimum(np.abs(balance.sum(axis=1, keepdims=True)) / n, 0.99)
     return 2.0 * balance / n * (family.theta_at(tau + 1e-6) - family.theta_at(tau)) / 1e-6

@@ -15,6 +15,8 @@ from dcopula.kernels.seasons import Seasons, standardize
 
 #: Two values standardise to ±1 whatever they are, so a season with fewer than this gives no pairs.
 FEWEST_IN_SEASON = 3
+# A longer season of only two values is heavily tied.
+_LONGEST_TWO_VALUED = 8
 
 
 class Baseline(NamedTuple):
@@ -127,6 +129,9 @@ def _sides(
         if one_season and not preparation.detrend:
             # Margins then describe the values themselves, whose order rounding could only blur.
             np.copyto(score, values, where=np.isfinite(score))
+        elif preparation.reference_seasons.shortest <= _LONGEST_TWO_VALUED:
+            # Seasons such as (0, 0, a) and (0, 0, b) have equal anomalies, which rounding would put in order.
+            score.round(10, out=score)
         sides.append(_Side(values, score))
     x, y = sides
     lost, constant = _lost_steps(x.values, x.score, y.values, y.score)

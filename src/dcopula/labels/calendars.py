@@ -70,6 +70,11 @@ class Timeline:
     """The stamps of one dimension, as fields that mean the same on every calendar."""
 
     def __init__(self, stamps: xr.DataArray) -> None:
+        if zone := getattr(stamps.dtype, "tz", None):
+            raise ValueError(
+                f"{stamps.name} has the time zone {zone}. Take it off with tz_localize(None), for dates on "
+                "its clocks, or with tz_convert(None), for those in UTC."
+            )
         values = stamps.values
         if values.dtype.kind == "M":
             if np.isnat(values).any():
@@ -147,6 +152,11 @@ class Timeline:
     def years(self) -> np.ndarray:
         """Each step's time since the year 0."""
         return self.month // 12 + (self.day_of_year + self.second / _DAY) / self.days_in_year
+
+    def is_ordered(self) -> bool:
+        """Forwards or backwards."""
+        gaps = np.diff(self._elapsed)
+        return bool((gaps >= 0).all() or (gaps <= 0).all())
 
     def without_gap(self) -> np.ndarray:
         """Of each step but the first, whether it follows the one before at once. They must be in order."""

@@ -25,7 +25,7 @@ class Steps:
             array.coords.get(dims[-1]) if dims else None,
         )
         self.timeline = Timeline(array[self._dated[0]]) if len(self._dated) == 1 else None
-        if in_order and self.timeline and {-1, 1} <= set(np.sign(np.diff(self.timeline.years))):
+        if in_order and self.timeline and not self.timeline.is_ordered():
             raise ValueError(
                 f"standard_error needs the steps in order. Sort them with .sortby({dims[-1]!r})."
             )

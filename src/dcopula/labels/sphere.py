@@ -37,7 +37,7 @@ def sphere_of(array: xr.DataArray) -> Sphere | None:
             np.radians(lat.isel(order, missing_dims="ignore").values, dtype=float),
             np.unwrap(np.radians(lon.isel(order, missing_dims="ignore").values, dtype=float)),
         )
-        bands, widths = np.diff(np.sin(_edges(north).clip(-np.pi / 2, np.pi / 2))), np.diff(_edges(east))
+        bands, widths = _bands(north), np.diff(_edges(east))
         area, vectors = np.outer(bands, widths), _unit_vectors(north[:, None], east)
     else:
         lat, lon = xr.broadcast(lat, lon)
@@ -58,6 +58,20 @@ def sphere_of(array: xr.DataArray) -> Sphere | None:
         wraps,
         -180.0 if west < 0 else west,
     )
+
+
+def meridian_of(array: xr.DataArray) -> xr.Variable | None:
+    """The relative areas of cells that have a dimension of latitudes, but share their longitude."""
+    for dim in (dim for dim in array.indexes if role(array, dim) == "latitude" and array.sizes[dim] > 1):
+        order = np.argsort(array[dim].values)
+        return xr.Variable(
+            [dim], _bands(np.radians(array[dim].values[order], dtype=float))[np.argsort(order)]
+        )
+    return None
+
+
+def _bands(north: np.ndarray) -> np.ndarray:
+    return np.diff(np.sin(_edges(north).clip(-np.pi / 2, np.pi / 2)))
 
 
 def _eastward(lon: np.ndarray) -> np.ndarray:

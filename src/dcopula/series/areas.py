@@ -15,7 +15,7 @@ from dcopula.labels.calendars import Timeline, date_dims, holds_dates
 from dcopula.labels.grid_matching import take
 from dcopula.labels.provenance import made_from
 from dcopula.labels.results import declared, inherited_coords
-from dcopula.labels.sphere import sphere_of
+from dcopula.labels.sphere import meridian_of, sphere_of
 from dcopula.labels.variables import SERIES
 
 
@@ -38,12 +38,12 @@ def flagged_area(result: xr.Dataset | xr.DataArray) -> xr.Dataset:
     flag, series_dims = _flag_of(result)
     sphere = sphere_of(flag)
     if sphere is None:
-        dims, weight = [dim for dim in flag.dims if dim not in series_dims], xr.Variable((), 1.0)
+        dims, area = [dim for dim in flag.dims if dim not in series_dims], meridian_of(flag)
     else:
-        # Whole numbers add exactly, in whatever order the chunks come.
-        whole = np.rint(sphere.area * (2.0**52 / sphere.area.sum()))
         dims = list(sphere.order)
-        weight = xr.Variable(dims, whole[np.ix_(*map(np.argsort, sphere.order.values()))])
+        area = xr.Variable(dims, sphere.area[np.ix_(*map(np.argsort, sphere.order.values()))])
+    # Whole numbers add exactly, in whatever order the chunks come.
+    weight = xr.Variable((), 1.0) if area is None else (area * (2.0**52 / area.sum())).round()
     axes, weights = flag.get_axis_num(dims), weight.set_dims(flag.dims).values
     sums = sum_blocks(flagged_sums, flag.data, weights, axes, 3)
     valid, kept = np.where(sums[..., 2] > 0, sums[..., 2], np.nan), [d for d in flag.dims if d not in dims]
@@ -56,7 +56,7 @@ def flagged_area(result: xr.Dataset | xr.DataArray) -> xr.Dataset:
         else {k: flag.attrs[k] for k in ("alpha", "rule") if k in flag.attrs}
     )
     found = xr.Dataset(
-        shares, inherited_coords([flag], kept), attrs | {"weights": "area" if sphere else "equal"}
+        shares, inherited_coords([flag], kept), attrs | {"weights": "equal" if area is None else "area"}
     )
     return made_from([result], found)
 
@@ -90,7 +90,7 @@ def events(result: xr.Dataset | xr.DataArray, *, min_area: float = 0) -> pd.Data
     sphere, time = sphere_of(flag), series_dims[-1]
     if sphere is None:
         raise ValueError(
-            "events needs latitudes and longitudes that span a grid, which those of stations do not. "
+            "events needs latitudes and longitudes that span a grid, as stations or one row do not. "
             f"The result has the dimensions {listing(flag.dims)} and the coordinates {listing(flag.coords)}."
         )
     if extra := [dim for dim in flag.dims if dim not in (time, *sphere.order) and flag.sizes[dim] > 1]:

@@ -85,12 +85,12 @@ def _powers(values: np.ndarray, mean: float) -> tuple[float, float, float, float
 def _count_evenly(values: np.ndarray, edges: np.ndarray, counts: np.ndarray) -> None:
     """The edges are evenly spaced, and enclose all values."""
     last, found = len(edges) - 2, np.empty(len(values), np.uint32)
-    least, scale = edges[0], (last + 1) / (edges[-1] - edges[0])
+    least, span = edges[0], edges[-1] - edges[0]
     for k in range(len(values)):
-        found[k] = np.int32(minimum((values[k] - least) * scale, last))
+        found[k] = np.int32(minimum(last, (values[k] - least) / span * (last + 1)))
     for k in range(len(values)):
         bin_ = found[k]
         # Rounding can put a value on an edge into the wrong bin.
         if (values[k] < edges[bin_]) | (values[k] >= edges[bin_ + np.uint32(1)]):
-            bin_ = np.uint32(min(bin_ + where(values[k] < edges[bin_], -1, 1), last))
+            bin_ = np.uint32(min(max(bin_ + where(values[k] < edges[bin_], -1, 1), 0), last))
         counts[k & (_TABLES - 1), bin_] += 1
