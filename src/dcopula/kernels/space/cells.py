@@ -26,9 +26,10 @@ class Cells(NamedTuple):
 
     @classmethod
     def of(cls, records: np.ndarray) -> "Cells":
-        box = as_3d(records)
+        # NumPy copies records field by field, and plain bytes many times faster.
+        box = as_3d(np.ascontiguousarray(records.view((np.void, records.itemsize)))).view(records.dtype)
         cells = cls(*(np.empty(box.shape, dtype) for dtype in (np.uint16, np.float32, box["value"].dtype)))
-        _separator(box.dtype)(box, *cells)
+        _separator(box.dtype)(box.ravel(), *(part.ravel() for part in cells))
         return cells
 
 
@@ -37,17 +38,14 @@ def _separator(dtype: np.dtype) -> Callable[..., None]:
     """NumPy would go over the records once for each field, and slowly."""
     fields = (types.uint16, types.float32, from_dtype(dtype["value"]))
     signature = (
-        types.Array(from_dtype(dtype), 3, "A", readonly=True),
-        *(field[:, :, ::1] for field in fields),
+        types.Array(from_dtype(dtype), 1, "C", readonly=True),
+        *(field[::1] for field in fields),
     )
 
     @partial(kernel, variant=dtype["value"].name, signature=signature)
     def separate(records: np.ndarray, code: np.ndarray, rank: np.ndarray, value: np.ndarray) -> None:
-        for x in range(records.shape[0]):
-            for y in range(records.shape[1]):
-                for z in range(records.shape[2]):
-                    cell = records[x, y, z]
-                    code[x, y, z], rank[x, y, z], value[x, y, z] = cell["code"], cell["rank"], cell["value"]
+        for k in range(len(records)):
+            code[k], rank[k], value[k] = records[k]["code"], records[k]["rank"], records[k]["value"]
 
     return separate
 

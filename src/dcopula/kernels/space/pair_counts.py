@@ -83,8 +83,9 @@ def count_pairs(near: np.ndarray, far: np.ndarray, shifts: np.ndarray, codes: in
 
 
 def _margin(cells: Cells, shape: tuple[int, ...]) -> tuple[float, float]:
-    rank, value = (np.ascontiguousarray(part[tuple(map(slice, shape))]) for part in cells[1:])
-    return dot(rank, rank, np.zeros(1, int)), value.sum(dtype=float)
+    corner, once = tuple(map(slice, shape)), np.zeros(1, int)
+    rank = np.ascontiguousarray(cells.rank[corner])
+    return dot(rank, cells.rank, once), dot(np.ones(shape, np.float32), cells.value, once)
 
 
 @kernel

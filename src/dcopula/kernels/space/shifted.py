@@ -1,7 +1,8 @@
 """Sums over shifted copies of a box: the inner loops of smoothing and of correlations.
 
 A shift is a step through the flattened box. Loops run over stretches of that, straight through the halo's
-cells, since a single line is too short to be vectorised well.
+cells, since a single line is too short to be vectorised well. A band of lines goes through all planes while
+its neighbours are in the cache.
 """
 
 from collections.abc import Callable
@@ -56,7 +57,6 @@ def _weighted_sums(
     (_, height, width), flat, ones = values.shape, values.ravel(), np.ones(len(rows))
     taps, band = width - sums.shape[2] + 1, max(_STRETCH // width, 1)
     folded, out = np.empty((len(ends) - 1) * (_STRETCH + taps)), np.empty(band * width)
-    # A band of lines goes through all planes while its neighbours are in the cache.
     for top in range(0, sums.shape[1], band):
         lines = min(band, sums.shape[1] - top)
         for x in range(len(sums)):
@@ -128,14 +128,17 @@ def _dot_kernel(*types: str) -> Callable[..., float]:
     def products(near: np.ndarray, far: np.ndarray, shifts: np.ndarray) -> float:
         """A cell's partners are summed first, which saves the products."""
         (_, height, width), flat, total = far.shape, far.ravel(), 0.0
-        plane, size = np.zeros(near.shape[1] * width), (near.shape[1] - 1) * width + near.shape[2]
-        zero = precision(-0.0)
-        for x in range(len(near)):
-            for y in range(near.shape[1]):
+        band, zero = max(_STRETCH // width, 1), precision(-0.0)
+        padded = np.zeros(band * width)
+        for part in range(-(-near.shape[1] // band) * len(near)):
+            top, x = part // len(near) * band, part % len(near)
+            lines = min(band, near.shape[1] - top)
+            for y in range(lines):
                 for z in range(uint64(near.shape[2])):
-                    plane[uint64(y * width) + z] = near[x, y, z]
+                    padded[uint64(y * width) + z] = near[x, uint64(top + y), z]
+            size = (lines - 1) * width + near.shape[2]
             for start in range(0, size, _STRETCH):
-                corner, own = x * height * width + start, plane[start : min(start + _STRETCH, size)]
+                corner, own = (x * height + top) * width + start, padded[start : min(start + _STRETCH, size)]
                 for k in range(0, len(shifts) - 7, 8):
                     (p, q, r, s), (t, u, v, w) = (
                         _four(corner, shifts, k, k + 8),
