@@ -25,10 +25,8 @@ def deposited(positions: Array, weights: Array | None, velocities: Array | None,
     """The density contrast, lazy if any input is."""
     given, count = [positions, weights, velocities], len(positions)
     dtype = np.dtype(np.float32 if positions.dtype == np.float32 else np.float64)
-    finish, every_plane = (
-        partial(particles.contrast, cells=math.prod(mesh.shape), dtype=dtype),
-        (0, mesh.shape[0]),
-    )
+    finish = partial(particles.contrast, cells=math.prod(mesh.shape), dtype=dtype)
+    every_plane = (0, mesh.shape[0])
     if not any(map(is_lazy, given)):
         scale = particles.unit_of_mass(1.0 if weights is None else _heaviest(weights), count)
         return finish(_deposit(Particles(*given), scale, mesh=mesh, planes=every_plane), None)  # type: ignore[arg-type]
@@ -84,10 +82,8 @@ def generated(recipe: synthesis.Recipe, margin: Any) -> da.Array:
         variance = graph.one("variance", call(_exact_sum, listed(list(graph.add("power", parts).values()))))  # type: ignore[arg-type]
 
     regrouped = (planes[0], *((n,) for n in recipe.modes[1:]))
-    source, finish = (
-        reader(graph, modes, regrouped, graph.means),
-        partial(synthesis.second_half, recipe=recipe, margin=margin),
-    )
+    source = reader(graph, modes, regrouped, graph.means)
+    finish = partial(synthesis.second_half, recipe=recipe, margin=margin)
     calls = {i: call(finish, source.read(box), variance) for i, box in grids.boxes(regrouped).items()}
     return graph.array("generate", calls, planes, np.float64, work=True)
 

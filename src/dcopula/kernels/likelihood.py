@@ -87,11 +87,9 @@ def _group(
         for step in range(steps):
             valid += np.isfinite(u[row, step])
         for step in range(steps if has_widths else 0):
-            here, wide_u, wide_v = (
-                np.isfinite(u[row, step]),
-                u_width[row, step] > 0.0,
-                v_width[row, step] > 0.0,
-            )
+            here = np.isfinite(u[row, step])
+            wide_u = u_width[row, step] > 0.0
+            wide_v = v_width[row, step] > 0.0
             wide += here & (wide_u | wide_v)
             u_only += here & wide_u & (not wide_v)
             v_only += here & wide_v & (not wide_u)

@@ -117,11 +117,9 @@ def _step_to_peak(x: np.ndarray, f: np.ndarray) -> tuple[float, float, float, fl
 
     Also the step's gain, and the second and third divided differences.
     """
-    f01, f12, f23 = (
-        (f[0] - f[1]) / (x[0] - x[1]),
-        (f[1] - f[2]) / (x[1] - x[2]),
-        (f[2] - f[3]) / (x[2] - x[3]),
-    )
+    f01 = (f[0] - f[1]) / (x[0] - x[1])
+    f12 = (f[1] - f[2]) / (x[1] - x[2])
+    f23 = (f[2] - f[3]) / (x[2] - x[3])
     f012 = (f01 - f12) / (x[0] - x[2])
     f0123 = 0.0 if np.isnan(x[3]) else (f012 - (f12 - f23) / (x[1] - x[3])) / (x[0] - x[3])
     slope = f01 + (x[0] - x[1]) * (f012 + (x[0] - x[2]) * f0123)

@@ -60,10 +60,8 @@ def join_runs(earlier: Run, later: Run, *, min_area: float) -> Run:
     shift = earlier.event.max(initial=-1) + 1
     _, ours, theirs = np.intersect1d(earlier.last[:, 0], later.first[:, 0], True, return_indices=True)
     links = np.column_stack([earlier.last[ours, 1], later.first[theirs, 1] + shift])
-    patches, event = (
-        np.vstack([earlier.patches, later.patches]),
-        np.append(earlier.event, later.event + shift),
-    )
+    patches = np.vstack([earlier.patches, later.patches])
+    event = np.append(earlier.event, later.event + shift)
     both = Run(earlier.closed + later.closed, patches, event, earlier.first, np.add(later.last, [0, shift]))
     return _joined(both, links, min_area)
 

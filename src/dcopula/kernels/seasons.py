@@ -98,11 +98,9 @@ def _moments(
     values: np.ndarray, slot: np.ndarray, windows: np.ndarray, runs: np.ndarray, cut: np.ndarray, fewest: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The mean and the deviation of each row's seasons."""
-    phases, by_slot, pooled = (
-        np.empty((4, len(slot))),
-        np.empty((4, len(windows) + 1)),
-        np.empty((4, len(windows))),
-    )
+    phases = np.empty((4, len(slot)))
+    by_slot = np.empty((4, len(windows) + 1))
+    pooled = np.empty((4, len(windows)))
     means, spreads = np.empty((len(values), len(windows))), np.empty((len(values), len(windows)))
     by_season = pooled if windows.shape[1] > 1 else by_slot
     for row in range(len(values)):
@@ -139,12 +137,10 @@ def _sum_slots(
         if first < len(series):
             by_slot[_ORIGIN, slot[phase]] = series[uint64(first)]
     for phase in range(period):
-        count[phase], total[phase], squares[phase], origin[phase] = (
-            0.0,
-            0.0,
-            0.0,
-            by_slot[_ORIGIN, slot[phase]],
-        )
+        count[phase] = 0.0
+        total[phase] = 0.0
+        squares[phase] = 0.0
+        origin[phase] = by_slot[_ORIGIN, slot[phase]]
     for start in range(0, len(series), max(period, 1)):
         # Two loops, as the compiler will not vectorise one that may overlap itself in so many ways.
         for phase in range(uint64(min(period, len(series) - start))):

@@ -35,10 +35,8 @@ def _centre(series: np.ndarray, valid: np.ndarray, centred: np.ndarray) -> float
     """Take out the mean of the `valid` steps, put 0 at the others, and tell how many are valid."""
     total = count = 0.0
     for step in range(len(series)):
-        total, count = (
-            accumulate(total, where(valid[step], series[step], 0.0)),
-            accumulate(count, 1.0 * valid[step]),
-        )
+        total = accumulate(total, where(valid[step], series[step], 0.0))
+        count = accumulate(count, 1.0 * valid[step])
     for step in range(len(series)):
         centred[step] = where(valid[step], series[step] - total / count, 0.0)
     return count

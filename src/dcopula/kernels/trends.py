@@ -28,15 +28,11 @@ def detrend_intervals(
     Their normal scores are a censored regression on time, which is fitted to the `reference` by turns: each
     interval's expected score under the lines, then the lines through those.
     """
-    theirs, (low, high) = (
-        reference[2],
-        (special.ndtri(np.clip(end, EDGE, 1 - EDGE)) for end in intervals(*reference[:2])),
-    )
-    line, spread, count = (
-        np.zeros(low.shape),
-        np.ones((len(low), 1)),
-        np.isfinite(low).sum(axis=1, keepdims=True),
-    )
+    theirs = reference[2]
+    low, high = (special.ndtri(np.clip(end, EDGE, 1 - EDGE)) for end in intervals(*reference[:2]))
+    line = np.zeros(low.shape)
+    spread = np.ones((len(low), 1))
+    count = np.isfinite(low).sum(axis=1, keepdims=True)
     for _ in range(_TURNS):
         a, b = (low - line) / spread, (high - line) / spread
         mass = special.ndtr(b) - special.ndtr(a)

@@ -20,10 +20,8 @@ class Steps:
 
     def __init__(self, array: xr.DataArray, dims: Sequence[Hashable], in_order: bool = False) -> None:
         self.dims, self._shape = dims, [array.sizes[dim] for dim in dims]
-        self._dated, self._last = (
-            [dim for dim in dims if holds_dates(array, dim)],
-            array.coords.get(dims[-1]) if dims else None,
-        )
+        self._dated = [dim for dim in dims if holds_dates(array, dim)]
+        self._last = array.coords.get(dims[-1]) if dims else None
         self.timeline = Timeline(array[self._dated[0]]) if len(self._dated) == 1 else None
         if in_order and self.timeline and not self.timeline.is_ordered():
             raise ValueError(

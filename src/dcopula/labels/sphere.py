@@ -33,10 +33,8 @@ def sphere_of(array: xr.DataArray) -> Sphere | None:
     west = min(float(lon.min()), 0.0) if float(lon.max()) <= 360 else float(lon.min())
     if lat.ndim == lon.ndim == 1:
         order = {lat.dims[0]: np.argsort(lat.values), lon.dims[0]: _eastward(lon.values)}
-        north, east = (
-            np.radians(lat.isel(order, missing_dims="ignore").values, dtype=float),
-            np.unwrap(np.radians(lon.isel(order, missing_dims="ignore").values, dtype=float)),
-        )
+        north = np.radians(lat.isel(order, missing_dims="ignore").values, dtype=float)
+        east = np.unwrap(np.radians(lon.isel(order, missing_dims="ignore").values, dtype=float))
         bands, widths = _bands(north), np.diff(_edges(east))
         area, vectors = np.outer(bands, widths), _unit_vectors(north[:, None], east)
     else:

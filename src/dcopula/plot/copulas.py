@@ -74,10 +74,8 @@ def density_ratio(result: Result, separation: float | None = None, *, ax: Axes |
     shown, norm = ratio.clip(1e-9, 1e9), LogNorm(1 / limit, limit)
     drawn = ax.pcolormesh(edges, edges, shown, cmap=style.SIGNED, norm=norm, rasterized=True)
     ax.set_facecolor(style.MISSING)
-    bar, ticks = (
-        style.colorbar(ax, drawn, "density / Gaussian density", "both"),
-        limit ** np.linspace(-1, 1, 5),
-    )
+    bar = style.colorbar(ax, drawn, "density / Gaussian density", "both")
+    ticks = limit ** np.linspace(-1, 1, 5)
     bar.set_ticks(ticks.tolist(), labels=[f"{tick:.2f}" for tick in ticks])
     bar.minorticks_off()
     return _unit_square(ax, row)

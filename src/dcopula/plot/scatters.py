@@ -60,10 +60,8 @@ def rank_scatter(
         raise NothingToDraw(f"The cell has no fit{reason}. {ANOTHER}")
     alpha = model.attrs.get("alpha", 0.05) if alpha is None else alpha
     flag = flag_anomalies(model, pairs, alpha=alpha, rule=rule or model.attrs.get("rule", "opposite"))
-    along, levels = (
-        np.linspace(0.001, 0.999, 300),
-        [alpha, 0.5, 1 - alpha] if quantiles is None else quantiles,
-    )
+    along = np.linspace(0.001, 0.999, 300)
+    levels = [alpha, 0.5, 1 - alpha] if quantiles is None else quantiles
     curves = conditional_quantile(model, along, np.atleast_1d(levels))
 
     ax = style.axes(ax, (4.8, 4.8))

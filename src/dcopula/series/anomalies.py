@@ -47,10 +47,8 @@ def standardize(
     dims = find_dims("x", x, dim)
     prepared = prepare([x], dims, by, baseline, detrend)
     del prepared.record["margins"]
-    kernel, parameters = (
-        partial(kernels.anomaly, preparation=prepared.preparation),
-        along(dims) | prepared.record,
-    )
+    kernel = partial(kernels.anomaly, preparation=prepared.preparation)
+    parameters = along(dims) | prepared.record
     return only(
         apply("standardize", kernel, [x], dims, ["anomaly"], parameters, references=prepared.references)
     )
@@ -98,10 +96,8 @@ def pseudo_observations(
     """
     x, y, dims, record = match(x, y, dim)
     prepared = prepare([x, y], dims, by, baseline, detrend, margins)
-    kernel, parameters = (
-        partial(kernels.pairs, preparation=prepared.preparation),
-        along(dims) | prepared.record | record,
-    )
+    kernel = partial(kernels.pairs, preparation=prepared.preparation)
+    parameters = along(dims) | prepared.record | record
     pairs = apply("pairs", kernel, [x, y], dims, Pairs._fields, parameters, references=prepared.references)
     if prepared.in_baseline is not None:
         pairs.coords["in_baseline"] = (

@@ -112,10 +112,8 @@ def events(result: xr.Dataset | xr.DataArray, *, min_area: float = 0) -> pd.Data
     # In whole units of 2⁻²⁰ km², so that sums do not depend on the chunks.
     weights = np.rint(np.dstack([sphere.area, *(sphere.area * sphere.vectors)]) * 2**20) / 2**20
     options = {"weights": weights.reshape(-1, 4), "wraps": sphere.wraps, "min_area": min_area}
-    kernel_for, join = (
-        partial(_labeller, np.pad(follows, 1), options),
-        partial(regions.join_runs, min_area=min_area),
-    )
+    kernel_for = partial(_labeller, np.pad(follows, 1), options)
+    join = partial(regions.join_runs, min_area=min_area)
     found = regions.largest_first(fold_maps(kernel_for, join, flag.data))
 
     (x, y, z), stamps = np.array(found[regions.MOMENT :], order="C"), flag[time].values

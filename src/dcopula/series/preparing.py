@@ -55,10 +55,8 @@ def prepare(
     elif given:
         inside = in_span(steps.dates("A span as baseline"), given)
         chosen_steps = np.flatnonzero(steps.spread(inside))
-        part, record["baseline"] = (
-            Baseline(seasons.take(chosen_steps), chosen_steps),
-            f"{given[0]} to {given[1]}",
-        )
+        part = Baseline(seasons.take(chosen_steps), chosen_steps)
+        record["baseline"] = f"{given[0]} to {given[1]}"
     if part and (fewest := part.seasons.lengths[seasons.slot].min()) < FEWEST_IN_SEASON + detrend:
         raise ValueError(
             f"baseline is too short: it has {fewest} steps in one of the seasons, and each needs "

@@ -62,10 +62,8 @@ def sum_shells(
                 inverse = fft.irfft if axis == box.ndim - 1 else fft.ifft
                 spectrum = inverse(spectrum, n, axis, overwrite_x=True).take(lag.ravel(), axis)
             products[kind] += np.bincount(shell, spectrum.ravel() * times, shells + 2)
-    cells, squares = (
-        np.bincount(tile["code"].ravel(), minlength=2 * BINS),
-        np.square(tile["rank"], dtype=float).sum(),
-    )
+    cells = np.bincount(tile["code"].ravel(), minlength=2 * BINS)
+    squares = np.square(tile["rank"], dtype=float).sum()
     return ShellSums(products[:, 1:-1], offsets[1:-1], cells, squares, tile["value"].sum(dtype=float))
 
 

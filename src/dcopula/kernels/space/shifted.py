@@ -61,10 +61,8 @@ def _weighted_sums(
         lines = min(band, sums.shape[1] - top)
         for x in range(len(sums)):
             for start in range(0, lines * width - taps + 1, _STRETCH):
-                corner, length = (
-                    (x * height + top) * width + start,
-                    min(_STRETCH, lines * width - taps + 1 - start),
-                )
+                corner = (x * height + top) * width + start
+                length = min(_STRETCH, lines * width - taps + 1 - start)
                 for line in range(len(ends) - 1):
                     into = line * (_STRETCH + taps)
                     _sum_shifted(
@@ -93,12 +91,10 @@ def _sum_shifted(
     sums = out[start : start + length]
     for k in range(first, stop, 4):
         p, q, r, s = _four(corner, shifts, k, stop)
-        a, b, c, d = (
-            weights[k],
-            _at(weights, k + 1, stop),
-            _at(weights, k + 2, stop),
-            _at(weights, k + 3, stop),
-        )
+        a = weights[k]
+        b = _at(weights, k + 1, stop)
+        c = _at(weights, k + 2, stop)
+        d = _at(weights, k + 3, stop)
         for z in range(uint64(length)):
             term = (a * flat[p + z] + b * flat[q + z]) + (c * flat[r + z] + d * flat[s + z])
             sums[z] = sums[z] + term if k > first else term
@@ -111,12 +107,10 @@ def _at(weights: np.ndarray, k: int, stop: int) -> float:
 
 @inlined
 def _four(corner: int, shifts: np.ndarray, k: int, stop: int) -> tuple[int, int, int, int]:
-    a, b, c, d = (
-        shifts[k],
-        shifts[min(k + 1, stop - 1)],
-        shifts[min(k + 2, stop - 1)],
-        shifts[min(k + 3, stop - 1)],
-    )
+    a = shifts[k]
+    b = shifts[min(k + 1, stop - 1)]
+    c = shifts[min(k + 2, stop - 1)]
+    d = shifts[min(k + 3, stop - 1)]
     return uint64(corner + a), uint64(corner + b), uint64(corner + c), uint64(corner + d)
 
 
@@ -140,10 +134,8 @@ def _dot_kernel(*types: str) -> Callable[..., float]:
             for start in range(0, size, _STRETCH):
                 corner, own = (x * height + top) * width + start, padded[start : min(start + _STRETCH, size)]
                 for k in range(0, len(shifts) - 7, 8):
-                    (p, q, r, s), (t, u, v, w) = (
-                        _four(corner, shifts, k, k + 8),
-                        _four(corner, shifts, k + 4, k + 8),
-                    )
+                    p, q, r, s = _four(corner, shifts, k, k + 8)
+                    t, u, v, w = _four(corner, shifts, k + 4, k + 8)
                     for z in range(uint64(len(own))):
                         first = zero + flat[p + z] + flat[q + z] + flat[r + z] + flat[s + z]
                         second = zero + flat[t + z] + flat[u + z] + flat[v + z] + flat[w + z]
