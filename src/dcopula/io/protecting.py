@@ -1,5 +1,6 @@
 """Keeps a result from taking the place of an input, even of one that it no longer remembers."""
 
+import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -51,7 +52,8 @@ def is_replaceable(path: Path) -> bool:
 def _own_result(path: Path) -> xr.Dataset:
     """The metadata of what dcopula wrote there, and of anything else an empty Dataset."""
     try:
-        with open_stored(Source.at(path)) as stored:
+        # Zarr warns of each file in a store that is not its own.
+        with warnings.catch_warnings(action="ignore"), open_stored(Source.at(path)) as stored:
             return stored if VERSION_ATTRIBUTE in stored.attrs else xr.Dataset()
     except (OSError, ImportError):
         return xr.Dataset()
