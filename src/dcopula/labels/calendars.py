@@ -83,10 +83,11 @@ class Timeline:
             seconds = (values.view(np.int64) + per_second // 2) // per_second
             # NumPy is slow to find the month of each stamp, so it finds the start of each month.
             first, last = np.array([seconds.min(), seconds.max()], "datetime64[s]").astype("datetime64[M]")
-            starts, days = np.arange(first, last + 1).astype("datetime64[D]").view(np.int64), seconds // _DAY
+            months, days = np.arange(first.astype(np.int64), last.astype(np.int64) + 1), seconds // _DAY
+            starts = months.view("datetime64[M]").astype("datetime64[D]").view(np.int64)
             month = np.minimum(((days - starts[0] + 5) * (12 / 365.2425)).astype(np.int64), len(starts) - 1)
             month -= starts[month] > days  # no month begins 5 days off its mean place
-            self.month, self.day = month + (first.astype(np.int64) + 1970 * 12), days - starts[month]
+            self.month, self.day = month + (months[0] + 1970 * 12), days - starts[month]
             self.second, self.days_in_year, self._elapsed = seconds - days * _DAY, 365, seconds
         else:
             fields = [
