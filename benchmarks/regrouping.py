@@ -12,10 +12,10 @@ from distributed import Client, LocalCluster
 import dcopula as dc
 from benchmarks import stores
 from benchmarks.timing import timed
-from dcopula.engine import grids
-from dcopula.engine.boxes import StagedReader
-from dcopula.engine.graphs import Graph
-from dcopula.engine.resources import resources
+from dcopula._engine import grids
+from dcopula._engine.boxes import StagedReader
+from dcopula._engine.graphs import Graph
+from dcopula._engine.resources import resources
 
 TILE = (3653, 4, 720)
 

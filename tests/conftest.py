@@ -47,10 +47,10 @@ def starved(request, monkeypatch, tmp_path):
     def context(route="scratch", task_bytes=2**14, tile_cells=200):
         if route != "scratch":
             request.getfixturevalue("client")
-        monkeypatch.setattr("dcopula.engine.resources._share", lambda *_: task_bytes)
-        monkeypatch.setattr("dcopula.engine.tiling._TILE_CELLS", tile_cells)
+        monkeypatch.setattr("dcopula._engine.resources._share", lambda *_: task_bytes)
+        monkeypatch.setattr("dcopula._engine.tiling._TILE_CELLS", tile_cells)
         if route == "no shared disk":
-            monkeypatch.setattr("dcopula.engine.resources.Resources.can_stage", lambda _: False)
+            monkeypatch.setattr("dcopula._engine.resources.Resources.can_stage", lambda _: False)
         (tmp_path / "scratch").mkdir(exist_ok=True)
         with dc.options(scratch=tmp_path / "scratch"):
             yield tmp_path / "scratch"

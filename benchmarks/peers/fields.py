@@ -4,8 +4,8 @@ import numpy as np
 from scipy import fft, ndimage, stats
 from skimage import measure
 
-from dcopula.kernels.space.offsets import offsets_around
-from dcopula.kernels.space.windows import window_factors
+from dcopula.fields.kernels.offsets import offsets_around
+from dcopula.fields.smoothing.kernels.windows import window_factors
 
 try:
     import MAS_library  # Pylians, which has to be compiled, so it is in no extra

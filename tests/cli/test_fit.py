@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 import dcopula as dc
 from dcopula.cli import main
-from dcopula.io.tables import read_columns
+from dcopula.io.reading.tables import read_columns
 
 FRAME = pd.DataFrame(
     dc.families.Clayton(4, 180).sample(60, seed=0) * [10, -2000], columns=["heat", "rain"]
@@ -108,7 +108,9 @@ def test_tables_past_the_limits_are_refused_unread(tmp_path, monkeypatch):
     with pytest.raises(ValueError, match="is over 100 MB"):
         read_columns(tmp_path / "huge.csv", None, None)
     FRAME.to_excel(tmp_path / "table.xlsx")
-    monkeypatch.setattr("dcopula.io.tables.MOST_UNPACKED_BYTES", (tmp_path / "table.xlsx").stat().st_size)
+    monkeypatch.setattr(
+        "dcopula.io.reading.tables.MOST_UNPACKED_BYTES", (tmp_path / "table.xlsx").stat().st_size
+    )
     with pytest.raises(ValueError, match="unpacks to over"):
         read_columns(tmp_path / "table.xlsx", None, None)
 

@@ -14,8 +14,8 @@ import zarr
 from click.testing import CliRunner
 
 import dcopula as dc
+from dcopula._engine.resources import PROCESS_BYTES
 from dcopula.cli import main
-from dcopula.engine.resources import PROCESS_BYTES
 from tests.generated import climate, field
 
 MARKUP = r"<script>document.title='ran'</script><img src=x> $\nonsense{$ 雨"
@@ -162,7 +162,7 @@ def test_flags_are_read_in_pieces_and_specks_are_left_out(monkeypatch):
         return values
 
     monkeypatch.setattr(zarr.Array, "__getitem__", watched)
-    monkeypatch.setattr("dcopula.plot.report.sweep._FEW_FLAGS", 100)
+    monkeypatch.setattr("dcopula.plot.report.sweep_sections._FEW_FLAGS", 100)
     assert run("report result.zarr -o report.html").exit_code == 0
     assert max(sizes) < result.flag.size
     count, least = re.search(

@@ -12,9 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dcopula as dc
-from dcopula.engine import grids
-from dcopula.engine.cells import BYTES_PER_STEP, plan_tiles
-from dcopula.engine.resources import Resources
+from dcopula._engine import grids
+from dcopula._engine.cell_tiles import BYTES_PER_STEP, plan_tiles
+from dcopula._engine.resources import Resources
 from tests.generated import climate, field
 
 CHUNKINGS = {

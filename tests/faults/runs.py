@@ -143,7 +143,9 @@ def kill_at(event, pattern, count):
 def forked(function, *arguments):
     """Start a new process, which spends no time on imports."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["dcopula.io.reading", "dcopula.io.writing", "dcopula.series.sweeping"])
+    context.set_forkserver_preload(
+        ["dcopula.io.reading.opening", "dcopula.io.writing.drafting", "dcopula.series.sweep.sweeping"]
+    )
     process = context.Process(target=function, args=arguments, daemon=True)
     process.start()
     return process

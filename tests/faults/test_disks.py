@@ -118,7 +118,7 @@ def test_a_worker_that_cannot_see_the_output_says_so(job):
 KENDALL = """
 import numpy as np
 import dcopula as dc
-from dcopula.families.numerics.compiling import cache_folder
+from dcopula._numerics.compiling import cache_folder
 
 print(float(dc.kendall(np.arange(5.0), np.array([0.0, 1, 2, 4, 3]))), cache_folder(), dc.__file__)
 """

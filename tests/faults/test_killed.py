@@ -166,7 +166,7 @@ def test_no_task_outlives_a_write_that_fails(job):
 KILLED_COMMAND = """
 import sys
 from dcopula.cli import main
-from dcopula.engine import cluster
+from dcopula._engine import cluster
 from tests.faults.runs import kill_at
 
 cluster._threads = lambda *_: 1
@@ -177,7 +177,7 @@ main(sys.argv[1:])
 
 def test_the_command_goes_on_after_each_kind_of_signal(job, monkeypatch):
     # The least memory that the command takes would make one tile of so small an input.
-    monkeypatch.setattr("dcopula.engine.cluster._threads", lambda *_: 1)
+    monkeypatch.setattr("dcopula._engine.cluster._threads", lambda *_: 1)
     command = list(map(str, ["sweep", job.x, job.y, "-o", job.out, "--memory=2MB", "--scratch", job.scratch]))
     assert runs.python(KILLED_COMMAND, *command).returncode == -signal.SIGKILL
     for number in (signal.SIGINT, signal.SIGTERM):

@@ -10,7 +10,7 @@ import xarray as xr
 from distributed import Client, LocalCluster, WorkerPlugin
 
 import dcopula as dc
-from dcopula.engine.scratch import remove_abandoned, scratch_for
+from dcopula._engine.scratch import remove_abandoned, scratch_for
 from tests.faults import runs
 from tests.faults.runs import assert_stored, eventually
 

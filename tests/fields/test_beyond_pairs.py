@@ -7,8 +7,8 @@ from scipy import ndimage, stats
 from skimage import measure
 
 import dcopula as dc
-from dcopula.kernels.space import gaussian_reference
-from dcopula.kernels.space.windows import window_factors
+from dcopula.fields.kernels import gaussian_reference
+from dcopula.fields.smoothing.kernels.windows import window_factors
 from tests.fields import brute_force
 from tests.generated import field
 
@@ -99,7 +99,7 @@ def test_smoothing_inside_a_mask(radius, starved):
 def test_shells_equal_all_directions(shape, tiled, starved, monkeypatch):
     values = field(shape).clip(min=0)
     expected = dc.fields.pair_copula(values, [0.5, 1, 1.5, 2, 2.5], directions="all")
-    monkeypatch.setattr("dcopula.engine.field_jobs._FFT_SPAN", 2)
+    monkeypatch.setattr("dcopula.fields.spectra.shell_graph._FFT_SPAN", 2)
     with starved(task_bytes=2**12):
         found = dc.fields.rank_correlation(values.chunk(4) if tiled else values, 2.5).compute()
     xr.testing.assert_allclose(found, expected[list(found)], atol=1e-9)

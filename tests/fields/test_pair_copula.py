@@ -4,12 +4,12 @@ import xarray as xr
 from scipy import stats
 
 import dcopula as dc
+from dcopula._numerics.global_ranks import Census
 from dcopula.families import Gaussian
-from dcopula.kernels.global_ranks import Census
-from dcopula.kernels.space.copula_table import from_sums
-from dcopula.kernels.space.jackknife import merged
-from dcopula.kernels.space.offsets import lengths, offsets_around
-from dcopula.kernels.space.pair_counts import PairSums
+from dcopula.fields.kernels.copula_table import from_sums
+from dcopula.fields.kernels.jackknife import merged
+from dcopula.fields.kernels.offsets import lengths, offsets_around
+from dcopula.fields.kernels.pair_counts import PairSums
 from tests.fields import brute_force
 from tests.generated import field
 

@@ -5,7 +5,7 @@ import xarray as xr
 from scipy import ndimage
 
 import dcopula as dc
-from dcopula.kernels.space.windows import window_factors
+from dcopula.fields.smoothing.kernels.windows import window_factors
 from tests.fields import brute_force
 from tests.generated import field
 

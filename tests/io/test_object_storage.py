@@ -14,8 +14,8 @@ from moto.moto_server.werkzeug_app import create_backend_app
 from werkzeug.serving import make_server
 
 import dcopula as dc
-from dcopula.engine.sources import Source, without_secrets
-from dcopula.io import destinations
+from dcopula._engine.sources import Source, without_secrets
+from dcopula.io.writing import destinations
 from tests.faults import runs
 from tests.faults.runs import computed_tiles, tiles_of
 from tests.generated import climate, field

@@ -12,7 +12,7 @@ import xarray as xr
 import zarr
 
 import dcopula as dc
-from dcopula.engine.storing import store
+from dcopula._engine.storing import store
 from tests.faults.runs import Job, assert_stored, at_tile, by_xarray, computed_tiles, tiles_of
 from tests.generated import climate, field
 

@@ -2,10 +2,9 @@ import numba
 import numpy as np
 import pytest
 
-from dcopula.families.numerics import elementary
-from dcopula.kernels import global_ranks
-from dcopula.kernels.global_ranks import Census
-from dcopula.kernels.maximize import maximize
+from dcopula._numerics import elementary, global_ranks
+from dcopula._numerics.global_ranks import Census
+from dcopula._numerics.maximize import maximize
 
 MAGNITUDES = np.geomspace(1e-300, 700, 20_000)
 

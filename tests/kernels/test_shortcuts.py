@@ -7,13 +7,14 @@ import xarray as xr
 from scipy import integrate, optimize, signal, stats
 
 import dcopula as dc
+from dcopula._labels.calendars import Timeline
+from dcopula._labels.steps import Steps
+from dcopula._numerics.inversions import inversions
+from dcopula._numerics.ranks import rank_rows
 from dcopula.families import Frank
-from dcopula.kernels import ties
-from dcopula.kernels.inversions import inversions
-from dcopula.kernels.ranks import rank_rows
-from dcopula.kernels.space.shifted import dot, weighted_sums
-from dcopula.labels.calendars import Timeline
-from dcopula.labels.seasons import Steps, seasons_of
+from dcopula.fields.kernels.shifted import dot, weighted_sums
+from dcopula.series.margins.kernels import ties
+from dcopula.series.margins.seasons import seasons_of
 from tests.generated import climate
 
 

@@ -7,7 +7,7 @@ from scipy import signal, stats
 
 import dcopula as dc
 from dcopula.families import Frank
-from dcopula.kernels.significance import discoveries
+from dcopula.series.significance.kernels.correlation_test import discoveries
 from tests.generated import climate
 
 

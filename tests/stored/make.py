@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 import dcopula as dc
-from dcopula.io.layout import FORMAT_VERSION
+from dcopula.io.writing.layout import FORMAT_VERSION
 from tests.generated import climate, field
 
 

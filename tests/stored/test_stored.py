@@ -10,8 +10,8 @@ from click.testing import CliRunner
 
 import dcopula as dc
 from dcopula.cli import main
-from dcopula.io.layout import FORMAT_VERSION
-from dcopula.plot.results import open_result
+from dcopula.io.writing.layout import FORMAT_VERSION
+from dcopula.plot.drawable import open_result
 from tests.stored.make import record
 
 HERE = Path(__file__).parent

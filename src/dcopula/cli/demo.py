@@ -20,7 +20,7 @@ _OUTPUTS = ("heat.zarr", "rain.zarr", "density.zarr", *_REPORTS, *_REPORTS.value
 @click.option("-o", "--output", metavar="FOLDER", help="Keep the generated data, results and reports here.")
 def demo(output: str | None) -> None:
     """Run both jobs on generated data, and compare with what was planted."""
-    from dcopula.engine.cluster import local_cluster
+    from dcopula._engine.cluster import local_cluster
 
     with ExitStack() as stack:
         folder = Path(output or stack.enter_context(tempfile.TemporaryDirectory(prefix="dcopula-demo-")))

@@ -57,7 +57,7 @@ def fit(path: str, x: str | None, y: str | None, decimal: str | None, as_json: b
     load_library()
     import numpy as np
 
-    from dcopula.io.tables import read_columns
+    from dcopula.io.reading.tables import read_columns
 
     columns = read_columns(path, x, y, decimal)
     margins, quantiles, at = (options.pop(name) for name in ("margins", "quantiles", "at"))

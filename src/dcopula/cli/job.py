@@ -60,9 +60,9 @@ class Job:
     ) -> None:
         """Write the result that `build` gives beside its inputs, and print its summary."""
         load_library()
-        from dcopula.engine.cluster import computing
-        from dcopula.engine.sources import without_secrets
-        from dcopula.io.writing import checked_destination
+        from dcopula._engine.cluster import computing
+        from dcopula._engine.sources import without_secrets
+        from dcopula.io.writing.drafting import checked_destination
 
         started = time.perf_counter()
         with computing(self.workers, self.memory, self.scheduler, self.scratch):
@@ -86,7 +86,7 @@ def opened(path: str, variable: str | None, option: str, **keywords: Any) -> xr.
 @contextmanager
 def choosing_with(option: str) -> Iterator[None]:
     """Name `option` as the way to choose a file's variable."""
-    from dcopula.io.reading import VariableError
+    from dcopula.io.reading.opening import VariableError
 
     try:
         yield
@@ -103,8 +103,8 @@ def reopened(path: str) -> xr.Dataset:
 def _plan(inputs: list[xr.DataArray], result: xr.Dataset) -> str:
     from dask.utils import format_bytes
 
-    from dcopula.engine.resources import resources
-    from dcopula.engine.storing import planned_work
+    from dcopula._engine.resources import resources
+    from dcopula._engine.storing import planned_work
 
     means = resources()
     tiles, scratch = planned_work([v.data for v in result.data_vars.values() if v.chunks is not None])

@@ -48,7 +48,7 @@ def _interruptible() -> Iterator[None]:
 
 
 def _explained(error: Exception) -> str:
-    from dcopula.engine.sources import without_secrets
+    from dcopula._engine.sources import without_secrets
 
     if isinstance(error, MemoryError) or type(error).__name__ == "KilledWorker":
         problem = (

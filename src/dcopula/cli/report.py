@@ -15,7 +15,7 @@ import click
 )
 def report(result: str, output: str, overwrite: bool, memory: str | None, scratch: str | None) -> None:
     """Show the RESULT of a sweep or a field on one HTML page, which works offline."""
-    from dcopula.engine.cluster import computing
+    from dcopula._engine.cluster import computing
     from dcopula.plot.report import write_report
 
     with computing(workers=None, memory=memory, scheduler=None, scratch=scratch):

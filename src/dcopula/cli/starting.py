@@ -12,6 +12,6 @@ def load_library() -> None:
     atexit.register(gc.freeze)
     gc.disable()
     try:
-        importlib.import_module("dcopula.series.sweeping")
+        importlib.import_module("dcopula.series.sweep.sweeping")
     finally:
         gc.enable()

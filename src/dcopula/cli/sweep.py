@@ -76,7 +76,7 @@ def sweep(
         inputs, meant = _opened_pair(x, y, x_var, y_var, selection)
         places.extend(_places(inputs, meant))
         if historical[0]:
-            from dcopula.labels.calendars import holds_dates
+            from dcopula._labels.calendars import holds_dates
 
             dates = {
                 key
@@ -95,7 +95,7 @@ def _opened_pair(
     x: str, y: str | None, x_var: str | None, y_var: str | None, selection: dict[Hashable, str | slice]
 ) -> tuple[list[xr.DataArray], list[dict[Hashable, Hashable]]]:
     """Each input with the part of the selection that applies to it, and the coordinates which that meant."""
-    from dcopula.io.reading import find_sources, open_selected
+    from dcopula.io.reading.opening import find_sources, open_selected
 
     inputs, meant = [], []
     for path, variable, option in ((x, x_var, "--x-var"), (y or x, y_var, "--y-var")):
@@ -111,7 +111,7 @@ def _opened_pair(
 
 def _places(inputs: list[xr.DataArray], meant: list[dict[Hashable, Hashable]]) -> list[str]:
     """Where the nearest point is, in each input."""
-    from dcopula.labels.grid_matching import role
+    from dcopula._labels.grid_matching import role
 
     lines = []
     for label, array, own in zip("XY", inputs, meant, strict=True):

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dcopula.families.numerics.evaluation import loop
+from dcopula.families.evaluation import loop
 
 #: A float, or an array of them where the arguments are arrays.
 Real: TypeAlias = Any

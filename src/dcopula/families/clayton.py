@@ -5,9 +5,9 @@ The powers overflow, so the formulas work on x = −ln u and y = −ln v, with t
 
 import numpy as np
 
+from dcopula._numerics.compiling import inlined
+from dcopula._numerics.elementary import exp, expm1, log, log1p, maximum, minimum, softplus
 from dcopula.families.base import OneSided, Real
-from dcopula.families.numerics.compiling import inlined
-from dcopula.families.numerics.elementary import exp, expm1, log, log1p, maximum, minimum, softplus
 
 _NUDGE = 1e-40  # keeps θ off 0, by an amount that no float can tell from independence
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from dcopula._numerics.compiling import inlined
+from dcopula._numerics.elementary import where
 from dcopula.families.base import Family, Real
-from dcopula.families.numerics.compiling import inlined
-from dcopula.families.numerics.elementary import where
 
 
 class Elliptical(Family):

@@ -6,9 +6,9 @@ That form overflows from θ ≈ 60 and is 0/0 at θ = 0. Here no exponent is pos
 import numpy as np
 from numpy.typing import ArrayLike
 
+from dcopula._numerics.compiling import inlined
+from dcopula._numerics.elementary import exp, expm1, log, log1p, maximum, minimum, where
 from dcopula.families.base import Family, Real
-from dcopula.families.numerics.compiling import inlined
-from dcopula.families.numerics.elementary import exp, expm1, log, log1p, maximum, minimum, where
 
 
 class Frank(Family):

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from dcopula._numerics.compiling import inlined, repeated
+from dcopula._numerics.elementary import exp, log, where
+from dcopula._numerics.normal import normal_cdf, normal_quantile
 from dcopula.families.base import Real
 from dcopula.families.elliptical import Elliptical, owens_formula, spread
-from dcopula.families.numerics.compiling import inlined, repeated
-from dcopula.families.numerics.elementary import exp, log, where
-from dcopula.families.numerics.normal import normal_cdf, normal_quantile
 
 # Owen's integrand is even, so half of a rule on (−1, 1) serves.
 _NODES, _WEIGHTS = (half[12:].copy() for half in np.polynomial.legendre.leggauss(24))

@@ -5,9 +5,9 @@ The powers overflow, so the formulas work on x = ln(−ln u) and y = ln(−ln v)
 
 import numpy as np
 
+from dcopula._numerics.compiling import inlined, repeated
+from dcopula._numerics.elementary import exp, expm1, log, log1p, maximum, minimum
 from dcopula.families.base import OneSided, Real
-from dcopula.families.numerics.compiling import inlined, repeated
-from dcopula.families.numerics.elementary import exp, expm1, log, log1p, maximum, minimum
 
 
 class Gumbel(OneSided):

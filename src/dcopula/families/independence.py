@@ -5,8 +5,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from dcopula._numerics.compiling import inlined
 from dcopula.families.base import Family, Real
-from dcopula.families.numerics.compiling import inlined
 
 
 class Independence(Family):

@@ -6,9 +6,9 @@ The powers underflow, so the formulas work on x = ln(1 − u) and y = ln(1 − v
 import numpy as np
 from scipy import special
 
+from dcopula._numerics.compiling import inlined, repeated
+from dcopula._numerics.elementary import exp, expm1, log, log1p, maximum, minimum, softplus
 from dcopula.families.base import OneSided, Real
-from dcopula.families.numerics.compiling import inlined, repeated
-from dcopula.families.numerics.elementary import exp, expm1, log, log1p, maximum, minimum, softplus
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(12)
 

@@ -7,12 +7,12 @@ from numba.extending import register_jitable
 from numpy.typing import ArrayLike
 from scipy import special
 
+from dcopula._numerics import student_t
+from dcopula._numerics.compiling import accumulate, inlined
+from dcopula._numerics.elementary import exp, log, log1p
+from dcopula._numerics.student_t import t_cdf, t_quantile
 from dcopula.families.base import Real
 from dcopula.families.elliptical import Elliptical, owens_formula, spread
-from dcopula.families.numerics import student_t
-from dcopula.families.numerics.compiling import accumulate, inlined
-from dcopula.families.numerics.elementary import exp, log, log1p
-from dcopula.families.numerics.student_t import t_cdf, t_quantile
 
 #: θ, ν, the logarithm of the density's constant, and the row that these and the series of ν and ν + 1 are in.
 Parameters = tuple[float, float, float, np.ndarray]

@@ -1,12 +1,12 @@
 """Statistics over space: xarray in and out."""
 
-from dcopula.fields.correlation import rank_correlation
-from dcopula.fields.distribution import one_point
-from dcopula.fields.making import deposit, generate
-from dcopula.fields.pairs import pair_copula
-from dcopula.fields.smoothing import smooth
-from dcopula.fields.topology import minkowski
-from dcopula.fields.triplets import triplet_copula
+from dcopula.fields.distribution.one_point import one_point
+from dcopula.fields.making.new_fields import deposit, generate
+from dcopula.fields.pairs.pair_copula import pair_copula
+from dcopula.fields.smoothing.smooth import smooth
+from dcopula.fields.spectra.shell_correlation import rank_correlation
+from dcopula.fields.topology.minkowski import minkowski
+from dcopula.fields.triplets.triplet_copula import triplet_copula
 
 __all__ = [
     "deposit",

@@ -4,12 +4,12 @@ Each function draws on `ax`, or on a new figure, and returns the axes. It comput
 may be given as the path that it was written to.
 """
 
-from dcopula.plot.areas import flagged_area
-from dcopula.plot.copulas import copula, density_ratio
+from dcopula.plot.anomaly_figures import anomalies, margins
+from dcopula.plot.area_figure import flagged_area
+from dcopula.plot.copula_figures import copula, density_ratio
 from dcopula.plot.curves import genus, one_point, rank_correlation
 from dcopula.plot.maps import map
 from dcopula.plot.scatters import quantile_regression, rank_scatter
-from dcopula.plot.series import anomalies, margins
 
 __all__ = [
     "anomalies",

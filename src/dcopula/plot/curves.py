@@ -5,7 +5,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 
 from dcopula.plot import style
-from dcopula.plot.results import Result, checked, just_along, require_values
+from dcopula.plot.drawable import Result, checked, just_along, require_values
 
 
 def one_point(result: Result, *, log: bool = True, label: str | None = None, ax: Axes | None = None) -> Axes:

@@ -11,11 +11,11 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from dcopula.labels.arguments import listing
-from dcopula.labels.grid_matching import role
+from dcopula._labels.arguments import listing
+from dcopula._labels.grid_matching import role
 from dcopula.plot import style
 from dcopula.plot.coastlines import draw_coastlines
-from dcopula.plot.results import Labelled, Result, checked, just_along, require_values
+from dcopula.plot.drawable import Labelled, Result, checked, just_along, require_values
 
 _MOST_CELLS = 2_000_000
 _NAMES = {"spearman": "Spearman's ρ", "kendall": "Kendall's τ", "theta": "copula parameter θ"}

@@ -6,13 +6,13 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
-from dcopula.labels.arguments import Series
-from dcopula.labels.calendars import Dim, date_dims
+from dcopula._labels.arguments import Series
+from dcopula._labels.calendars import Dim, date_dims
 from dcopula.plot import style
-from dcopula.plot.cells import ANOTHER, mark, one_cell
-from dcopula.plot.results import NothingToDraw, Result, checked, just_along, require_values
-from dcopula.series import regression
-from dcopula.series.conditional import conditional_quantile, flag_anomalies
+from dcopula.plot.drawable import NothingToDraw, Result, checked, just_along, require_values
+from dcopula.plot.one_cell import ANOTHER, mark, one_cell
+from dcopula.series.probabilities import regression
+from dcopula.series.probabilities.conditional import conditional_quantile, flag_anomalies
 
 _MODEL = ["family", "rotation", "theta", "df"]
 

@@ -4,14 +4,14 @@ from functools import partial
 
 import xarray as xr
 
-from dcopula.kernels import series as kernels
-from dcopula.kernels.pairs import Pairs
-from dcopula.labels.arguments import Series, as_series
-from dcopula.labels.calendars import Dim, find_dims
-from dcopula.labels.matching import match
-from dcopula.labels.results import only
-from dcopula.series.applying import along, apply
-from dcopula.series.preparing import Margins, Span, prepare
+from dcopula._labels.arguments import Series, as_series
+from dcopula._labels.calendars import Dim, find_dims
+from dcopula._labels.matching import match
+from dcopula._labels.results import only
+from dcopula.series.cellwise import along, apply
+from dcopula.series.kernels.pairs import Pairs
+from dcopula.series.margins.kernels import margin_batches
+from dcopula.series.margins.preparing import Margins, Span, prepare
 
 _OF_BASELINE = "baseline_"
 
@@ -47,7 +47,7 @@ def standardize(
     dims = find_dims("x", x, dim)
     prepared = prepare([x], dims, by, baseline, detrend)
     del prepared.record["margins"]
-    kernel = partial(kernels.anomaly, preparation=prepared.preparation)
+    kernel = partial(margin_batches.anomaly, preparation=prepared.preparation)
     parameters = along(dims) | prepared.record
     return only(
         apply("standardize", kernel, [x], dims, ["anomaly"], parameters, references=prepared.references)
@@ -96,7 +96,7 @@ def pseudo_observations(
     """
     x, y, dims, record = match(x, y, dim)
     prepared = prepare([x, y], dims, by, baseline, detrend, margins)
-    kernel = partial(kernels.pairs, preparation=prepared.preparation)
+    kernel = partial(margin_batches.pairs, preparation=prepared.preparation)
     parameters = along(dims) | prepared.record | record
     pairs = apply("pairs", kernel, [x, y], dims, Pairs._fields, parameters, references=prepared.references)
     if prepared.in_baseline is not None:

@@ -12,11 +12,11 @@ import matplotlib.style
 import numpy as np
 import xarray as xr
 
-from dcopula.engine.sources import Source
-from dcopula.labels.arguments import listing
-from dcopula.plot.report import field, sweep
+from dcopula._engine.sources import Source
+from dcopula._labels.arguments import listing
+from dcopula.plot.drawable import open_result
+from dcopula.plot.report import field_sections, sweep_sections
 from dcopula.plot.report.parts import Section, Table
-from dcopula.plot.results import open_result
 
 
 def write_report(
@@ -45,7 +45,7 @@ def write_report(
 
 
 def _page(result: xr.Dataset, name: str) -> str:
-    job = next((job for job in (sweep, field) if job.describes(result)), None)
+    job = next((job for job in (sweep_sections, field_sections) if job.describes(result)), None)
     if job is None:
         raise ValueError(
             f"{name} is no result of a sweep or a field. It has: {listing(result.data_vars)}. "

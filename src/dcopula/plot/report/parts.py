@@ -10,7 +10,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
-from dcopula.plot.results import NothingToDraw
+from dcopula.plot.drawable import NothingToDraw
 
 
 class Table(NamedTuple):

@@ -1,0 +1,172 @@
+"""Dates on any CF calendar: which dimension holds them, and how far apart they are."""
+
+import math
+from collections.abc import Hashable, Mapping, Sequence
+from datetime import timedelta
+from functools import cached_property
+from typing import TypeAlias
+
+import cftime
+import numpy as np
+import xarray as xr
+
+from dcopula._labels.arguments import listing
+from dcopula._numerics.ranks import MAX_STEPS
+
+#: One dimension, or several to pool.
+Dim: TypeAlias = Hashable | Sequence[Hashable]
+
+_DAY = 86_400
+# Stamps decoded from floats fall a hair short of midnight or the hour.
+_HALF_SECOND = timedelta(milliseconds=500)
+_MONTH_STARTS = np.cumsum([0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31])
+
+
+def holds_dates(array: xr.DataArray | xr.Dataset, dim: Hashable) -> bool:
+    if dim not in array.coords:
+        return False
+    stamps = array.coords.variables[dim]
+    return stamps.dtype.kind == "M" or (
+        stamps.dtype.kind == "O" and isinstance(next(stamps.values.flat, None), cftime.datetime)
+    )
+
+
+def date_dims(array: xr.DataArray | xr.Dataset) -> list[Hashable]:
+    return [dim for dim in array.dims if holds_dates(array, dim)]
+
+
+def find_dims(name: str, array: xr.DataArray, dim: Dim) -> list[Hashable]:
+    """The dimensions that `dim` stands for: "time" finds dates under any name."""
+    found = []
+    for wanted in dim if isinstance(dim, list | tuple) else [dim]:
+        if wanted == "time" and wanted not in array.dims:
+            dated = date_dims(array)
+            if len(dated) != 1:
+                problem = f"several dimensions of dates ({listing(dated)})" if dated else "no time dimension"
+                raise ValueError(
+                    f"{name} has {problem}. Its dimensions are: {listing(array.dims)}. "
+                    "Name the one that the series run along with dim."
+                )
+            wanted = dated[0]
+        if wanted not in array.dims:
+            raise ValueError(f"{name} has no dimension {wanted!r}. Choose dim from: {listing(array.dims)}.")
+        found.append(wanted)
+    if not found:
+        raise ValueError(f"dim is empty. Choose from: {listing(array.dims)}.")
+    require_short(array.sizes, found)
+    # Dates come last, so that the steps of each pooled series stay next to each other.
+    return sorted((dim for dim in array.dims if dim in found), key=lambda dim: holds_dates(array, dim))
+
+
+def require_short(sizes: Mapping[Hashable, int], dims: Sequence[Hashable]) -> None:
+    """Refuse series that are too long to rank."""
+    if (steps := math.prod(sizes[dim] for dim in set(dims))) > MAX_STEPS:
+        raise ValueError(
+            f"A series may have {MAX_STEPS:,} steps, but those along {listing(dims)} have {steps:,}."
+        )
+
+
+class Timeline:
+    """The stamps of one dimension, as fields that mean the same on every calendar."""
+
+    def __init__(self, stamps: xr.DataArray) -> None:
+        if zone := getattr(stamps.dtype, "tz", None):
+            raise ValueError(
+                f"{stamps.name} has the time zone {zone}. Take it off with tz_localize(None), for dates on "
+                "its clocks, or with tz_convert(None), for those in UTC."
+            )
+        values = stamps.values
+        if values.dtype.kind == "M":
+            if np.isnat(values).any():
+                raise ValueError(f"{stamps.name} has steps without a date (NaT). Drop those steps first.")
+            per_second = np.array(1, "datetime64[s]").astype(values.dtype).view(np.int64)
+            seconds = (values.view(np.int64) + per_second // 2) // per_second
+            # NumPy is slow to find the month of each stamp, so it finds the start of each month.
+            first, last = np.array([seconds.min(), seconds.max()], "datetime64[s]").astype("datetime64[M]")
+            months, days = np.arange(first.astype(np.int64), last.astype(np.int64) + 1), seconds // _DAY
+            starts = months.view("datetime64[M]").astype("datetime64[D]").view(np.int64)
+            month = np.minimum(((days - starts[0] + 5) * (12 / 365.2425)).astype(np.int64), len(starts) - 1)
+            month -= starts[month] > days  # no month begins 5 days off its mean place
+            self.month, self.day = month + (months[0] + 1970 * 12), days - starts[month]
+            self.second, self.days_in_year, self._elapsed = seconds - days * _DAY, 365, seconds
+        else:
+            fields = [
+                (12 * t.year + t.month - 1, t.day - 1, t.toordinal(), t.hour, t.minute, t.second)
+                for t in (t + _HALF_SECOND if t.microsecond else t for t in values)
+            ]
+            self.month, self.day, ordinal, *clock = np.array(fields).T
+            self.second = np.dot([3600, 60, 1], clock)
+            self.days_in_year = 360 if values[0].calendar == "360_day" else 365
+            self._elapsed = ordinal * _DAY + self.second
+
+    @cached_property
+    def step(self) -> float:
+        """The usual time between steps in days, whatever the gaps; NaN for a single step."""
+        gaps = np.diff(self._elapsed)
+        gaps = gaps if (gaps > 0).all() else np.diff(np.unique(self._elapsed))
+        middle = (len(gaps) - 1) // 2
+        return float(np.partition(gaps, middle)[middle]) / _DAY if len(gaps) else np.nan
+
+    @property
+    def period(self) -> str:
+        """The calendar period that one step stands for."""
+        if self.step < 27:
+            return "day" if self.step > 0.9 else "part of a day"
+        return "month" if self.step < 350 else "year"
+
+    def describe_step(self) -> str:
+        if np.isnan(self.step):
+            return "a single step"
+        units = {"year": 365.25, "month": 30.44, "day": 1.0, "part of a day": 1 / 24}
+        count, unit = self.step / units[self.period], self.period.replace("part of a day", "hour")
+        count = round(count, 2) if unit == "hour" else round(count)
+        return (
+            {"day": "daily"}.get(unit, f"{unit}ly") + " steps"
+            if count == 1
+            else f"steps of {count:g} {unit}s"
+        )
+
+    def periods(self, like: "Timeline") -> np.ndarray:
+        """A number for the period of each step, at the resolution of `like`."""
+        if like.period in ("year", "month"):
+            return self.month // (12 if like.period == "year" else 1)
+        date = self.month * 31 + self.day
+        if like.period == "day":
+            return date
+        step = round(like.step * _DAY)
+        return date * _DAY + (self.second + min(30, step // 4)) // step
+
+    def label(self, index: int) -> str:
+        """One step's period, as text."""
+        year, month = divmod(int(self.month[index]), 12)
+        hour, minute = divmod(int(self.second[index]) // 60, 60)
+        full = f"{year:04}-{month + 1:02}-{self.day[index] + 1:02} {hour:02}:{minute:02}"
+        cut = {"year": -12, "month": -9, "day": -6}.get(self.period) if self.step > 0 else -6
+        return full[:cut]
+
+    def span(self, steps: np.ndarray) -> str:
+        """From the earliest of some steps to the latest, as text."""
+        moments = self._elapsed[steps]
+        return f"{self.label(steps[moments.argmin()])} to {self.label(steps[moments.argmax()])}"
+
+    @cached_property
+    def years(self) -> np.ndarray:
+        """Each step's time since the year 0."""
+        return self.month // 12 + (self.day_of_year + self.second / _DAY) / self.days_in_year
+
+    def is_ordered(self) -> bool:
+        """Forwards or backwards."""
+        gaps = np.diff(self._elapsed)
+        return bool((gaps >= 0).all() or (gaps <= 0).all())
+
+    def without_gap(self) -> np.ndarray:
+        """Of each step but the first, whether it follows the one before at once. They must be in order."""
+        return np.diff(self._elapsed) < 1.5 * self.step * _DAY
+
+    @cached_property
+    def day_of_year(self) -> np.ndarray:
+        """From 0, with 29 February counted as the 28th so that dates line up across years."""
+        month = self.month - self.month // 12 * 12
+        if self.days_in_year == 360:
+            return 30 * month + self.day
+        return np.minimum(_MONTH_STARTS[month] + self.day, (_MONTH_STARTS[1:] - 1)[month])

@@ -1,0 +1,101 @@
+"""The lattice of a field: its spatial dimensions and their spacings."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+
+from dcopula._labels.arguments import between, listing
+
+
+@dataclass(frozen=True)
+class Lattice:
+    dims: tuple[Hashable, ...]
+    shape: tuple[int, ...]
+    spacing: np.ndarray
+    units: str
+
+    def require_within_half(self, name: str, distance: float, periodic: bool = True) -> None:
+        """Beyond half of a periodic box cells are nearer the other way round; beyond any other are none."""
+        sides = self.spacing * self.shape
+        most, limit = (
+            (0.5 * sides.min(), "half the box")
+            if periodic
+            else (float(np.linalg.norm(sides)), "the box's diagonal")
+        )
+        if distance > most * (1 + 1e-9):
+            raise ValueError(
+                f"{self.length(distance)} is beyond {limit}, {self.length(most)}. Reduce {name}."
+            )
+
+    def length(self, value: float) -> str:
+        return f"{value:g} {self.units}".strip()
+
+
+def spatial_dims(field: xr.DataArray, dims: Hashable | Sequence[Hashable] | None) -> tuple[Hashable, ...]:
+    """The dimensions that span space, in the field's order. By default, all that have more than one cell."""
+    if dims is None:
+        wanted = [dim for dim in field.dims if field.sizes[dim] > 1]
+    else:
+        wanted = list(dims) if isinstance(dims, list | tuple) else [dims]
+    if unknown := [dim for dim in wanted if dim not in field.dims]:
+        raise ValueError(
+            f"The field has no dimension {listing(unknown)}. Choose dims from: {listing(field.dims)}."
+        )
+    if not 1 <= len(set(wanted)) <= 3:
+        raise ValueError(
+            f"A field has 1 to 3 spatial dimensions, not {len(set(wanted))} ({listing(wanted)}). "
+            "Name them with dims; the others are looped over."
+        )
+    return tuple(dim for dim in field.dims if dim in wanted)
+
+
+def lattice_of(field: xr.DataArray, dims: Hashable | Sequence[Hashable] | None) -> Lattice:
+    """Lengths are in the units of the coordinates, or in cells if there are none."""
+    dims = spatial_dims(field, dims)
+    spacing = np.array([_spacing(field[dim]) for dim in dims])
+    labelled = [dim for dim in dims if dim in field.coords]
+    given = (str(field[dim].attrs["units"]) for dim in labelled if "units" in field[dim].attrs)
+    units = {"degrees" if each.startswith("degree") else each for each in given}
+    if len(units) > 1 or 0 < len(labelled) < len(dims):
+        found = {
+            dim: field[dim].attrs.get("units", "no units") if dim in labelled else "cells" for dim in dims
+        }
+        raise ValueError(f"The spatial coordinates must share their units, but have {found}. Set them alike.")
+    # Spacings that differ only by rounding would make a sphere lopsided, and so break ties.
+    spacing[np.isclose(spacing, spacing[0], rtol=1e-6, atol=0)] = spacing[0]
+    shape = tuple(field.sizes[dim] for dim in dims)
+    return Lattice(dims, shape, spacing, units.pop() if units else "" if labelled else "cells")
+
+
+def with_box_size(field: xr.DataArray, box_size: float | Sequence[float]) -> xr.DataArray:
+    """The field with coordinates that span `box_size` along x, y and z, or its last numeric dimensions."""
+    dims = [dim for dim in field.dims if field[dim].dtype.kind in "fiu" and field.sizes[dim] > 1]
+    named = [dim for dim in dims if str(dim).lower() in ("x", "y", "z")]
+    dims = named if len(named) > 1 else dims
+    sides = list(box_size) if isinstance(box_size, Sequence | np.ndarray) else [box_size] * min(len(dims), 3)
+    if not 1 <= len(sides) <= len(dims):
+        raise ValueError(f"box_size has {len(sides)} sides, but the spatial dimensions are: {listing(dims)}.")
+    coords = {}
+    for dim, side in zip(dims[-len(sides) :], sides, strict=True):
+        size = field.sizes[dim]
+        coords[dim] = (dim, np.arange(size) * (between("box_size", side, 0) / size), field[dim].attrs)
+    return field.assign_coords(coords)
+
+
+def _spacing(coord: xr.DataArray) -> float:
+    if coord.dtype.kind not in "fiu" or coord.size < 2:
+        raise ValueError(
+            f"{coord.name} is no spatial dimension: it has {coord.size} labels of type {coord.dtype}. "
+            "Name the spatial ones with dims; the others are looped over."
+        )
+    labels = coord.values.astype(float)
+    steps, mean = np.diff(labels), (labels[-1] - labels[0]) / (len(labels) - 1)
+    rounding = 4 * np.finfo(np.float32).eps * np.abs(labels).max()
+    if not mean or not (np.abs(steps - mean) <= max(1e-3 * abs(mean), min(rounding, 0.1 * abs(mean)))).all():
+        raise ValueError(
+            f"{coord.name} must be evenly spaced, but its steps run from {steps.min():g} to {steps.max():g}. "
+            "Interpolate the field onto an even grid, or leave the dimension out of dims."
+        )
+    return abs(mean)

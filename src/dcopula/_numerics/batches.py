@@ -1,0 +1,145 @@
+"""Runs a kernel over a block of cells, a cache-sized batch at a time."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache, partial, wraps
+
+import numpy as np
+from numba import types, uint64
+from numpy.typing import DTypeLike
+
+from dcopula._numerics.bits import prefetch
+from dcopula._numerics.compiling import kernel
+
+#: What a kernel gives, by the names of the variables.
+Results = dict[str, np.ndarray]
+
+_BATCH_VALUES = 2**17
+# Where steps are far apart in memory, reading this many neighbouring cells at once uses whole cache lines.
+_STRIP_CELLS = 16
+_STRIP_VALUES = 2**21
+_LOOKAHEAD = 32  # steps
+
+# glibc returns free memory to the system beyond twice the largest block that it has seen freed, up to 32 MiB.
+# Without this one, it would do so after every batch, and a third of a sweep's time would go to page faults.
+np.empty(31 * 2**20, np.uint8)
+
+
+def run_in_batches(
+    function: Callable[..., Mapping[str, np.ndarray]],
+    blocks: Sequence[np.ndarray],
+    per_cell: Mapping[str, DTypeLike],
+    per_step: Mapping[str, DTypeLike],
+    steps: int,
+) -> dict[str, np.ndarray]:
+    """Call `function` on batches of the blocks' cells, and collect the results that are asked for.
+
+    The blocks have steps along their last axis, any layout and any real type; their other axes broadcast.
+    `function` gets private copies, which it may overwrite. Results `per_step` have so many `steps`, and
+    stay 0 where it leaves them out.
+    """
+    grid = np.broadcast_shapes(*(block.shape[:-1] for block in blocks))
+    results = {name: np.empty(grid, dtype) for name, dtype in per_cell.items()}
+    results |= {name: np.zeros((*grid, steps), dtype) for name, dtype in per_step.items()}
+    rows = {
+        name: array.reshape(math.prod(grid), *array.shape[len(grid) :]) for name, array in results.items()
+    }
+
+    largest_result = max(array[:1].size for array in rows.values())
+    longest = max(1, largest_result // 4, *(block.shape[-1] for block in blocks))
+    batch_cells = max(1, _BATCH_VALUES // longest)
+    strip_cells = batch_cells * max(1, min(-(-_STRIP_CELLS // batch_cells), _STRIP_VALUES // longest))
+    strips = [np.broadcast_to(block, (*grid, block.shape[-1])) for block in blocks]
+    done = 0
+    for strip in _strips(strips, strip_cells):
+        floats = list(map(_by_cell, strip))
+        for start in range(0, len(strip[0]), batch_cells):
+            batch = [part[start : start + batch_cells] for part in floats]
+            found = function(*batch)
+            for name, array in rows.items():
+                if name in found:
+                    array[done : done + len(batch[0])] = found[name]
+            done += len(batch[0])
+    return results
+
+
+def once_for_empty_cells(function: Callable[..., Results]) -> Callable[..., Results]:
+    """For a kernel of x and y: cells that lack either throughout, as under a land mask, share one result."""
+
+    @wraps(function)
+    def run(x: np.ndarray, y: np.ndarray, *baselines: np.ndarray, **options: object) -> Results:
+        empty = _is_empty(x) | _is_empty(y)
+        if baselines or empty.sum() < 2:
+            return function(x, y, *baselines, **options)
+        kept = np.append(np.flatnonzero(~empty), empty.argmax())
+        place = np.where(empty, -1, np.cumsum(~empty) - 1)
+        return {name: found[place] for name, found in function(x[kept], y[kept], **options).items()}
+
+    return run
+
+
+@kernel
+def _is_empty(values: np.ndarray) -> np.ndarray:
+    empty = np.zeros(len(values), np.bool_)
+    for row in range(len(values)):
+        present = values.shape[1] and np.isfinite(values[row, 0])
+        for step in range(0 if present else values.shape[1]):
+            present += np.isfinite(values[row, step])
+        empty[row] = not present
+    return empty
+
+
+def flat_floats(values: np.ndarray) -> np.ndarray:
+    """A private copy, in the one type that kernels are compiled for."""
+    return np.array(values, np.float64, order="C").ravel()
+
+
+def _strips(blocks: list[np.ndarray], cells: int) -> Iterator[list[np.ndarray]]:
+    """Compact runs of at most `cells` cells, in order, without ever copying a whole block."""
+    *grid, _ = blocks[0].shape
+    try:
+        flat = [np.reshape(block, (math.prod(grid), block.shape[-1]), copy=False) for block in blocks]
+    except ValueError:
+        inner = math.prod(grid[1:])
+        if inner > cells:
+            for index in range(grid[0]):
+                yield from _strips([block[index] for block in blocks], cells)
+            return
+        for start in range(0, grid[0], cells // inner):
+            parts = [block[start : start + cells // inner] for block in blocks]
+            yield [part.reshape(len(part) * inner, part.shape[-1]) for part in parts]
+        return
+    for start in range(0, len(flat[0]), cells):
+        yield [block[start : start + cells] for block in flat]
+
+
+def _by_cell(strip: np.ndarray) -> np.ndarray:
+    """A private copy in float64, with each cell's steps next to each other."""
+    cells_apart, steps_apart = map(abs, strip.strides)
+    if not 0 < cells_apart < steps_apart or len(strip) == 1:
+        return np.array(strip, np.float64, order="C")
+    floats = strip if strip.dtype in (np.float32, np.float64) else strip.astype(np.float64)
+    _transposer(floats.dtype.name)(floats, copy := np.empty(strip.shape))
+    return copy
+
+
+@cache
+def _transposer(dtype: str) -> Callable[[np.ndarray, np.ndarray], None]:
+    signature = (types.Array(getattr(types, dtype), 2, "A", readonly=True), types.float64[:, ::1])
+
+    @partial(kernel, variant=dtype, signature=signature)
+    def transpose(strip: np.ndarray, copy: np.ndarray) -> None:
+        """A few steps at a time, so that whole cache lines are read and written."""
+        cell_stride, step_stride = strip.strides[0] // strip.itemsize, strip.strides[1] // strip.itemsize
+        for start in range(0, strip.shape[1] - 7, 8):
+            for step in range(start + _LOOKAHEAD, start + _LOOKAHEAD + 8):
+                for cell in range(0, min(len(strip) + 7, 256), 8):
+                    prefetch(strip, step * step_stride + cell * cell_stride)
+            for cell in range(len(strip)):
+                for step in range(8):
+                    copy[cell, uint64(start + step)] = strip[cell, uint64(start + step)]
+        for step in range(strip.shape[1] & -8, strip.shape[1]):
+            for cell in range(len(strip)):
+                copy[cell, step] = strip[cell, step]
+
+    return transpose

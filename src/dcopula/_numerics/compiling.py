@@ -1,0 +1,135 @@
+"""The whole compile policy: Numba's options, the disk cache, and the notice on first use."""
+
+import hashlib
+import logging
+import os
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import llvmlite.binding
+import numba
+import platformdirs
+from numba.core import event
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+#: The most float64 values that a processor takes at once.
+VECTOR = 8
+
+_PACKAGE = Path(__file__).parents[1]
+_COMPILED = ("_numerics/*.py", "families/*.py", "**/kernels/*.py")
+_occasions: set[str] = set()
+
+
+def kernel(function: Function, *, variant: str = "", signature: Any = None) -> Function:
+    """Compile a loop on its first call, and keep the machine code on disk.
+
+    It releases the GIL, since Dask owns the threads. Call it with one set of argument types only, or give the
+    `signature` that they all convert to, and name each closure's `variant`: processes that add different
+    entries to one of Numba's cache indexes at the same moment can swap them.
+    """
+    function.__qualname__ += variant and f"_{variant}"
+    folder = cache_folder()
+    # Numba reads this setting while it decorates, and other users of Numba must not inherit it.
+    theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder or "")
+    try:
+        return numba.njit(signature, nogil=True, error_model="numpy", cache=folder is not None)(function)
+    finally:
+        numba.config.CACHE_DIR = theirs
+
+
+def inlined(function: Function) -> Function:
+    """Compile a helper into the kernels that call it, so that their loops can be vectorised.
+
+    It counts no references, which would cost more than its work, so it must neither make nor return arrays.
+    """
+    return _inline(function, fastmath={"contract"})
+
+
+def repeated(times: int) -> Callable[[Function], Function]:
+    """Make `step(state, given)` a helper that applies itself so many times, with no loop in its code."""
+
+    def chain(once: Any, times: int) -> Any:
+        if times == 1:
+            return once
+        half = chain(once, times // 2)
+        if times % 2:
+            return inlined(lambda state, given: half(half(once(state, given), given), given))
+        return inlined(lambda state, given: half(half(state, given), given))
+
+    return lambda step: chain(inlined(step), times)
+
+
+def _inline(function: Function, fastmath: set[str]) -> Function:
+    options = {"forceinline": True, "_nrt": False, "no_cfunc_wrapper": True}
+    return register_jitable(error_model="numpy", fastmath=fastmath, **options)(function)
+
+
+def _add(total: float, term: float) -> float:
+    return total + term
+
+
+#: An addition that the compiler may regroup, which lets it vectorise a sum and nothing else.
+accumulate = _inline(_add, fastmath={"reassoc", "contract"})
+
+
+@inlined
+def whole_vectors(count: int) -> int:
+    """`count`, rounded up to what a vectorised loop does without going on one value at a time."""
+    return (count + VECTOR - 1) & -VECTOR
+
+
+@cache
+def cache_folder() -> Path | None:
+    """Where machine code is kept, or None if nothing can be written there.
+
+    Numba misses edits to the files that a kernel calls into, and the nodes of a cluster share a home but
+    not a processor. So the folder is named after all the sources and the processor.
+    """
+    digest = hashlib.sha256(f"{numba.__version__} {llvmlite.binding.get_host_cpu_name()}".encode())
+    for source in sorted(file for pattern in _COMPILED for file in _PACKAGE.glob(pattern)):
+        digest.update(source.read_bytes())
+    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("dcopula")
+    folder = Path(root, f"kernels-{digest.hexdigest()[:16]}")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return None
+    return folder
+
+
+def is_first(occasion: str) -> bool:
+    """Whether no process that shares the cache has asked about this occasion before."""
+    if occasion in _occasions or (folder := cache_folder()) is None:
+        return False
+    _occasions.add(occasion)
+    try:
+        (folder / occasion).touch(exist_ok=False)
+    except OSError:
+        return False
+    return True
+
+
+class _Notice(event.Listener):
+    """Explains the pause, once per process."""
+
+    given = False
+
+    def on_start(self, compilation: Any) -> None:
+        if not self.given and compilation.data["dispatcher"].py_func.__module__.startswith("dcopula."):
+            self.given = True
+            later = "Later runs reuse them." if cache_folder() else "Set NUMBA_CACHE_DIR to keep them."
+            logging.getLogger("dcopula").warning(
+                "dcopula is compiling its kernels for this machine, which takes some seconds. %s", later
+            )
+
+    def on_end(self, compilation: Any) -> None:
+        """Only the start matters."""
+
+
+event.register("numba:compile", _Notice())

@@ -1,0 +1,1 @@
+"""The numerics of distribution: NumPy in and out."""

@@ -1,0 +1,1 @@
+"""Fields from particles, or at random."""

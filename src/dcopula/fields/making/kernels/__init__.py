@@ -1,0 +1,1 @@
+"""The numerics of making: NumPy in and out."""

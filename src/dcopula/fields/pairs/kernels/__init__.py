@@ -1,0 +1,1 @@
+"""The numerics of pairs: NumPy in and out."""

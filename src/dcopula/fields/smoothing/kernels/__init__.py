@@ -1,0 +1,1 @@
+"""The numerics of smoothing: NumPy in and out."""

@@ -1,0 +1,1 @@
+"""Correlation against scale."""

@@ -1,0 +1,1 @@
+"""The numerics of spectra: NumPy in and out."""

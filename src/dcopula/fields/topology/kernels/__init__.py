@@ -1,0 +1,1 @@
+"""The numerics of topology: NumPy in and out."""

@@ -1,0 +1,1 @@
+"""The numerics of triplets: NumPy in and out."""

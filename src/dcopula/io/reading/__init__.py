@@ -1,0 +1,1 @@
+"""Opens files as their producers wrote them."""

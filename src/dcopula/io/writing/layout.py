@@ -1,0 +1,123 @@
+"""The stored form of a result: plain Zarr 3, with its format version, or a NetCDF copy of that."""
+
+import json
+import warnings
+from collections.abc import Hashable
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import dask.array as da
+import numpy as np
+import xarray as xr
+import zarr
+from zarr.codecs import BloscCodec
+
+from dcopula._engine.running import on_this_machine
+from dcopula._engine.storing import with_chunks
+
+FORMAT_VERSION = 1
+VERSION_ATTRIBUTE = "dcopula_format_version"
+
+_LARGEST_EAGER_BYTES = 2**20
+_KEPT_ENCODING = (
+    "dtype",
+    "_FillValue",
+    "scale_factor",
+    "add_offset",
+    "units",
+    "calendar",
+    "chunks",
+    "shards",
+)
+
+
+class Layout(NamedTuple):
+    """A store in two parts."""
+
+    #: The metadata and the small variables, by key.
+    objects: dict[str, bytes]
+    #: The other variables, encoded, with a block for each stored chunk or shard.
+    arrays: dict[str, da.Array]
+
+
+def lay_out(result: xr.Dataset) -> Layout:
+    """Encode a result, computing none of its numbers."""
+    variables = {
+        name: _prepared(variable, name in result.xindexes) for name, variable in result.variables.items()
+    }
+    dataset = xr.Dataset(
+        {name: variables[name] for name in result.data_vars},
+        {name: variables[name] for name in result.coords},
+    )
+    dataset.attrs = result.attrs | {
+        VERSION_ATTRIBUTE: FORMAT_VERSION,
+        "dcopula_version": version("dcopula"),
+    }
+    lazy: dict[Hashable, xr.Variable] = {
+        name: v for name, v in dataset.variables.items() if v.chunks is not None
+    }
+    objects: dict[str, Any] = {}
+    with warnings.catch_warnings():
+        # xarray's readers look for consolidated metadata, which Zarr 3's specification has yet to adopt.
+        warnings.simplefilter("ignore", zarr.errors.ZarrUserWarning)
+        dataset.to_zarr(zarr.storage.MemoryStore(objects), zarr_format=3, consolidated=True, compute=False)
+    arrays = {str(name): xr.conventions.encode_cf_variable(v, name=name).data for name, v in lazy.items()}
+    return Layout({key: buffer.to_bytes() for key, buffer in objects.items()}, arrays)
+
+
+def _prepared(variable: xr.Variable, is_index: bool) -> xr.Variable:
+    variable = variable.copy(deep=False)
+    encoding = {
+        key: value for key, value in variable.encoding.items() if key in _KEPT_ENCODING and value is not None
+    }
+    for key in {"chunks", "shards"} & encoding.keys():
+        sizes = encoding.pop(key)
+        sizes = (sizes,) * variable.ndim if isinstance(sizes, int) else tuple(sizes)
+        if sizes and len(sizes) == variable.ndim:  # a selection keeps the encoding of more dimensions
+            encoding[key] = tuple(
+                max(n, 1) if s == -1 else s for s, n in zip(sizes, variable.shape, strict=True)
+            )
+    if "shards" in encoding:
+        encoding.setdefault("chunks", encoding["shards"])
+    if not variable.size:
+        variable = variable.copy(data=np.empty(variable.shape, variable.dtype))
+    if variable.dtype.kind not in "fiub":
+        # Fixed-width text is not in the specification either.
+        variable = variable.compute().astype(object) if variable.dtype.kind in "US" else variable.compute()
+        encoding = {key: encoding[key] for key in ("units", "calendar") if key in encoding}
+    elif not is_index and (variable.chunks is not None or variable.nbytes > _LARGEST_EAGER_BYTES):
+        block = encoding.get("shards", encoding.get("chunks"))
+        variable = variable if variable.chunks is not None else variable.chunk(block or "auto")
+        variable.data = with_chunks(variable.data, block)
+        encoding.setdefault("chunks", variable.data.chunksize)
+        encoding["compressors"] = [BloscCodec(cname="zstd", clevel=1, shuffle="shuffle")]
+    variable.encoding = encoding
+    return variable
+
+
+def copy_to_netcdf(store: Path, file: Path) -> None:
+    """Copy a whole store, a chunk at a time."""
+    with xr.open_zarr(store, decode_times=False, decode_timedelta=False) as dataset, on_this_machine():
+        dataset.attrs = _netcdf_attributes(dataset.attrs)
+        for variable in dataset.variables.values():
+            variable.attrs = _netcdf_attributes(variable.attrs)
+            if variable.chunks and variable.size and variable.dtype.kind in "fiub":
+                variable.encoding |= {"chunksizes": variable.data.chunksize, "zlib": True, "complevel": 1}
+            if "flag_values" in variable.attrs:  # CF wants the variable's own type, which JSON has lost
+                flags = variable.attrs["flag_values"]
+                variable.attrs["flag_values"] = np.array(flags, variable.encoding["dtype"])
+        # Not every xarray can write NumPy's variable-width text.
+        text = {name: v for name, v in dataset.variables.items() if v.dtype.kind == "T" or v.dtype == object}
+        dataset.update({name: (v.dims, v.values.astype(object), v.attrs) for name, v in text.items()})
+        dataset.to_netcdf(file, engine="netcdf4")
+
+
+def _netcdf_attributes(attrs: dict[str, Any]) -> dict[str, Any]:
+    """NetCDF holds numbers, text and flat lists of either. Anything else is kept as its JSON."""
+
+    def fits(value: Any) -> bool:
+        kinds = set(map(type, value if isinstance(value, list) else [value]))
+        return kinds <= {int, float} or kinds == {str}
+
+    return {name: value if fits(value) else json.dumps(value) for name, value in attrs.items()}

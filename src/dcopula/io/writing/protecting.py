@@ -1,0 +1,63 @@
+"""Keeps a result from taking the place of an input, even of one that it no longer remembers."""
+
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+
+import xarray as xr
+
+from dcopula._engine.sources import Source
+from dcopula._labels.provenance import provenance, zarr_marks
+from dcopula.io.reading.formats import open_stored
+from dcopula.io.writing.layout import VERSION_ATTRIBUTE
+
+_ZARR_METADATA = ("zarr.json", ".zgroup", ".zarray")
+
+
+def require_apart(output: Source, read: Iterable[Source], parts: Iterable[xr.DataArray | xr.Dataset]) -> None:
+    """Refuse an output that is, holds or lies inside what a result will `read`, or its `parts` came from."""
+    # What is in memory has no graph, but may remember its files.
+    origin = provenance(parts)
+    for source in [*read, *(Source.at(path) for path in origin.get("inputs", []) if "://" not in path)]:
+        if output.overlaps(source):
+            raise ValueError(
+                f"The output {output.url} is, holds or lies inside the input {source.url}. "
+                "Choose another path."
+            )
+    if not output.is_local:
+        return
+    path = Path(output.url)
+    if store := next((folder for folder in reversed(path.parents) if _is_zarr(folder)), None):
+        raise ValueError(f"The output {path} lies inside the Zarr store {store}. Choose a path outside it.")
+    if (marks := set(origin.get("zarr_marks", []))) and _is_zarr(path):
+        for name, array in _own_result(path).data_vars.items():
+            if marks.intersection(zarr_marks(array)):
+                raise ValueError(
+                    f"The output {path} may be an input: the result comes from an array that xarray loaded "
+                    f'from Zarr, and that looks like its "{name}". Choose another path, or delete it first.'
+                )
+
+
+def is_replaceable(path: Path) -> bool:
+    """Whether it is empty or dcopula's own. Anything else may be the only copy of an input."""
+    if not (any(path.iterdir()) if path.is_dir() else path.stat().st_size):
+        return path.is_dir() or path.is_file()  # a device or a pipe has no size either
+    result = _own_result(path)
+    # File managers leave hidden files everywhere.
+    entries = [e for e in path.iterdir() if e.is_dir() or e.name[0] != "."] if path.is_dir() else []
+    own = {*result.variables, *_ZARR_METADATA}
+    return VERSION_ATTRIBUTE in result.attrs and all(entry.name in own for entry in entries)
+
+
+def _own_result(path: Path) -> xr.Dataset:
+    """The metadata of what dcopula wrote there, and of anything else an empty Dataset."""
+    try:
+        # Zarr warns of each file in a store that is not its own.
+        with warnings.catch_warnings(action="ignore"), open_stored(Source.at(path)) as stored:
+            return stored if VERSION_ATTRIBUTE in stored.attrs else xr.Dataset()
+    except (OSError, ImportError):
+        return xr.Dataset()
+
+
+def _is_zarr(folder: Path) -> bool:
+    return any((folder / name).is_file() for name in _ZARR_METADATA)

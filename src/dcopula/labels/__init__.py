@@ -1,1 +1,0 @@
-"""Labels: calendars, matching two inputs, and each output variable declared once."""

@@ -1,0 +1,135 @@
+"""The sections of the page about a sweep or a fit."""
+
+from collections.abc import Hashable, Iterator
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from dcopula._labels.sphere import sphere_of
+from dcopula.plot import area_figure, maps
+from dcopula.plot.report.parts import Picture, Section, Table, number, picture, place
+from dcopula.series.dependence.kernels.selection import Status
+from dcopula.series.events.areas import events
+
+TITLE = "Climate sweep"
+
+_MOST_EVENTS = 10
+_MOST_SEASONS = 12
+#: A map on the page has fewer pixels than this, and drawing takes over 100 bytes a cell.
+_MOST_CELLS = 300_000
+#: Up to so many flags, a table of every event is small.
+_FEW_FLAGS = 10**6
+_MAPS = {
+    "spearman": "Spearman's ρ of the anomalies.",
+    "theta": "The copula's parameter θ. It compares only between cells of one family.",
+    "family": "The family in each cell.",
+    "status": "The status of each cell's fit.",
+    "n_low": "The number of steps at which y is improbably low given x.",
+    "n_high": "The number of steps at which y is improbably high given x.",
+}
+
+
+def describes(result: xr.Dataset) -> bool:
+    return {"family", "theta", "status", "n"} <= set(result.data_vars)
+
+
+def sections(result: xr.Dataset) -> Iterator[Section]:
+    yield Section("Cells by status", _statuses(result))
+    dims, season = maps.map_dims(result.status), result.attrs.get("per")
+    first = {dim: 0 for dim in result.status.dims if dim not in (*dims, season)}
+    notes = []
+    if any(result.sizes[dim] > 1 for dim in first):
+        notes = [f"This shows only {place(result, first)}. Draw the rest with dc.plot."]
+    result = result.isel(first)
+    if dims:
+        yield Section("Maps", [*notes, *_maps(result, season)])
+    else:
+        yield Section("The fit", [*notes, _fit(result, season)])
+    if "flag" in result:
+        # Pooled members have flags of their own, but share a model.
+        members: dict[Hashable, int] = dict.fromkeys(str(result.attrs.get("dim", "")).split()[:-1], 0)
+        members = {dim: 0 for dim in members if dim in result.dims}
+        notes += [f"This shows only {place(result, members)}."] if members else []
+        result = result.isel(members)
+        caption = "The share that is flagged at each step: high above the axis, low below it."
+        area = picture(caption, area_figure.flagged_area, result, size=(11, 2.8), wide=True)
+        yield Section("Flagged area", [*notes, area])
+        yield Section("Largest events", [*notes, *_events(result)])
+
+
+def _statuses(result: xr.Dataset) -> list[str | Table]:
+    totals = {status.name.lower(): (result.status == status).sum() for status in Status}
+    totals |= {name: result[name].sum() for name in ("n_low", "n_high") if name in result}
+    counts, cells = xr.Dataset(totals).compute(), result.status.size
+    found = {status.name.lower(): int(counts[status.name.lower()]) for status in Status}
+    rows = [[name, f"{count:,}", f"{count / cells:.1%}"] for name, count in found.items() if count]
+    parts: list[str | Table] = [
+        Table(["status", "fits" if "per" in result.attrs else "cells", "share"], rows)
+    ]
+    if "n_low" in counts and "n_high" in counts:
+        parts.append(f"{int(counts.n_low):,} steps are flagged low, and {int(counts.n_high):,} high.")
+    return parts
+
+
+def _maps(result: xr.Dataset, season: str | None) -> Iterator[str | Picture]:
+    if season in result.dims:
+        # On one scale, so that the seasons compare.
+        shown = result.get("spearman", result.kendall)
+        limit = float(abs(shown).max().fillna(1)) or 1.0
+        for k in range(min(result.sizes[season], _MOST_SEASONS)):
+            caption = f"{shown.attrs.get('long_name', shown.name)}, {place(result, {season: k})}."
+            yield picture(caption, _map, shown.isel({season: k}), limit)
+        yield f"The maps below show only {place(result, {season: 0})}."
+        result = result.drop_vars(str(shown.name)).isel({season: 0})
+    for name, caption in _MAPS.items():
+        # A map of one colour says nothing that the tables do not.
+        if name in result and (name not in ("family", "status") or result[name].min() != result[name].max()):
+            yield picture(caption, _map, result[name])
+
+
+def _map(array: xr.DataArray, limit: float | None = None, **keywords: Any) -> None:
+    scale: dict[str, Any] = {"vmin": -limit, "vmax": limit} if limit else {}
+    maps.map(maps.thinned(array, maps.map_dims(array), _MOST_CELLS), **(scale | keywords))
+
+
+def _fit(result: xr.Dataset, season: str | None) -> Table:
+    rows = []
+    for name, array in result.data_vars.items():
+        if set(array.dims) <= {season}:
+            codes, meanings = (array.attrs.get(key, "") for key in ("flag_values", "flag_meanings"))
+            words = dict(zip(np.ravel(codes), meanings.split(), strict=False))
+            rows.append([name, *(words.get(value) or number(value) for value in np.ravel(array.values))])
+    return Table(["variable", *(result[season].values if season in result.dims else ["value"])], rows)
+
+
+def _events(result: xr.Dataset) -> list[str | Table]:
+    if (sphere := sphere_of(result.flag)) is None:
+        return ["Events need a grid of latitudes and longitudes, and this result has none."]
+    # Most events are specks, and the table of them all would grow with the result.
+    least = max(1.5 * sphere.area.max(), 1e-4 * sphere.area.sum()) if result.flag.size > _FEW_FLAGS else 0
+    del sphere  # `events` makes its own, and on a fine grid they are large
+    found = events(result, min_area=float(least))
+    scope = f" of at least {least:,.0f} km²" if least else ""
+    if found.empty:
+        return [f"There are no events{scope}."]
+    rows = [
+        [
+            "low" if event.sign < 0 else "high",
+            *map(_stamp, (event.start, event.end, event.peak)),
+            f"{event.peak_area:,.0f}",
+            f"{event.lat:.1f}",
+            f"{event.lon:.1f}",
+        ]
+        for event in found.head(_MOST_EVENTS).itertuples()
+    ]
+    return [
+        f"An event is a region of one sign, joined in space and time. There are {len(found):,}{scope}.",
+        Table(["sign", "start", "end", "peak", "peak area (km²)", "latitude", "longitude"], rows, words=4),
+    ]
+
+
+def _stamp(step: object) -> str:
+    if hasattr(step, "strftime"):
+        return step.strftime("%Y-%m-%d %H:%M").removesuffix(" 00:00")
+    return str(step)

@@ -1,0 +1,1 @@
+"""The copula of each cell's pairs."""

@@ -1,0 +1,1 @@
+"""The numerics of dependence: NumPy in and out."""

@@ -1,0 +1,1 @@
+"""Flags as areas and events."""

@@ -1,0 +1,1 @@
+"""The numerics of events: NumPy in and out."""

@@ -1,0 +1,152 @@
+"""Joins flagged cells into events, a run of whole maps at a time.
+
+A *patch* is a connected region in one map. An event is the patches that overlap from step to step.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dcopula._numerics.compiling import inlined, kernel
+from dcopula._numerics.ranks import rank_rows
+
+# The columns of a table of patches or events. ORIGIN is the first cell, counted through all steps; AREA is
+# that at the PEAK step; and MOMENT starts three columns, the sum of area times direction.
+SIGN, ORIGIN, START, END, PEAK, AREA, MOMENT = range(7)
+_COLUMNS = MOMENT + 3
+
+
+class Run(NamedTuple):
+    """What is known of consecutive steps."""
+
+    #: The events that have ended and are large enough.
+    closed: list[np.ndarray]
+    #: The patches of the others, which reach the first or the last step, in order; and the event of each.
+    patches: np.ndarray
+    event: np.ndarray
+    #: For those two steps, rows of (cell, event). A cell flagged high is numbered after all that are low.
+    first: np.ndarray
+    last: np.ndarray
+
+
+def label_run(
+    flags: np.ndarray, *, start: int, follows: np.ndarray, weights: np.ndarray, wraps: bool, min_area: float
+) -> Run:
+    """`flags` is (step, row, column), from the step `start`.
+
+    `follows` tells of each step and the next whether it comes straight after the one before. `weights` has
+    a row for each cell: its area, then that times its unit vector. `wraps` joins the last column to the
+    first.
+    """
+    (_, rows, columns), flat = flags.shape, flags.ravel()
+    index = np.flatnonzero((flat == -1) | (flat == 1))
+    high, step = flat[index] > 0, index // (rows * columns)
+    cell = index - step * (rows * columns)
+    column = cell - cell // columns * columns
+
+    sides = [(1, column > 0), (columns, cell >= columns), *[(columns - 1, column == columns - 1)] * wraps]
+    patch = _components(len(index), np.concatenate([_links(index, high, *side) for side in sides]))
+    patches = _patches(patch, high, step + start, cell, np.require(weights, requirements="W"))
+    ends = (
+        np.column_stack([cell[part] + high[part] * len(weights), patch[part]])
+        for part in ((step == 0) & follows[0], (step == len(flags) - 1) & follows[-1])
+    )
+    in_time = patch[_links(index, high, rows * columns, follows[step])]
+    return _joined(Run([], patches, np.arange(len(patches)), *ends), in_time, min_area)
+
+
+def join_runs(earlier: Run, later: Run, *, min_area: float) -> Run:
+    """The run of both."""
+    shift = earlier.event.max(initial=-1) + 1
+    _, ours, theirs = np.intersect1d(earlier.last[:, 0], later.first[:, 0], True, return_indices=True)
+    links = np.column_stack([earlier.last[ours, 1], later.first[theirs, 1] + shift])
+    patches = np.vstack([earlier.patches, later.patches])
+    event = np.append(earlier.event, later.event + shift)
+    both = Run(earlier.closed + later.closed, patches, event, earlier.first, np.add(later.last, [0, shift]))
+    return _joined(both, links, min_area)
+
+
+def largest_first(run: Run) -> np.ndarray:
+    """The columns of the closed events. Of equal ones, that with the earlier origin comes first."""
+    events = np.concatenate(run.closed)
+    order = np.argsort(events[:, ORIGIN], kind="stable")  # quick, as they are nearly in order
+    return events.take(order[rank_rows(-events[None, order, AREA]).order[0]], axis=0).T
+
+
+def _joined(run: Run, links: np.ndarray, min_area: float) -> Run:
+    """Merge the events that `links` pair, and close those that reach neither end."""
+    merged = _components(run.event.max(initial=-1) + 1, links)
+    event, is_open = merged[run.event], np.zeros(merged.max(initial=-1) + 1, bool)
+    is_open[merged[run.first[:, 1]]] = is_open[merged[run.last[:, 1]]] = True
+    events, kept = _events(run.patches, event, len(is_open)), is_open[event]
+    closed = events.compress(~is_open & (events[:, AREA] >= min_area), axis=0)
+    # The open ones are numbered anew, or memory would grow with all that have ended.
+    number = np.cumsum(is_open) - 1
+    ends = (np.column_stack([end[:, 0], number[merged[end[:, 1]]]]) for end in (run.first, run.last))
+    return Run([*run.closed, closed], run.patches[kept], number[event[kept]], *ends)
+
+
+@kernel
+def _links(index: np.ndarray, high: np.ndarray, offset: int, allowed: np.ndarray) -> np.ndarray:
+    """Pairs of places in `index` that lie `offset` apart and have one sign, where the later is `allowed`."""
+    links, found, other, own = np.empty((len(index), 2), np.int64), 0, 0, 0
+    while own < len(index):
+        gap = index[own] - offset - index[other]
+        links[found, 0], links[found, 1] = own, other
+        found += (gap == 0) & (high[own] == high[other]) & allowed[own]
+        own, other = own + (gap <= 0), other + (gap > 0)
+    return links[:found]
+
+
+@kernel
+def _components(count: int, links: np.ndarray) -> np.ndarray:
+    """The number of each node's connected component, in the order of their first nodes."""
+    parent, found = np.arange(count), 0
+    for k in range(len(links)):
+        a, b = _root(parent, links[k, 0]), _root(parent, links[k, 1])
+        parent[max(a, b)] = min(a, b)
+    for node in range(count):
+        # A parent comes before its child, so it has its number already.
+        is_root = parent[node] == node
+        parent[node] = found if is_root else parent[parent[node]]
+        found += is_root
+    return parent
+
+
+@inlined
+def _root(parent: np.ndarray, node: int) -> int:
+    while parent[node] != node:
+        parent[node] = parent[parent[node]]
+        node = parent[node]
+    return node
+
+
+@kernel
+def _patches(
+    patch: np.ndarray, high: np.ndarray, step: np.ndarray, cell: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    patches = np.zeros((patch.max() + 1 if len(patch) else 0, _COLUMNS))
+    for k in range(len(patch) - 1, -1, -1):
+        own = patches[patch[k]]
+        own[SIGN], own[ORIGIN] = 2 * high[k] - 1, step[k] * len(weights) + cell[k]
+        own[START] = own[END] = own[PEAK] = step[k]
+        for column in range(4):
+            own[AREA + column] += weights[cell[k], column]
+    return patches
+
+
+@kernel
+def _events(patches: np.ndarray, event: np.ndarray, count: int) -> np.ndarray:
+    events, area_at_end = np.zeros((count, _COLUMNS)), np.zeros(count)
+    for k in range(len(patches)):
+        part, whole = patches[k], events[event[k]]
+        if whole[SIGN] == 0:
+            for column in range(AREA):
+                whole[column] = part[column]
+        area = area_at_end[event[k]] = part[AREA] + area_at_end[event[k]] * (part[END] == whole[END])
+        whole[END] = part[END]
+        if area > whole[AREA]:
+            whole[AREA], whole[PEAK] = area, part[END]
+        for column in range(MOMENT, _COLUMNS):
+            whole[column] += part[column]
+    return events

@@ -1,0 +1,1 @@
+"""The numerics that several features of series share."""

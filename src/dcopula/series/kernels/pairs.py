@@ -1,0 +1,99 @@
+"""Pseudo-observations: points in the unit square, or rectangles where values are tied."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dcopula._numerics import correlation
+from dcopula._numerics.compiling import inlined, kernel
+from dcopula._numerics.ranks import Ranking, drop_unpaired, rank_pairs
+from dcopula.families.base import probabilities
+
+# The widths that mark why a step has no u and v.
+CONSTANT_SEASON = 1.0  # its value says nothing of its rank
+OUTSIDE_SUPPORT = np.inf  # of the margin that was asked for; then the whole row has none
+
+
+class Pairs(NamedTuple):
+    """Each step lies in the rectangle u ± u_width / 2, v ± v_width / 2, which is mostly a point.
+
+    A missing step has NaN for both u and v. Where all steps are points, both widths may be one column of 0.
+    """
+
+    u: np.ndarray
+    v: np.ndarray
+    u_width: np.ndarray
+    v_width: np.ndarray
+
+    @classmethod
+    def points(cls, u: np.ndarray, v: np.ndarray) -> "Pairs":
+        return cls(u, v, np.zeros((len(u), 1)), np.zeros((len(u), 1)))
+
+    def take(self, steps: np.ndarray | None) -> "Pairs":
+        """Some of the steps, or all."""
+        return (
+            self
+            if steps is None
+            else Pairs(*(part.take(steps, axis=1) for part in np.broadcast_arrays(*self)))
+        )
+
+
+class Ranked(NamedTuple):
+    """Pairs, with the rankings of their u and of their v."""
+
+    pairs: Pairs
+    x: Ranking
+    y: Ranking
+
+    @classmethod
+    def of(cls, pairs: Pairs) -> "Ranked":
+        return cls(pairs, *rank_pairs(pairs.u, pairs.v))
+
+    def tied_rows(self) -> tuple[np.ndarray, np.ndarray]:
+        """Those with intervals of u, and those with intervals of v."""
+        return _has_intervals(self.pairs.u, self.pairs.u_width), _has_intervals(
+            self.pairs.v, self.pairs.v_width
+        )
+
+    def spearman(self) -> np.ndarray:
+        """Ranks within seasons stay as they are: ranking them again would part different seasons' ties."""
+        rho, tied = correlation.spearman(self.x, self.y), self.tied_rows()
+        either = tied[0] | tied[1]
+        return np.where(either, correlation.pearson(*self.scores(tied)), rho) if either.any() else rho
+
+    def scores(self, tied: tuple[np.ndarray, np.ndarray]) -> list[np.ndarray]:
+        """For each series, what `spearman` correlates, given its `tied_rows`."""
+        return [
+            given if rows.all() else np.where(rows[:, None], given, ranking.uniform())
+            for ranking, given, rows in zip((self.x, self.y), self.pairs, tied, strict=False)
+        ]
+
+
+@kernel
+def _has_intervals(centre: np.ndarray, width: np.ndarray) -> np.ndarray:
+    found = np.empty(len(centre), np.bool_)
+    for row in range(len(centre)):
+        wide = 0
+        for step in range(min(centre.shape[1], width.shape[1])):
+            wide += (width[row, step] > 0.0) & np.isfinite(centre[row, step])
+        found[row] = wide
+    return found
+
+
+def intervals(centre: np.ndarray, width: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The two ends of each tied interval."""
+    return np.maximum(centre - 0.5 * width, 0.0), np.minimum(centre + 0.5 * width, 1.0)
+
+
+#: The same for one interval in a kernel.
+interval = inlined(intervals)
+
+
+def checked_pairs(*parts: np.ndarray) -> Pairs:
+    """Any part may be a single column, as the widths are where the pairs came without them."""
+    shape = np.broadcast_shapes(*(part.shape for part in parts))
+    full = (part if part.shape == shape else np.broadcast_to(part, shape).copy() for part in parts)
+    given = Pairs(*full) if any(width.any() for width in parts[2:]) else Pairs.points(next(full), next(full))
+    drop_unpaired(given.u, given.v)
+    probabilities("u", given.u), probabilities("v", given.v)
+    return given

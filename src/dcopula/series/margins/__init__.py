@@ -1,0 +1,1 @@
+"""How each series is distributed at each date."""

@@ -1,0 +1,1 @@
+"""The numerics of margins: NumPy in and out."""

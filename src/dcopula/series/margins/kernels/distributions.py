@@ -1,0 +1,83 @@
+"""Margins other than ranks: a given distribution, or one of a kind that is fitted to each row."""
+
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from dcopula.families.evaluation import EDGE
+
+RANKS = "ranks"
+FITTED = ("norm", "expon", "lognorm", "gamma")
+
+
+def support(margin: Any) -> tuple[float, float]:
+    """The least and greatest values that a margin allows."""
+    if isinstance(margin, str):
+        return (-np.inf if margin in (RANKS, "norm") else 0.0), np.inf
+    return margin.support()
+
+
+def is_discrete(margin: Any) -> bool:
+    return hasattr(margin, "pmf")
+
+
+class Distribution:
+    """A margin for each row of `values`, which are its sample if it is to be fitted."""
+
+    def __init__(self, margin: Any, values: np.ndarray) -> None:
+        self._margin = margin
+        if isinstance(margin, str):
+            self._logarithmic = margin == "lognorm"
+            # A row outside the support, or without values, just has NaN.
+            with np.errstate(all="ignore"):
+                self._location, self._scale, self._shape = _fit(margin, values)
+
+    def outside(self, values: np.ndarray) -> np.ndarray:
+        """Where the values are impossible."""
+        low, high = support(self._margin)
+        return (values <= low if self._margin in ("lognorm", "gamma") else values < low) | (values > high)
+
+    def uniform(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each value's probability, strictly inside (0, 1), and the width of its interval if it has mass."""
+        width = np.zeros(values.shape)
+        with np.errstate(all="ignore"):
+            if not isinstance(self._margin, str):
+                width = np.nan_to_num(self._margin.pmf(values)) if is_discrete(self._margin) else width
+                p = self._margin.cdf(values) - 0.5 * width
+            else:
+                z = ((np.log(values) if self._logarithmic else values) - self._location) / self._scale
+                p = special.ndtr(z) if self._shape is None else special.gammainc(self._shape, z)
+        return np.clip(p, EDGE, 1.0 - EDGE), width
+
+    def quantile(self, p: np.ndarray) -> np.ndarray:
+        """The value at each probability."""
+        p = np.clip(p, EDGE, 1.0 - EDGE)
+        if not isinstance(self._margin, str):
+            return self._margin.ppf(p)
+        z = special.ndtri(p) if self._shape is None else special.gammaincinv(self._shape, p)
+        values = self._location + self._scale * z
+        return np.exp(values) if self._logarithmic else values
+
+
+def _fit(name: str, values: np.ndarray) -> tuple[Any, np.ndarray, Any]:
+    """By maximum likelihood: the location, the scale, and the shape of a gamma distribution, or None."""
+    valid = np.isfinite(values)
+
+    def mean(terms: np.ndarray) -> np.ndarray:
+        return np.where(valid, terms, 0.0).sum(axis=1, keepdims=True) / valid.sum(axis=1, keepdims=True)
+
+    if name in ("norm", "lognorm"):
+        normal = np.log(values) if name == "lognorm" else values
+        return mean(normal), np.sqrt(mean((normal - mean(normal)) ** 2)), None
+    if name == "expon":
+        return 0.0, mean(values), 1.0
+    # Newton's method on ln k − ψ(k) = gap, from the root of that function's expansion.
+    gap = mean(-np.log(values / mean(values)))
+    shape = (3.0 - gap + np.sqrt((gap - 3.0) ** 2 + 24.0 * gap)) / (12.0 * gap)
+    for _ in range(4):
+        step = (np.log(shape) - special.digamma(shape) - gap) / (1.0 / shape - special.zeta(2, shape))
+        shape = np.where(
+            shape < 1e5, shape - step, shape
+        )  # beyond that the start is exact, and this is noise
+    return 0.0, mean(values) / shape, shape

@@ -1,0 +1,1 @@
+"""A model that is kept: training it, checking it, and applying it."""

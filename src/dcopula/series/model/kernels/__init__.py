@@ -1,0 +1,1 @@
+"""The numerics of model: NumPy in and out."""

@@ -1,0 +1,1 @@
+"""What a fitted copula says of thresholds and steps."""

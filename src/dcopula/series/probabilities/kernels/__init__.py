@@ -1,0 +1,1 @@
+"""The numerics of probabilities: NumPy in and out."""

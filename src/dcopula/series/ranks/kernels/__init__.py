@@ -1,0 +1,1 @@
+"""The numerics of ranks: NumPy in and out."""

@@ -1,0 +1,104 @@
+"""Ranks, and the correlations of ranks."""
+
+from functools import partial
+from types import EllipsisType
+
+import numpy as np
+import xarray as xr
+
+from dcopula._engine.ranking import map_standing
+from dcopula._labels.arguments import Series, as_array, as_series
+from dcopula._labels.calendars import Dim, find_dims
+from dcopula._labels.matching import match
+from dcopula._labels.provenance import made_from
+from dcopula._labels.results import declared, inherited_coords, only
+from dcopula.series.cellwise import along, apply
+from dcopula.series.ranks.kernels import rank_batches
+from dcopula.series.series_variables import SERIES
+
+
+def rank(x: Series, dim: Dim | EllipsisType = "time") -> xr.DataArray:
+    """Rank the values from 1. Ties share their mean rank, and missing values stay missing.
+
+    Parameters
+    ----------
+    x
+        The values. NaN and ±inf are missing.
+    dim
+        The dimension to rank along, a list to pool, or ``...`` for the whole array, which may be larger
+        than memory.
+
+    Examples
+    --------
+    >>> dc.rank([10, 30, 30, float("nan"), 20]).values
+    array([1. , 3.5, 3.5, nan, 2. ])
+    """
+    return _scaled(x, dim, "rank")
+
+
+def to_uniform(x: Series, dim: Dim | EllipsisType = "time") -> xr.DataArray:
+    """rank / (n + 1), where n counts the values that are not missing. The arguments are `rank`'s.
+
+    Examples
+    --------
+    >>> dc.to_uniform([10, 30, 20]).values
+    array([0.25, 0.75, 0.5 ])
+    """
+    return _scaled(x, dim, "uniform")
+
+
+def gaussianize(x: Series, dim: Dim | EllipsisType = "time") -> xr.DataArray:
+    """Φ⁻¹(rank / (n + 1)): the same order, with a standard normal distribution. The arguments are `rank`'s.
+
+    Examples
+    --------
+    >>> dc.gaussianize([10, 30, 20]).values.round(3)
+    array([-0.674,  0.674,  0.   ])
+    """
+    return _scaled(x, dim, "normal_score")
+
+
+def spearman(x: Series, y: Series, dim: Dim = "time") -> xr.DataArray:
+    """Spearman's ρ of the values as they are, on the steps that both have.
+
+    It is NaN below three pairs, or if a series is constant.
+
+    Examples
+    --------
+    >>> float(dc.spearman([1, 2, 3, 4], [1, 3, 2, 4]))
+    0.8
+    """
+    x, y, dims, record = match(x, y, dim)
+    return only(apply("spearman", rank_batches.spearman, [x, y], dims, ["spearman"], along(dims) | record))
+
+
+def kendall(x: Series, y: Series, dim: Dim = "time") -> xr.DataArray:
+    """Kendall's τ-b of the values as they are, on the steps that both have.
+
+    It is NaN below three pairs, or if a series is constant.
+
+    Examples
+    --------
+    >>> float(dc.kendall([1, 2, 3, 4, 5], [1, 3, 2, 4, 5]))
+    0.8
+    """
+    x, y, dims, record = match(x, y, dim)
+    return only(apply("kendall", rank_batches.kendall, [x, y], dims, ["kendall"], along(dims) | record))
+
+
+def _scaled(x: Series, dim: Dim | EllipsisType, scale: str) -> xr.DataArray:
+    x = (
+        as_array("x", x)
+        if dim is ... and not isinstance(x, xr.Dataset) and np.ndim(x) != 1
+        else as_series("x", x, dim)
+    )
+    dims = list(x.dims) if dim is ... else find_dims("x", x, dim)
+    if len(dims) < x.ndim or x.chunks is None:
+        return only(
+            apply(scale, partial(rank_batches.scaled_ranks, scale=scale), [x], dims, [scale], along(dims))
+        )
+    scaled = map_standing(x.data, partial(rank_batches.scaled_standing, scale=scale))
+    result = xr.Dataset(
+        {scale: declared(SERIES[scale], x.dims, scaled)}, inherited_coords([x], dims), along(dims)
+    )
+    return only(made_from([x], result))

@@ -1,0 +1,68 @@
+"""Every output variable of series, declared once."""
+
+import numpy as np
+
+from dcopula._labels.declaration import Declaration
+from dcopula.families import FAMILIES
+from dcopula.series.dependence.kernels.copulas import NO_FAMILY
+from dcopula.series.dependence.kernels.selection import Status
+
+SERIES = {
+    "anomaly": Declaration("standardised anomaly", per_step=True),
+    "rank": Declaration("mean rank", per_step=True),
+    "uniform": Declaration("rank / (n + 1)", per_step=True),
+    "normal_score": Declaration("normal score of the rank", per_step=True),
+    "u": Declaration("pseudo-observation of x", per_step=True),
+    "v": Declaration("pseudo-observation of y", per_step=True),
+    "u_width": Declaration("width of the tied interval around u", per_step=True),
+    "v_width": Declaration("width of the tied interval around v", per_step=True),
+    "spearman": Declaration("Spearman's rho"),
+    "kendall": Declaration("Kendall's tau-b"),
+    "family": Declaration(
+        "copula family",
+        "int8",
+        flags={NO_FAMILY: "none"} | {family.code: name for name, family in FAMILIES.items()},
+    ),
+    "rotation": Declaration("rotation of the copula in degrees", "int16"),
+    "theta": Declaration("copula parameter"),
+    "df": Declaration("degrees of freedom of the copula"),
+    "loglik": Declaration("log-likelihood"),
+    "aic": Declaration("Akaike information criterion"),
+    "bic": Declaration("Bayesian information criterion"),
+    "theta_se": Declaration("standard error of the copula parameter"),
+    "cramer_von_mises": Declaration("Cramer-von Mises distance from the empirical copula"),
+    "copula": Declaration("empirical copula", dims=("u", "v")),
+    "density": Declaration("density of the empirical copula", dims=("u_bin", "v_bin")),
+    "y_quantile": Declaration(
+        "conditional quantile of y given x", per_step=True, dims=("quantile",), power=1
+    ),
+    "y_quantile_at": Declaration("conditional quantile of y given x", dims=("at", "quantile"), power=1),
+    "n": Declaration("number of pairs", "int32"),
+    "status": Declaration(
+        "status of the fit", "int8", flags={status: status.name.lower() for status in Status}
+    ),
+    "n_low": Declaration("number of steps flagged low", "int32"),
+    "n_high": Declaration("number of steps flagged high", "int32"),
+    "flag": Declaration(
+        "y is improbably low or high given x",
+        "float32",
+        per_step=True,
+        flags={-1: "low", 0: "ordinary", 1: "high"},
+        encoding={"dtype": "int8", "_FillValue": np.int8(-128)},
+    ),
+    "p": Declaration("probability of v or less, given u", per_step=True),
+    "p_value": Declaration("two-sided p-value of Spearman's rho, allowing for serial correlation"),
+    "n_effective": Declaration("effective number of independent pairs"),
+    "significant": Declaration("significant under false-discovery control", "bool"),
+    "probability": Declaration("probability that both pass their thresholds", per_step=True),
+    "lmf": Declaration("likelihood multiplication factor against independence", per_step=True),
+    "return_and": Declaration("return period in steps of both passing", per_step=True),
+    "return_or": Declaration("return period in steps of either passing", per_step=True),
+    "return_kendall": Declaration("Kendall's return period in steps", per_step=True),
+    "chi": Declaration("tail dependence chi at the threshold", per_step=True),
+    "chi_bar": Declaration("tail dependence chi-bar at the threshold", per_step=True),
+    "joint_index": Declaration("joint extremeness as a normal score", per_step=True),
+    "low": Declaration("share of the valid area flagged low"),
+    "high": Declaration("share of the valid area flagged high"),
+    "conditional_quantile": Declaration("conditional quantile of v given u", per_step=True),
+}

@@ -1,0 +1,1 @@
+"""Whether dependence is more than chance."""

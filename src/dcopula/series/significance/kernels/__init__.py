@@ -1,0 +1,1 @@
+"""The numerics of significance: NumPy in and out."""

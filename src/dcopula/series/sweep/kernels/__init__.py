@@ -1,0 +1,1 @@
+"""The numerics of sweep: NumPy in and out."""
