@@ -1,6 +1,6 @@
 """Puts one input on the grid of another, where they differ only in names, order or convention."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from functools import partial
 from typing import Any, TypeVar
 
@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from dcopula._engine.graphs import checked
+from dcopula._engine.small_reads import read_now
 from dcopula._labels.arguments import listing
 
 Labelled = TypeVar("Labelled", xr.DataArray, xr.Dataset)
@@ -127,8 +128,8 @@ def _axis_of_places(array: xr.DataArray | xr.Dataset, dim: Hashable) -> tuple[in
 
 def _order(x: xr.DataArray, y: Labelled, dim: Hashable, names: tuple[str, str]) -> np.ndarray | None:
     """Where each of x's cells along `dim` is in y; None if they are paired as they come."""
-    key = _identifier(x, y, dim)
-    if key not in x.coords or key not in y.coords:
+    our_key, their_key = _identifiers(x, y, dim)
+    if our_key not in x.coords or their_key not in y.coords:
         if x.sizes[dim] != y.sizes[dim]:
             raise ValueError(
                 f"The grids differ along {dim}: {names[0]} has {x.sizes[dim]:,} values, "
@@ -138,23 +139,42 @@ def _order(x: xr.DataArray, y: Labelled, dim: Hashable, names: tuple[str, str]) 
     # Air at 2 m may be paired with wind at 10 m, whether or not the heights have a dimension.
     if x.sizes[dim] == y.sizes[dim] == 1 and _is_vertical(x, dim):
         return None
-    order = _positions(x[key].values, y[key].values, "longitude" in (role(x, key), role(y, key)))
+    ours, theirs = _labels(x, our_key), _labels(y, their_key)
+    order = _positions(ours, theirs, "longitude" in (role(x, our_key), role(y, their_key)))
     if order is None:
-        raise ValueError(_difference(key, names, x[key].values, y[key].values))
+        raise ValueError(_difference(our_key, names, ours, theirs))
     return order
 
 
-def _identifier(x: xr.DataArray, y: Labelled, dim: Hashable) -> Hashable:
-    """The coordinate that tells the cells along `dim` apart. Stations often have their names beside it."""
-    theirs = y.coords.variables
-    for name, coord in x.coords.variables.items():
-        if name in theirs and coord.dims == theirs[name].dims == (dim,):
-            in_memory = coord.chunks is None and theirs[name].chunks is None
-            marked = "cf_role" in coord.attrs
-            unlabelled = dim not in x.coords or dim not in y.coords
-            if in_memory and (marked or (unlabelled and coord.dtype.kind in "OSUT")):
-                return name
-    return dim
+def _identifiers(x: xr.DataArray, y: Labelled, dim: Hashable) -> tuple[Hashable, Hashable]:
+    """The coordinates of x and y that tell the cells along `dim` apart. Stations may have names beside it."""
+    ours, theirs = (
+        {name: coord for name, coord in array.coords.variables.items() if coord.dims == (dim,)}
+        for array in (x, y)
+    )
+    for name in ours:
+        if name in theirs and "cf_role" in ours[name].attrs | theirs[name].attrs:
+            return name, name
+    if dim in ours and dim in theirs:
+        return dim, dim
+    our_text, their_text = _texts(x, ours), _texts(y, theirs)
+    # Names are unique, as the stations' countries are not.
+    unique = [name for name, text in our_text.items() if len(set(text)) == len(text)]
+    candidates = [(name, name) for name in unique if name in their_text]
+    candidates += [(a, b) for a in unique for b in their_text if set(our_text[a]) == set(their_text[b])]
+    candidates += [(name, name) for name in our_text if name in their_text]
+    return candidates[0] if candidates else (dim, dim)
+
+
+def _texts(array: xr.DataArray | xr.Dataset, names: Iterable[Hashable]) -> dict[Hashable, np.ndarray]:
+    """Those of the named coordinates that hold text."""
+    return {name: _as_text(_labels(array, name)) for name in names if array[name].dtype.kind in "OSUT"}
+
+
+def _labels(array: xr.DataArray | xr.Dataset, name: Hashable) -> np.ndarray:
+    """A coordinate's values. Stores are opened with lazy names, which are read as an index would be."""
+    coord = array.coords.variables[name]
+    return coord.values if coord.chunks is None else read_now(coord.data)
 
 
 def _is_vertical(array: xr.DataArray, dim: Hashable) -> bool:
@@ -184,8 +204,12 @@ def _positions(ours: np.ndarray, theirs: np.ndarray, circular: bool) -> np.ndarr
 
 
 def _as_text(labels: np.ndarray) -> np.ndarray:
-    """The labels of a stacked dimension are tuples, which NumPy will not convert."""
-    return np.array(list(map(str, labels))) if labels.dtype == object else labels.astype(str)
+    """Labels in one type of text. NumPy itself will not convert tuples, UTF-8 or text of variable width."""
+    if labels.dtype.kind not in "OST":
+        return labels.astype(str)
+    return np.array(
+        [each.decode(errors="backslashreplace") if isinstance(each, bytes) else str(each) for each in labels]
+    )
 
 
 def _close(ours: np.ndarray, theirs: np.ndarray, circular: bool, most: float = np.inf) -> bool:
@@ -231,7 +255,7 @@ def _check_places(
 
 
 def _difference(name: Hashable, names: tuple[str, str], ours: np.ndarray, theirs: np.ndarray) -> str:
-    ours, theirs = ours.ravel(), theirs.ravel()
+    ours, theirs = (_as_text(a.ravel()) if a.dtype.kind in "OST" else a.ravel() for a in (ours, theirs))
     shown = [f"{len(labels):,} values from {labels[0]!s} to {labels[-1]!s}" for labels in (ours, theirs)]
     if shown[0] == shown[1]:
         first = np.flatnonzero(_as_text(ours) != _as_text(theirs))[0]

@@ -83,8 +83,11 @@ def _prepared(variable: xr.Variable, is_index: bool) -> xr.Variable:
     if not variable.size:
         variable = variable.copy(data=np.empty(variable.shape, variable.dtype))
     if variable.dtype.kind not in "fiub":
-        # Fixed-width text is not in the specification either.
+        # Fixed-width text and bytes are not in the specification either.
         variable = variable.compute().astype(object) if variable.dtype.kind in "US" else variable.compute()
+        if variable.dtype == object and any(isinstance(each, bytes) for each in variable.values.flat):
+            text = np.char.decode(variable.values.astype(bytes), "utf-8", "backslashreplace")
+            variable = xr.Variable(variable.dims, text.astype(object), variable.attrs)
         encoding = {key: encoding[key] for key in ("units", "calendar") if key in encoding}
     elif not is_index and (variable.chunks is not None or variable.nbytes > _LARGEST_EAGER_BYTES):
         block = encoding.get("shards", encoding.get("chunks"))
