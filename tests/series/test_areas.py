@@ -157,3 +157,40 @@ def test_one_meridian_counts_with_its_areas(column):
     result = flags(np.repeat(random_flags()[..., :1], 12, axis=2)).isel(lat=[3, 0, 8, 1, 2, 7, 4, 5, 6])
     found = dc.flagged_area(result.isel(lon=column))
     np.testing.assert_allclose(found.low, dc.flagged_area(result).low)
+
+
+@pytest.mark.parametrize(
+    ("stray", "dtype"),
+    [(0.5, "float32"), (-3, "float32"), (1 + 1e-12, "float64"), (2, "int8"), (-(2**15), "int16")],
+)
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_values_that_are_no_flags_are_refused(stray, dtype, order):
+    values = np.zeros((40, 9, 12), dtype, order)
+    values[17, 4, 5] = stray
+    result = flags(values).copy(data={"flag": values})
+    lazy_area = dc.flagged_area(result.chunk(4))
+    for call in (
+        lambda: dc.events(result),
+        lambda: dc.events(result.chunk(4)),
+        lambda: dc.flagged_area(result.flag),
+        lambda: dc.plot.flagged_area(result),
+        lazy_area.compute,
+    ):
+        with pytest.raises(ValueError, match=f"must hold flags.* it holds {stray}"):
+            call()
+
+
+@pytest.mark.parametrize(("missing", "dtype"), [(-128, "int8"), (-128, "int64"), (np.inf, "float64")])
+def test_other_marks_of_missing_flags(missing, dtype):
+    values = random_flags()
+    marked = flags(values).copy(data={"flag": np.nan_to_num(values, nan=missing).astype(dtype)})
+    assert as_rows(dc.events(marked)) == brute_force(values)
+    xr.testing.assert_equal(dc.flagged_area(marked), dc.flagged_area(flags(values)))
+
+
+def test_booleans_are_flags():
+    values = random_flags() == 1
+    result = flags(values).astype(bool)
+    assert as_rows(dc.events(result)) == brute_force(values.astype(float))
+    expected = (values * areas(values.shape)).sum(axis=(1, 2)) / EARTH
+    np.testing.assert_allclose(dc.flagged_area(result).high, expected)

@@ -27,7 +27,8 @@ def flagged_area(result: xr.Dataset | xr.DataArray) -> xr.Dataset:
     Parameters
     ----------
     result
-        As `sweep` gives it, or its `flag`.
+        As `sweep` gives it, or its `flag`. Values other than −1, 0, 1 and missing ones are refused; in a
+        lazy array, when it is computed.
 
     Examples
     --------
@@ -69,7 +70,8 @@ def events(result: xr.Dataset | xr.DataArray, *, min_area: float = 0) -> pd.Data
     Parameters
     ----------
     result
-        As `sweep` gives it, or its `flag`, along time and a regular or curvilinear grid.
+        As `sweep` gives it, or its `flag`, along time and a regular or curvilinear grid. Values other
+        than −1, 0, 1 and missing ones are refused.
     min_area
         Leave out events whose peak area is under so many km². On a large grid set it: memory grows with the
         table, and most events are single cells.

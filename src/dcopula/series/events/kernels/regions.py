@@ -9,6 +9,7 @@ import numpy as np
 
 from dcopula._numerics.compiling import inlined, kernel
 from dcopula._numerics.ranks import rank_rows
+from dcopula.series.events.kernels.flag_values import flagged_places
 
 # The columns of a table of patches or events. ORIGIN is the first cell, counted through all steps; AREA is
 # that at the PEAK step; and MOMENT starts three columns, the sum of area times direction.
@@ -39,7 +40,7 @@ def label_run(
     first.
     """
     (_, rows, columns), flat = flags.shape, flags.ravel()
-    index = np.flatnonzero((flat == -1) | (flat == 1))
+    index = flagged_places(flat)
     high, step = flat[index] > 0, index // (rows * columns)
     cell = index - step * (rows * columns)
     column = cell - cell // columns * columns
