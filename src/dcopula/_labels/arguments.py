@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from dcopula._numerics.large_integers import EXACT_LIMIT, merging_error, require_distinct
+
 #: What functions of series take.
 Series: TypeAlias = xr.DataArray | pd.Series | np.ndarray | list[float]
 
@@ -46,7 +48,7 @@ def as_array(name: str, given: Any) -> xr.DataArray:
             f"{name} must be one variable, not a Dataset. Choose from: {listing(given.data_vars)}."
         )
     if isinstance(given, list | tuple):
-        given = np.asarray(given)
+        given = _from_list(name, given)
     if not hasattr(given, "dtype"):
         hint = (
             " Open a file with dc.open first."
@@ -71,8 +73,7 @@ def as_series(name: str, given: Series, dim: object = "time") -> xr.DataArray:
         index = given.index.to_timestamp() if isinstance(given.index, pd.PeriodIndex) else given.index
         index = pd.to_datetime(index) if index.inferred_type == "date" else index
         index = index.tz_localize(None) if isinstance(index, pd.DatetimeIndex) else index
-        nullable = pd.api.types.is_extension_array_dtype(given) and pd.api.types.is_numeric_dtype(given)
-        values = given.to_numpy(float, na_value=np.nan) if nullable else given.to_numpy()
+        values = _from_pandas(name, given)
         return as_array(name, xr.DataArray(values, {dim: index.to_numpy()}, (dim,), name=given.name))
     array = as_array(name, given)
     if array.ndim != 1:
@@ -81,6 +82,29 @@ def as_series(name: str, given: Series, dim: object = "time") -> xr.DataArray:
             'xarray.DataArray(values, dims=("time", ...)).'
         )
     return xr.DataArray(array.data, dims=(dim,))
+
+
+def _from_list(name: str, given: list | tuple) -> np.ndarray:
+    """NumPy makes floats of a list that mixes types, which must not merge its integers."""
+    array = np.asarray(given)
+    if array.dtype.kind == "f" and (large := np.isfinite(array) & (np.abs(array) >= EXACT_LIMIT)).any():
+        seen: dict[float, int] = {}
+        for exact in map(int, np.asarray(given, object)[large]):
+            if (other := seen.setdefault(float(exact), exact)) != exact:
+                raise merging_error(name, other, exact)
+    return array
+
+
+def _from_pandas(name: str, given: pd.Series) -> np.ndarray:
+    """The values, with NaN for those that a nullable type lacks."""
+    if not (pd.api.types.is_extension_array_dtype(given) and pd.api.types.is_numeric_dtype(given)):
+        return given.to_numpy()
+    if pd.api.types.is_integer_dtype(given):
+        present = given.dropna().to_numpy()
+        if len(present) == len(given):
+            return present
+        require_distinct(present, name)
+    return given.to_numpy(float, na_value=np.nan)
 
 
 def variables(name: str, given: Any, needed: list[str], source: str) -> xr.Dataset:

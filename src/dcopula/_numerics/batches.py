@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike
 
 from dcopula._numerics.bits import prefetch
 from dcopula._numerics.compiling import kernel
+from dcopula._numerics.large_integers import OrderOnly, holds_large, in_same_order, require_distinct
 
 #: What a kernel gives, by the names of the variables.
 Results = dict[str, np.ndarray]
@@ -36,7 +37,8 @@ def run_in_batches(
 
     The blocks have steps along their last axis, any layout and any real type; their other axes broadcast.
     `function` gets private copies, which it may overwrite. Results `per_step` have so many `steps`, and
-    stay 0 where it leaves them out.
+    stay 0 where it leaves them out. Integers that would merge as floats are refused, unless `function`
+    is `OrderOnly`.
     """
     grid = np.broadcast_shapes(*(block.shape[:-1] for block in blocks))
     results = {name: np.empty(grid, dtype) for name, dtype in per_cell.items()}
@@ -52,7 +54,7 @@ def run_in_batches(
     strips = [np.broadcast_to(block, (*grid, block.shape[-1])) for block in blocks]
     done = 0
     for strip in _strips(strips, strip_cells):
-        floats = list(map(_by_cell, strip))
+        floats = [_by_cell(_fit_for_floats(part, isinstance(function, OrderOnly))) for part in strip]
         for start in range(0, len(strip[0]), batch_cells):
             batch = [part[start : start + batch_cells] for part in floats]
             found = function(*batch)
@@ -111,6 +113,14 @@ def _strips(blocks: list[np.ndarray], cells: int) -> Iterator[list[np.ndarray]]:
         return
     for start in range(0, len(flat[0]), cells):
         yield [block[start : start + cells] for block in flat]
+
+
+def _fit_for_floats(strip: np.ndarray, order_only: bool) -> np.ndarray:
+    """The strip, or what stands in for it, such that values that differ in a cell also do as floats."""
+    if order_only:
+        return in_same_order(strip) if holds_large(strip) else strip
+    require_distinct(strip)
+    return strip
 
 
 def _by_cell(strip: np.ndarray) -> np.ndarray:

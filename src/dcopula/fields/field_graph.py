@@ -17,6 +17,7 @@ from dcopula._engine.grids import Box, Index
 from dcopula._engine.ranking import rank_whole
 from dcopula._engine.resources import resources
 from dcopula._engine.tiling import Tiling
+from dcopula._numerics.large_integers import kept_distinct, may_be_large
 from dcopula.fields.kernels import cell_records, jackknife
 from dcopula.fields.kernels.offsets import Span
 
@@ -57,12 +58,12 @@ class FieldGraph(Graph):
         wanted = {i: [grids.widened(box, *span) for span in spans] for i, box in self.tiling.boxes.items()}
         halos = [box for boxes in wanted.values() for box in boxes] if twice or np.any(spans) else []
         source = reader(self, field, self.tiling.chunks, self.means, halos)
+        reads = {index: source.read_each(boxes) for index, boxes in wanted.items()}
+        if may_be_large(field.dtype):  # what reads values, and not their ranks, makes floats of them
+            reads = {index: call(partial(map, kept_distinct), read) for index, read in reads.items()}
         if self.periodic:
-            return {index: source.read_each(boxes) for index, boxes in wanted.items()}
-        return {
-            index: call(partial(_blank_outside, field.shape, boxes), source.read_each(boxes))
-            for index, boxes in wanted.items()
-        }
+            return reads
+        return {i: call(partial(_blank_outside, field.shape, wanted[i]), read) for i, read in reads.items()}
 
     def paired(self, fields: Sequence[da.Array], spans: Sequence[Span], twice: bool = False) -> Boxes:
         """As `around`: the tile of the first field, then the boxes of the last."""

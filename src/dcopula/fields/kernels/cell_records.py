@@ -15,6 +15,7 @@ from numpy.typing import DTypeLike
 
 from dcopula._numerics.compiling import kernel
 from dcopula._numerics.global_ranks import Standing
+from dcopula._numerics.large_integers import above
 
 #: For a statistic without bins of its own: ties that fill one of so many shape its Gaussian reference.
 TIE_BINS = 50
@@ -83,7 +84,7 @@ def describe(values: np.ndarray, standing: Standing, *, bins: int, periodic: boo
     given = values.ravel()
     for start in range(0, len(flat), 2**15):
         part = slice(start, start + 2**15)
-        flat["value"][part] = given[part] if shift is None else given[part] - np.float64(shift)
+        flat["value"][part] = given[part] if shift is None else above(given[part], shift)
         flat["code"][part], flat["rank"][part] = code_and_rank(
             below[part].astype(np.int64), size[part].astype(np.int64), max(standing.total, 1), bins
         )

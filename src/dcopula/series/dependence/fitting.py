@@ -12,6 +12,7 @@ from dcopula._labels.calendars import Dim, find_dims
 from dcopula._labels.matching import match
 from dcopula._labels.results import unit_square
 from dcopula._labels.steps import Steps
+from dcopula._numerics.large_integers import OrderOnly
 from dcopula.series.anomalies import of_baseline
 from dcopula.series.cellwise import along, apply, parts_of
 from dcopula.series.dependence.kernels import fit_batches
@@ -94,7 +95,8 @@ def fit(
     kernel = partial(
         each_group, partial(fit_batches.fit_series, fitting=fitting), groups and groups.members(steps), ()
     )
-    return apply("fit", kernel, [x, y], dims, outputs, along(dims) | parameters | record, groups=groups)
+    parameters = along(dims) | parameters | record
+    return apply("fit", OrderOnly(kernel), [x, y], dims, outputs, parameters, groups=groups)
 
 
 def empirical_copula(pairs: xr.Dataset, dim: Dim = "time", *, bins: int = 10) -> xr.Dataset:

@@ -12,6 +12,7 @@ from dcopula._labels.calendars import Dim, find_dims
 from dcopula._labels.matching import match
 from dcopula._labels.provenance import made_from
 from dcopula._labels.results import declared, inherited_coords, only
+from dcopula._numerics.large_integers import OrderOnly
 from dcopula.series.cellwise import along, apply
 from dcopula.series.ranks.kernels import rank_batches
 from dcopula.series.series_variables import SERIES
@@ -23,7 +24,7 @@ def rank(x: Series, dim: Dim | EllipsisType = "time") -> xr.DataArray:
     Parameters
     ----------
     x
-        The values. NaN and ±inf are missing.
+        The values. NaN and ±inf are missing. Integers are ranked exactly, however large.
     dim
         The dimension to rank along, a list to pool, or ``...`` for the whole array, which may be larger
         than memory.
@@ -69,7 +70,8 @@ def spearman(x: Series, y: Series, dim: Dim = "time") -> xr.DataArray:
     0.8
     """
     x, y, dims, record = match(x, y, dim)
-    return only(apply("spearman", rank_batches.spearman, [x, y], dims, ["spearman"], along(dims) | record))
+    kernel = OrderOnly(rank_batches.spearman)
+    return only(apply("spearman", kernel, [x, y], dims, ["spearman"], along(dims) | record))
 
 
 def kendall(x: Series, y: Series, dim: Dim = "time") -> xr.DataArray:
@@ -83,7 +85,8 @@ def kendall(x: Series, y: Series, dim: Dim = "time") -> xr.DataArray:
     0.8
     """
     x, y, dims, record = match(x, y, dim)
-    return only(apply("kendall", rank_batches.kendall, [x, y], dims, ["kendall"], along(dims) | record))
+    kernel = OrderOnly(rank_batches.kendall)
+    return only(apply("kendall", kernel, [x, y], dims, ["kendall"], along(dims) | record))
 
 
 def _scaled(x: Series, dim: Dim | EllipsisType, scale: str) -> xr.DataArray:
@@ -94,9 +97,8 @@ def _scaled(x: Series, dim: Dim | EllipsisType, scale: str) -> xr.DataArray:
     )
     dims = list(x.dims) if dim is ... else find_dims("x", x, dim)
     if len(dims) < x.ndim or x.chunks is None:
-        return only(
-            apply(scale, partial(rank_batches.scaled_ranks, scale=scale), [x], dims, [scale], along(dims))
-        )
+        kernel = OrderOnly(partial(rank_batches.scaled_ranks, scale=scale))
+        return only(apply(scale, kernel, [x], dims, [scale], along(dims)))
     scaled = map_standing(x.data, partial(rank_batches.scaled_standing, scale=scale))
     result = xr.Dataset(
         {scale: declared(SERIES[scale], x.dims, scaled)}, inherited_coords([x], dims), along(dims)
