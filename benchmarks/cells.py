@@ -90,6 +90,10 @@ def whole_ranks(given):
     return given.x.copy(data=bottleneck.nanrankdata(values).reshape(values.shape)).to_dataset(name="rank")
 
 
+def largest_gap(x, y):
+    return np.fmax.reduce(abs(x - y), axis=-1)
+
+
 WORKS = [
     Work(
         "standardize",
@@ -217,6 +221,13 @@ WORKS = [
         {"pyvinecopulib": peer(peers.joint_index, "u v theta", {"joint_index": STEPS})},
         5e-3,
         2e5,
+    ),
+    Work(
+        "map_cells",
+        lambda d: dc.map_cells(lambda x, y: {"gap": largest_gap(x, y)}, d.x, d.y, per_cell="gap"),
+        {"apply_ufunc": peer(largest_gap, "x y", {"gap": CELL})},
+        1e-4,  # the peer subtracts in float32
+        target=1,  # both sides run the same function
     ),
     Work(
         "flagged_area",

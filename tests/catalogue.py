@@ -34,6 +34,10 @@ def _flag(x, y, **keywords):
     return dc.flag_anomalies(dc.fit(pairs), pairs, **keywords)
 
 
+def _own_statistic(a, b):
+    return {"largest": np.fmax.reduce(a * b, axis=1), "difference": a - b}
+
+
 DIM = {"dim": "depth"}
 SEASONS = DIM | {"by": "week", "baseline": ("1961", "1990"), "detrend": "linear"}
 FITTING = DIM | {
@@ -128,6 +132,14 @@ CATALOGUE = {
         ("corner", "scale"),
     ),
     "flagged_area": Entry(lambda x, y: dc.flagged_area(dc.sweep(x, y)), "dated xy", {}, ("weights", "alpha")),
+    "map_cells": Entry(
+        lambda x, y, **k: dc.map_cells(
+            _own_statistic, x, y, **{"per_cell": "largest", "per_step": ["difference"]} | k
+        ),
+        "xy",
+        DIM | {"per_cell": ["difference"], "per_step": [3]},
+        ("dim", "function", "inputs"),
+    ),
     "fields.smooth": Entry(
         lambda f, radius=1.1, **k: dc.fields.smooth(f, radius, **k),
         "field",

@@ -1,13 +1,17 @@
-"""Matches two inputs in time and space."""
+"""Matches inputs in time and space."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import reduce
 from typing import NamedTuple
 
+import numpy as np
 import xarray as xr
 
 from dcopula._labels.arguments import Series, as_series
-from dcopula._labels.calendars import Dim, date_dims, find_dims, holds_dates
+from dcopula._labels.calendars import Dim, Timeline, date_dims, find_dims, holds_dates
 from dcopula._labels.grid_matching import on_grid_of, take
+from dcopula._labels.results import inherited_coords
 from dcopula._labels.time_matching import match_times
 
 
@@ -56,14 +60,92 @@ def match(x: Series, y: Series, dim: Dim) -> Matched:
     x, y = as_series("x", x, dim), as_series("y", y, dim)
     dims = find_dims("x", x, dim)
     record: dict[str, object] = {}
-    dated = next((dim for dim in dims if holds_dates(x, dim)), None)
-    if dated is not None and dated not in y.dims:
-        y = y.drop_vars([dated], errors="ignore").rename({find_dims("y", y, "time")[0]: dated})
-    # An ensemble may be pooled against a single series.
-    find_dims("y", y, dims if dated is None else dated)
+    dated = _dated(x, dims)
+    y = _along(y, dims, dated)
     if dated is not None and holds_dates(y, dated):
         x_steps, y_steps, record = match_times(x, y, dated)
         x, y = take(x, {dated: x_steps}), take(y, {dated: y_steps})
     else:
         dated = None
     return Matched(x, on_grid_of(x, y, ("x", "y"), skip=dated), dims, record)
+
+
+def match_all(
+    arrays: Sequence[Series], dim: Dim
+) -> tuple[list[xr.DataArray], list[Hashable], dict[str, object]]:
+    """As `match`, for any number of inputs: all of them matched, the series' dimensions, and the record."""
+    names = input_names(len(arrays))
+    x, *others = (as_series(name, array, dim) for name, array in zip(names, arrays, strict=True))
+    dims = find_dims("x", x, dim)
+    dated = _dated(x, dims)
+    inputs = {"x": x}
+    for name, y in zip(names[1:], others, strict=True):
+        with _called_y(name):
+            y = _along(y, dims, dated)
+            # An input without dates is paired with x's steps as they come, and so takes x's dates.
+            inputs[name] = y if dated is None or holds_dates(y, dated) else on_grid_of(x, y, ("x", "y"))
+    record: dict[str, object] = {}
+    if dated is not None and others:
+        inputs, record = _on_common_steps(inputs, dated)
+
+    matched = [inputs["x"]]
+    for name in names[1:]:
+        with _called_y(name):
+            matched.append(on_grid_of(_grid_of(matched), inputs[name], ("x", "y"), skip=dated))
+    return matched, dims, record
+
+
+def input_names(count: int) -> list[str]:
+    """What errors and records call so many inputs."""
+    return ["x", "y", *(f"input{place}" for place in range(3, count + 1))][:count]
+
+
+def _dated(x: xr.DataArray, dims: list[Hashable]) -> Hashable | None:
+    return next((dim for dim in dims if holds_dates(x, dim)), None)
+
+
+def _along(y: xr.DataArray, dims: list[Hashable], dated: Hashable | None) -> xr.DataArray:
+    """`y`, which must run along the series too, with x's name for the dates."""
+    if dated is not None and dated not in y.dims:
+        y = y.drop_vars([dated], errors="ignore").rename({find_dims("y", y, "time")[0]: dated})
+    # An ensemble may be pooled against a single series.
+    find_dims("y", y, dims if dated is None else dated)
+    return y
+
+
+def _on_common_steps(
+    inputs: dict[str, xr.DataArray], dated: Hashable
+) -> tuple[dict[str, xr.DataArray], dict[str, object]]:
+    """The inputs on the steps that all of them have, and a record of that."""
+    x, pairings = inputs["x"], {}
+    for name in list(inputs)[1:]:
+        with _called_y(name):
+            pairings[name] = match_times(x, inputs[name], dated)[:2]
+    common = reduce(np.intersect1d, (ours for ours, _ in pairings.values()))
+    timeline = Timeline(x[dated])
+    if not len(common):
+        spans = "; ".join(f"{timeline.span(ours)} with {name}" for name, (ours, _) in pairings.items())
+        raise ValueError(f"No step is common to all inputs: x shares {spans}.")
+    steps = {"x": common} | {name: theirs[np.isin(ours, common)] for name, (ours, theirs) in pairings.items()}
+    record: dict[str, object] = {"common_span": timeline.span(common)}
+    record |= {f"{name}_steps_dropped": array.sizes[dated] - len(common) for name, array in inputs.items()}
+    return {name: take(array, {dated: steps[name]}) for name, array in inputs.items()}, record
+
+
+def _grid_of(matched: list[xr.DataArray]) -> xr.DataArray:
+    """An array with every dimension and coordinate of those matched so far, which takes no memory."""
+    if len(matched) == 1:
+        return matched[0]
+    sizes = {dim: size for array in matched for dim, size in array.sizes.items()}
+    return xr.DataArray(np.broadcast_to(0, list(sizes.values())), inherited_coords(matched, sizes), [*sizes])
+
+
+@contextmanager
+def _called_y(name: str) -> Iterator[None]:
+    """Errors of matching speak of x and y, so say which input y is."""
+    try:
+        yield
+    except ValueError as error:
+        if name == "y":
+            raise
+        raise ValueError(f"{error} Here y is {name}, and x stands for the inputs before it.") from None
