@@ -15,7 +15,7 @@ import dcopula as dc
 from benchmarks import inputs
 from benchmarks.peers import cells as peers
 from benchmarks.timing import Race
-from dcopula.families import FAMILIES
+from dcopula.families import AUTO
 
 CELL, STEPS = {}, {"time": None}
 SHORT_CALL = 2e-3
@@ -72,7 +72,7 @@ def has_map(grid):
 
 
 def fit(name, family, peer_values, target=2, method="mle"):
-    names = list(FAMILIES) if family == "auto" else [family]
+    names = [each.name for each in AUTO] if family == "auto" else [family]
     return Work(
         name,
         lambda d: dc.fit(d[["u", "v"]], family=family, method=method),

@@ -25,11 +25,11 @@ def same_dependence(ours, theirs):
 def races(wanted):
     for count, tau in INPUTS:
         for family in FAMILIES.values():
-            yield from _methods(family.from_kendall(tau), count, wanted) if family.free else ()
+            yield from _methods(family.from_kendall(tau), count, wanted) if family.parameters else ()
 
 
 def _methods(ours, count, wanted):
-    parameters = np.array([[ours.theta], [ours.df]])[: ours.free]
+    parameters = np.array(ours.values)[:, None]
     theirs = pv.Bicop(
         family=getattr(pv.families, ours.name), rotation=int(ours.rotation), parameters=parameters
     )

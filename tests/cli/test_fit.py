@@ -69,6 +69,14 @@ def test_json_has_the_models_variables(run):
     )
 
 
+def test_a_further_parameter_gets_a_column(run):
+    header, *rows = (line.split() for line in run("--family auto,bb1").stdout.splitlines()[3:])
+    deltas = {row[0]: row[header.index("delta")] for row in rows}
+    assert deltas.pop("bb1") == f"{dc.fit(FRAME.heat, FRAME.rain, family='bb1').delta:.2f}"
+    assert list(deltas.values()) == ["-"] * 7
+    assert "delta" not in run("").stdout
+
+
 def test_the_report(run):
     lines = run("--family frank,Clayton --criterion bic --quantiles 0.5").stdout.splitlines()
     assert "59 pairs" in lines[0]
@@ -92,7 +100,7 @@ def test_the_report(run):
         ("", CLEAN.replace("\n", "\nK,mm\n", 1), "If the row gives units"),
         ("", "", "no row with two numbers"),
         ("", "a,b\n1,2\n2,1\n", "2 rows have both numbers, and a fit needs 20"),
-        ("--family vine", CLEAN, "'clayton', 'gumbel', 'frank', 'joe', not 'vine'"),
+        ("--family vine", CLEAN, "'clayton', 'gumbel', 'frank', 'joe', 'bb1', not 'vine'"),
         ("--margins norm,gamma", CLEAN, "its margin does not allow"),
     ],
 )

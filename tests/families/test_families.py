@@ -1,5 +1,7 @@
 """One suite for every family."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,29 +10,30 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import integrate, special, stats
 
-from dcopula.families import FAMILIES, Clayton, Frank, Gaussian, Gumbel, Independence, Joe, Student
+from dcopula.families import BB1, FAMILIES, Clayton, Frank, Gaussian, Gumbel, Independence, Joe, Student
 
 # Beyond |τ| = 0.8 pyvinecopulib loses digits, and the reference values take over.
 COPULAS = [family.from_kendall(tau) for family in (Frank, Gaussian, Student) for tau in (-0.8, 0.02, 0.5)]
 COPULAS += [
     family.from_kendall(tau, rotation)
-    for family in (Clayton, Gumbel, Joe)
+    for family in (Clayton, Gumbel, Joe, BB1)
     for tau, rotation in ((0.02, 0), (0.8, 0), (-0.3, 90), (0.5, 180), (-0.6, 270))
 ]
 each_copula = pytest.mark.parametrize("copula", COPULAS, ids=repr)
-WITH_THETA = [family for family in FAMILIES.values() if family.free]
+WITH_THETA = [family for family in FAMILIES.values() if family.parameters]
 U, V = np.random.default_rng(0).uniform(0.001, 0.999, (2, 500))
 
 
 def oracle(copula):
-    parameters = np.array([[copula.theta], [copula.df]])[: copula.free]
+    parameters = np.array(copula.values)[:, None]
     return pv.Bicop(
         family=getattr(pv.families, copula.name), rotation=int(copula.rotation), parameters=parameters
     )
 
 
-def test_reference_values(shared):
-    table = pd.read_csv(shared("reference/family_values.csv"))
+def test_reference_values():
+    """The table was computed from each closed-form C in 1,500-digit arithmetic."""
+    table = pd.read_csv(Path(__file__).with_name("family_values.csv"))
     assert set(table.family) == {"clayton", "gumbel", "frank", "joe"}
     for name, rows in table.groupby("family"):
         copula = FAMILIES[name](rows.theta)
@@ -92,7 +95,7 @@ def test_frank_where_the_textbook_formulas_fail():
 
 
 @pytest.mark.parametrize(
-    "copula", [Independence(), Frank(0), Gaussian(0), Clayton(0), Gumbel(1), Joe(1)], ids=repr
+    "copula", [Independence(), Frank(0), Gaussian(0), Clayton(0), Gumbel(1), Joe(1), BB1(0, 1)], ids=repr
 )
 def test_zero_is_independence(copula):
     np.testing.assert_allclose(copula.cdf(U, V), U * V, rtol=1e-11)
@@ -167,6 +170,8 @@ def test_from_kendall_inverts_kendall(family, tau):
         (lambda: Joe(2, rotation=45), "0, 90, 180 or 270, not 45"),
         (lambda: Gumbel.from_kendall(-0.5, rotation=180), "90 and 270 are for negative"),
         (lambda: Student(0.5, 0), "at least 1"),
+        (lambda: BB1(1, 0.5), "BB1's delta must be at least 1, not 0.5.$"),
+        (lambda: BB1.from_kendall(0.2, delta=2), "no nearer to tau = 0.2 than 0.5. Choose another delta"),
         (lambda: Independence.from_kendall(0.3), "tau = 0"),
         (lambda: Frank(np.inf), "Frank's theta"),
         (lambda: Frank.from_kendall(1), "tau"),

@@ -4,16 +4,18 @@ import xarray as xr
 from scipy import stats
 
 import dcopula as dc
-from dcopula.families import Clayton, Frank, Gaussian, Gumbel, Independence, Joe, Student
+from dcopula.families import BB1, Clayton, Frank, Gaussian, Gumbel, Independence, Joe, Student
 from tests.generated import climate
 
 COPULAS = [Independence(), Gaussian(-0.7), Student(0.5, 3), Clayton(3, 90), Gumbel(8), Frank(-6), Joe(2, 180)]
+COPULAS += [BB1(0.8, 1.5, 270)]
 CORNERS = ["high-high", "high-low", "low-high", "low-low"]
 
 
 def model_of(copula):
+    parameters = {each.name: getattr(copula, each.name) for each in copula.parameters}
     return xr.Dataset(
-        {"family": copula.code, "rotation": copula.rotation, "theta": copula.theta, "df": copula.df}
+        {"family": copula.code, "rotation": copula.rotation, "theta": 0.0, "df": np.nan} | parameters
     )
 
 

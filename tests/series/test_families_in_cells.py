@@ -7,9 +7,9 @@ import xarray as xr
 from scipy import optimize, signal, special, stats
 
 import dcopula as dc
-from dcopula.families import FAMILIES, Clayton, Frank, Gaussian, Gumbel, Independence, Joe, Student
+from dcopula.families import AUTO, FAMILIES, Clayton, Frank, Gaussian, Gumbel, Independence, Joe, Student
 
-NAMES = [name for name, family in FAMILIES.items() if family.free]
+NAMES = [family.name for family in AUTO if family.parameters]
 BY_CODE = {family.code: family for family in FAMILIES.values()}
 
 
@@ -19,7 +19,9 @@ def cells(samples):
 
 
 def copula_of(cell):
-    return BY_CODE[cell.family.item()].from_model(cell.theta.item(), cell.df.item(), cell.rotation.item())
+    return BY_CODE[cell.family.item()].from_variables(
+        {name: cell[name].item() for name in cell if not cell[name].ndim}
+    )
 
 
 def assert_no_worse_than_pyvinecopulib(pairs, name):
@@ -33,7 +35,8 @@ def assert_no_worse_than_pyvinecopulib(pairs, name):
             theirs.fit(points)
             # Their estimate by our formula, as theirs loses digits at strong dependence.
             theta, df = np.append(theirs.parameters, np.nan)[:2]
-            assert cell.loglik > FAMILIES[name].from_model(theta, df, rotation).logpdf(*points.T).sum() - 1e-6
+            copula = FAMILIES[name].from_variables({"theta": theta, "df": df, "rotation": rotation})
+            assert cell.loglik > copula.logpdf(*points.T).sum() - 1e-6
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -86,7 +89,7 @@ def test_auto_finds_each_cells_family(method):
 @pytest.mark.parametrize("criterion", ["aic", "bic"])
 def test_the_lowest_criterion_wins(criterion):
     x, y = cells([Student(0.15, 9).sample(200, seed) for seed in range(40)])
-    each = xr.concat([dc.fit(x, y, family=name) for name in FAMILIES], "candidate")
+    each = xr.concat([dc.fit(x, y, family=family.name) for family in AUTO], "candidate")
     xr.testing.assert_equal(
         dc.fit(x, y, criterion=criterion), each.isel(candidate=each[criterion].argmin("candidate"))
     )
@@ -174,3 +177,13 @@ def test_student_reaches_the_joint_maximum():
         lambda p: -Student(*p).logpdf(u, v).sum(), [0.6, 5], method="Nelder-Mead", tol=1e-9
     )
     assert dc.fit(u, v, family="student").loglik == pytest.approx(-best.fun, abs=1e-7)
+
+
+def test_df_at_its_bound_is_reported_and_keeps_the_standard_error():
+    truths = [Student(0.5, 1), Student(0.5, 5)]
+    x, y = cells([copula.sample(3000, seed=0) for copula in truths])
+    model = dc.fit(x, y, family="student", standard_error=True)
+    assert (model.df[0], model.status.values.tolist()) == (2, [3, 0])
+    assert (model.theta_se > 0).all()
+    light = dc.fit(*np.random.default_rng(0).uniform(size=(2, 3000)).cumsum(axis=0), family="student")
+    assert (light.df, light.status) == (50, 3)

@@ -25,15 +25,17 @@ _COMPILED = ("_numerics/*.py", "families/*.py", "**/kernels/*.py")
 _occasions: set[str] = set()
 
 
-def kernel(function: Function, *, variant: str = "", signature: Any = None) -> Function:
+def kernel(function: Function, *, variant: str = "", signature: Any = None, on_disk: bool = True) -> Function:
     """Compile a loop on its first call, and keep the machine code on disk.
 
     It releases the GIL, since Dask owns the threads. Call it with one set of argument types only, or give the
     `signature` that they all convert to, and name each closure's `variant`: processes that add different
     entries to one of Numba's cache indexes at the same moment can swap them.
+
+    A loop around a user's code must not be `on_disk`, where nothing would notice an edit to that code.
     """
     function.__qualname__ += variant and f"_{variant}"
-    folder = cache_folder()
+    folder = cache_folder() if on_disk else None
     # Numba reads this setting while it decorates, and other users of Numba must not inherit it.
     theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder or "")
     try:
@@ -48,6 +50,11 @@ def inlined(function: Function) -> Function:
     It counts no references, which would cost more than its work, so it must neither make nor return arrays.
     """
     return _inline(function, fastmath={"contract"})
+
+
+def make_compilable(function: Function) -> Function:
+    """Let kernels call a plain function, with none of the limits of `inlined` and none of its speed."""
+    return register_jitable(error_model="numpy")(function)
 
 
 def repeated(times: int) -> Callable[[Function], Function]:

@@ -16,11 +16,9 @@ from dcopula.cli.text import table
 if TYPE_CHECKING:
     import xarray as xr
 
-_COLUMNS = {
-    "rotation": "d",
-    "theta": ".4f",
-    "theta_se": ".4f",
-    "df": ".2f",
+# The columns of the ranking, on either side of the families' further parameters.
+_FIRST_COLUMNS = {"rotation": "d", "theta": ".4f", "theta_se": ".4f"}
+_LAST_COLUMNS = {
     "loglik": ".2f",
     "aic": ".2f",
     "bic": ".2f",
@@ -61,12 +59,13 @@ def fit(path: str, x: str | None, y: str | None, decimal: str | None, as_json: b
 
     columns = read_columns(path, x, y, decimal)
     margins, quantiles, at = (options.pop(name) for name in ("margins", "quantiles", "at"))
-    wanted = options.pop("family")
+    automatic = [family.name for family in dc.families.AUTO]
+    wanted = [name for given in options.pop("family") for name in (automatic if given == "auto" else [given])]
     pairs = dc.pseudo_observations(columns.x, columns.y, margins=margins)
-    models = [
-        _plain(dc.fit(pairs, family=name, **options))
-        for name in (dc.families.FAMILIES if "auto" in wanted else wanted)
-    ]
+    models = [_plain(dc.fit(pairs, family=name, **options)) for name in dict.fromkeys(wanted)]
+    # Every entry has the same keys, whichever family's parameters they are.
+    blank = {name: None for model in models for name in model}
+    models = [blank | model for model in models]
     ranking = sorted(
         (model for model in models if model["family"] != "none"),
         key=lambda model: model[options["criterion"]],
@@ -109,7 +108,8 @@ def _nulled(value: Any) -> Any:
 
 
 def _report(found: dict[str, Any], criterion: str) -> str:
-    shown = {name: spec for name, spec in _COLUMNS.items() if name in found}
+    further = {each.name: ".2f" for family in dc.families.FAMILIES.values() for each in family.parameters[1:]}
+    shown = {name: spec for name, spec in (_FIRST_COLUMNS | further | _LAST_COLUMNS).items() if name in found}
     rows = [["family", *shown]]
     rows += [
         [model["family"], *(_shown(model[name], spec) for name, spec in shown.items())]

@@ -46,7 +46,11 @@ def fitting_options(family: str) -> Decorator:
     families = "independence, gaussian, student, clayton, gumbel, frank, joe"
     return together(
         click.option(
-            "--family", type=_names, default=family, metavar="A,B", help=f"Some of {families}; or auto."
+            "--family",
+            type=_names,
+            default=family,
+            metavar="A,B",
+            help=f"Some of {families}, which together are auto, and bb1.",
         ),
         click.option(
             "--method",

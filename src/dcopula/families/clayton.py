@@ -7,33 +7,10 @@ import numpy as np
 
 from dcopula._numerics.compiling import inlined
 from dcopula._numerics.elementary import exp, expm1, log, log1p, maximum, minimum, softplus
-from dcopula.families.base import OneSided, Real
+from dcopula.families.base import OneSided
+from dcopula.families.declarations import MAX_KENDALL, Formulas, Parameter, Real
 
 _NUDGE = 1e-40  # keeps θ off 0, by an amount that no float can tell from independence
-
-
-class Clayton(OneSided):
-    """Clayton's copula: dependent in the lower tail, for `theta` ≥ 0; 0 is independence.
-
-    Examples
-    --------
-    >>> print(Clayton.from_kendall(-0.5))
-    Clayton(theta=2.0, rotation=90)
-    """
-
-    name = "clayton"
-    code = 3
-    independent = 0.0
-
-    @staticmethod
-    def theta_at(tau: Real) -> Real:
-        return 2.0 * tau / (1.0 - tau)
-
-    def unrotated_kendall(self) -> Real:
-        return self.theta / (self.theta + 2.0)
-
-    def unrotated_tails(self) -> tuple[Real, Real]:
-        return np.exp2(-1.0 / (self.theta + _NUDGE)), 0.0
 
 
 @inlined
@@ -68,3 +45,29 @@ def _excess(x: float, y: float, theta: float) -> float:
     """−ln C − max(x, y)."""
     t = theta + _NUDGE
     return log1p(-exp(-t * abs(x - y)) * expm1(-t * minimum(x, y))) * (1.0 / t)
+
+
+def _theta_at(tau: Real) -> Real:
+    return 2.0 * tau / (1.0 - tau)
+
+
+class Clayton(OneSided):
+    """Clayton's copula: dependent in the lower tail, for `theta` ≥ 0; 0 is independence.
+
+    Examples
+    --------
+    >>> print(Clayton.from_kendall(-0.5))
+    Clayton(theta=2.0, rotation=90)
+    """
+
+    name = "clayton"
+    code = 3
+    parameters = (Parameter("theta", (0.0, _theta_at(MAX_KENDALL)), 1.0, domain=(0.0, np.inf)),)
+    formulas = Formulas(cdf=cdf, logpdf=logpdf, h=h, h_inverse=h_inverse, score=score)
+    theta_at = staticmethod(_theta_at)  # type: ignore[assignment]
+
+    def unrotated_kendall(self) -> Real:
+        return self.theta / (self.theta + 2.0)
+
+    def unrotated_tails(self) -> tuple[Real, Real]:
+        return np.exp2(-1.0 / (self.theta + _NUDGE)), 0.0

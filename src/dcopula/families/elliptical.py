@@ -7,20 +7,27 @@ import numpy as np
 
 from dcopula._numerics.compiling import inlined
 from dcopula._numerics.elementary import where
-from dcopula.families.base import Family, Real
+from dcopula.families.base import Family
+from dcopula.families.declarations import MAX_KENDALL, Parameter, Real
+
+_STRONGEST = np.sin(0.5 * np.pi * MAX_KENDALL)
+
+#: It is searched as Fisher's z, as its likelihood narrows without end towards ±1.
+CORRELATION = Parameter(
+    "theta", (-_STRONGEST, _STRONGEST), 0.0, domain=(-1.0, 1.0), strict=True, scale=(np.arctanh, np.tanh)
+)
 
 
 class Elliptical(Family):
     """A family whose `theta` is a correlation."""
 
-    domain = (-1.0, 1.0)
+    negated_by_mirroring = True
 
     @staticmethod
-    def theta_at(tau: Real) -> Real:
+    def theta_at(tau: Real, *others: Real) -> Real:
         return np.sin(0.5 * np.pi * tau)
 
-    @property
-    def kendall(self) -> Real:
+    def unrotated_kendall(self) -> Real:
         return 2.0 / np.pi * np.arcsin(self.theta)
 
 

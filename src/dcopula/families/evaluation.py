@@ -4,12 +4,18 @@ import sys
 from collections.abc import Callable
 from functools import cache, partial
 from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numba import types, uint64
 
 from dcopula._numerics.compiling import VECTOR, inlined, kernel
 from dcopula._numerics.elementary import exp, maximum, minimum, where
+from dcopula.families import defaults
+from dcopula.families.snapshots import Snapshot
+
+if TYPE_CHECKING:
+    from dcopula.families.base import Family
 
 #: Formulas see no probability nearer than this to 0, as none can be nearer to 1.
 EDGE = 2.0**-53
@@ -41,37 +47,64 @@ def flips(rotation: float) -> tuple[bool, bool]:
     return (rotation == 90) | (rotation == 180), rotation >= 180
 
 
-@inlined
-def _theta_alone(row: np.ndarray) -> float:
-    return row[0]
-
-
 @cache
-def formulas(module: str) -> ModuleType:
-    """The formulas in a family's module, and `unpack`, which makes their last argument from a row of numbers.
+def formulas(family: "type[Family]", transposed: bool) -> ModuleType:
+    """The formulas of a built-in family or a snapshot, with stand-ins for those that it leaves out.
 
     They are put in a module because Numba keys its cache on a pickle of whatever a kernel closes over, and
     a module pickles as its name.
     """
-    namespace = ModuleType(f"{module}.formulas")
-    namespace.__dict__.update(
-        {"unpack": _theta_alone}, **{k: v for k, v in vars(sys.modules[module]).items() if k[0] != "_"}
+    own = family.formulas
+    cdf, logpdf, h, h_inverse, score = (
+        own.cdf,
+        own.logpdf,
+        own.h,
+        own.h_inverse,
+        own.score or defaults.unchanged,
     )
-    return sys.modules.setdefault(namespace.__name__, namespace)
+    h_transposed = h if family.exchangeable else own.h_transposed or defaults.differenced(cdf)
+    if transposed:
+        cdf, logpdf = defaults.swapped(cdf), defaults.swapped(logpdf)
+        h, h_transposed, h_inverse = h_transposed, h, None
+    namespace = ModuleType(f"{family.__module__}.{family.__name__}_formulas{'_transposed' * transposed}")
+    vars(namespace).update(
+        cdf=cdf,
+        logpdf=logpdf,
+        h=h,
+        h_transposed=h_transposed,
+        h_inverse=h_inverse or defaults.inverted(h, logpdf, score),
+        score=score,
+        kendall_cdf=own.kendall_cdf,
+        unpack=own.unpack or defaults.UNPACK[len(family.parameters)],
+    )
+    return (
+        namespace if isinstance(family, Snapshot) else sys.modules.setdefault(namespace.__name__, namespace)
+    )
+
+
+def kernel_of(family: "type[Family]", *variant: str, signature: Any = None) -> Callable[[Any], Any]:
+    """`kernel`, for a loop around a family's `formulas`. Only those of built-in families are kept on disk."""
+    on_disk = not isinstance(family, Snapshot)
+    return partial(
+        kernel,
+        variant="_".join((getattr(family, "name", ""), *variant)),
+        signature=signature,
+        on_disk=on_disk,
+    )
 
 
 @cache
-def loop(module: str, method: str) -> Callable[..., int]:
+def loop(family: "type[Family]", method: str, transposed: bool) -> Callable[..., int]:
     """A kernel that fills `out` with one method's values, and is positive if any argument is outside [0, 1].
 
     Each row of the arguments has its own row of parameters and its own rotation.
     """
-    copula = formulas(module)
+    copula = formulas(family, transposed)  # type: ignore[arg-type]
     is_cdf, is_h, is_h_inverse, is_pdf, is_kendall_cdf = (
         method == name for name in ("cdf", "h", "h_inverse", "pdf", "kendall_cdf")
     )
 
-    @partial(kernel, variant=f"{module.rpartition('.')[2]}_{method}", signature=_SIGNATURE)
+    @kernel_of(family, method + "_transposed" * transposed, signature=_SIGNATURE)
     def evaluate(
         first: np.ndarray, second: np.ndarray, parameters: np.ndarray, rotation: np.ndarray, out: np.ndarray
     ) -> int:
@@ -79,28 +112,28 @@ def loop(module: str, method: str) -> Callable[..., int]:
         outside, steps = 0, out.shape[1]
         spans = (0, steps & -VECTOR), (max(steps - VECTOR, 0) if steps % VECTOR else steps, steps)
         for row in range(len(out)):
-            theta, (flip_u, flip_v) = copula.unpack(parameters[row]), flips(rotation[row])
+            given, (flip_u, flip_v) = copula.unpack(parameters[row]), flips(rotation[row])
             absent = 0.0 * parameters[row].sum()
             for start, stop in spans:
                 for step in range(uint64(start), uint64(stop)):
                     u, v = first[row, step], second[row, step]
                     a, b = unrotated(u, flip_u), unrotated(v, flip_v)
                     if is_cdf:
-                        value = copula.cdf(a, b, theta)
+                        value = copula.cdf(a, b, *given)
                         value = where(flip_u, b - value, value)
                         value = clipped(
                             where(flip_v, u - value, value), maximum(u + v - 1.0, 0.0), minimum(u, v)
                         )
                     elif is_kendall_cdf:
-                        value = clipped(copula.kendall_cdf(a, theta), u, 1.0)
+                        value = clipped(copula.kendall_cdf(a, *given), u, 1.0)
                     elif is_h or is_h_inverse:
                         if is_h:
-                            value = copula.h(copula.score(a, theta), copula.score(b, theta), theta)
+                            value = copula.h(copula.score(a, *given), copula.score(b, *given), *given)
                         else:
-                            value = copula.h_inverse(a, b, theta)
+                            value = copula.h_inverse(a, b, *given)
                         value = where((v == 0.0) | (v == 1.0), v, mirrored(clipped(value, 0.0, 1.0), flip_v))
                     else:
-                        value = copula.logpdf(copula.score(a, theta), copula.score(b, theta), theta)
+                        value = copula.logpdf(copula.score(a, *given), copula.score(b, *given), *given)
                         if is_pdf:
                             value = exp(value)
                     out[row, step] = value + (0.0 * (u + v) + absent)  # NaN if anything is

@@ -4,48 +4,11 @@ That form overflows from θ ≈ 60 and is 0/0 at θ = 0. Here no exponent is pos
 """
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from dcopula._numerics.compiling import inlined
 from dcopula._numerics.elementary import exp, expm1, log, log1p, maximum, minimum, where
-from dcopula.families.base import Family, Real
-
-
-class Frank(Family):
-    """Frank's copula: symmetric, without tail dependence, for any real `theta`; 0 is independence.
-
-    Examples
-    --------
-    >>> copula = Frank.from_kendall(0.5)
-    >>> print(f"{copula.theta:.4f} {copula.cdf(0.3, 0.6):.4f}")
-    5.7363 0.2783
-    """
-
-    name = "frank"
-    code = 5
-
-    @staticmethod
-    def theta_at(tau: Real) -> Real:
-        # Exact in both limits and within 2% between them, so Newton's method needs three steps.
-        target = np.abs(tau)
-        t = _strength(target * (9.0 - target**2) / (1.0 - target**2))
-        for _ in range(3):
-            reached = 4.0 * _debye_moment(t, 0)
-            t = _strength(t - t * (reached - target) / (4.0 * _debye_integrand(t) / t - 2.0 * reached))
-        return np.sign(tau) * t
-
-    @property
-    def kendall(self) -> Real:
-        return np.sign(self.theta) * 4.0 * _debye_moment(_strength(self.theta), 0)
-
-    def kendall_cdf(self, level: ArrayLike) -> Real:
-        """Kendall's distribution function, K(level) = P(C(U, V) ≤ level)."""
-        return self._evaluate("kendall_cdf", level=level, again=level)
-
-    @property
-    def spearman(self) -> Real:
-        t = _strength(self.theta)
-        return np.sign(self.theta) * 12.0 * (2.0 * _debye_moment(t, 1) - _debye_moment(t, 0))
+from dcopula.families.base import Family
+from dcopula.families.declarations import MAX_KENDALL, Formulas, Parameter, Real
 
 
 @inlined
@@ -139,3 +102,46 @@ def _debye_moment(t: Real, k: int) -> Real:
     curved = 0.5 * cut * (_WEIGHTS * x**k * _debye_integrand(x)).sum(axis=-1)
     linear = (t ** (k + 2) - cut ** (k + 2)) / (2 * k + 4) - (t ** (k + 1) - cut ** (k + 1)) / (k + 1)
     return (curved + linear) / t ** (k + 2)
+
+
+def _theta_at(tau: Real) -> Real:
+    # Exact in both limits and within 2% between them, so Newton's method needs three steps.
+    target = np.abs(tau)
+    t = _strength(target * (9.0 - target**2) / (1.0 - target**2))
+    for _ in range(3):
+        reached = 4.0 * _debye_moment(t, 0)
+        t = _strength(t - t * (reached - target) / (4.0 * _debye_integrand(t) / t - 2.0 * reached))
+    return np.sign(tau) * t
+
+
+class Frank(Family):
+    """Frank's copula: symmetric, without tail dependence, for any real `theta`; 0 is independence.
+
+    Examples
+    --------
+    >>> copula = Frank.from_kendall(0.5)
+    >>> print(f"{copula.theta:.4f} {copula.cdf(0.3, 0.6):.4f}")
+    5.7363 0.2783
+    """
+
+    name = "frank"
+    code = 5
+    parameters = (
+        Parameter("theta", (_theta_at(-MAX_KENDALL), _theta_at(MAX_KENDALL)), 1.0, domain=(-np.inf, np.inf)),
+    )
+    formulas = Formulas(
+        cdf=cdf, logpdf=logpdf, h=h, h_inverse=h_inverse, score=score, kendall_cdf=kendall_cdf
+    )
+    negated_by_mirroring = True
+    theta_at = staticmethod(_theta_at)  # type: ignore[assignment]
+
+    def unrotated_kendall(self) -> Real:
+        return np.sign(self.theta) * 4.0 * _debye_moment(_strength(self.theta), 0)
+
+    def unrotated_tails(self) -> tuple[Real, Real]:
+        return 0.0 * abs(self.theta), 0.0 * abs(self.theta)
+
+    @property
+    def spearman(self) -> Real:
+        t = _strength(self.theta)
+        return np.sign(self.theta) * 12.0 * (2.0 * _debye_moment(t, 1) - _debye_moment(t, 0))

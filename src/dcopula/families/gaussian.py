@@ -5,34 +5,11 @@ import numpy as np
 from dcopula._numerics.compiling import inlined, repeated
 from dcopula._numerics.elementary import exp, log, where
 from dcopula._numerics.normal import normal_cdf, normal_quantile
-from dcopula.families.base import Real
-from dcopula.families.elliptical import Elliptical, owens_formula, spread
+from dcopula.families.declarations import Formulas, Real
+from dcopula.families.elliptical import CORRELATION, Elliptical, owens_formula, spread
 
 # Owen's integrand is even, so half of a rule on (−1, 1) serves.
 _NODES, _WEIGHTS = (half[12:].copy() for half in np.polynomial.legendre.leggauss(24))
-
-
-class Gaussian(Elliptical):
-    """The copula of a bivariate normal distribution with correlation `theta`.
-
-    Examples
-    --------
-    >>> copula = Gaussian(0.5)
-    >>> print(f"{copula.cdf(0.5, 0.5):.4f} {copula.spearman:.4f}")
-    0.3333 0.4826
-    """
-
-    name = "gaussian"
-    code = 1
-
-    @staticmethod
-    def theta_from_spearman(rho: Real) -> Real:
-        """The correlation at which Spearman's ρ is `rho`."""
-        return 2.0 * np.sin(np.pi * rho / 6.0)
-
-    @property
-    def spearman(self) -> Real:
-        return 6.0 / np.pi * np.arcsin(0.5 * self.theta)
 
 
 @inlined
@@ -78,3 +55,31 @@ def _owens_t(x: float, a: float, law: None) -> float:
 
 
 _cdf_of_scores = owens_formula(_owens_t)
+
+
+class Gaussian(Elliptical):
+    """The copula of a bivariate normal distribution with correlation `theta`.
+
+    Examples
+    --------
+    >>> copula = Gaussian(0.5)
+    >>> print(f"{copula.cdf(0.5, 0.5):.4f} {copula.spearman:.4f}")
+    0.3333 0.4826
+    """
+
+    name = "gaussian"
+    code = 1
+    parameters = (CORRELATION,)
+    formulas = Formulas(cdf=cdf, logpdf=logpdf, h=h, h_inverse=h_inverse, score=score)
+
+    @staticmethod
+    def theta_from_spearman(rho: Real) -> Real:
+        """The correlation at which Spearman's ρ is `rho`."""
+        return 2.0 * np.sin(np.pi * rho / 6.0)
+
+    @property
+    def spearman(self) -> Real:
+        return 6.0 / np.pi * np.arcsin(0.5 * self.theta)
+
+    def unrotated_tails(self) -> tuple[Real, Real]:
+        return 0.0 * abs(self.theta), 0.0 * abs(self.theta)

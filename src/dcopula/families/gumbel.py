@@ -7,31 +7,8 @@ import numpy as np
 
 from dcopula._numerics.compiling import inlined, repeated
 from dcopula._numerics.elementary import exp, expm1, log, log1p, maximum, minimum
-from dcopula.families.base import OneSided, Real
-
-
-class Gumbel(OneSided):
-    """Gumbel's copula: dependent in the upper tail, for `theta` ≥ 1; 1 is independence.
-
-    Examples
-    --------
-    >>> print(f"{Gumbel(2).cdf(0.9, 0.9):.6f}")
-    0.861567
-    """
-
-    name = "gumbel"
-    code = 4
-    independent = 1.0
-
-    @staticmethod
-    def theta_at(tau: Real) -> Real:
-        return 1.0 / (1.0 - tau)
-
-    def unrotated_kendall(self) -> Real:
-        return 1.0 - 1.0 / self.theta
-
-    def unrotated_tails(self) -> tuple[Real, Real]:
-        return 0.0, 2.0 - np.exp2(1.0 / self.theta)
+from dcopula.families.base import OneSided
+from dcopula.families.declarations import MAX_KENDALL, Formulas, Parameter, Real
 
 
 @inlined
@@ -75,3 +52,29 @@ def _newton(r: float, given: tuple[float, float, float]) -> float:
     depth, target, theta = given
     growth = depth * expm1(r)
     return r - (growth + (theta - 1.0) * r - target) / (growth + depth + (theta - 1.0))
+
+
+def _theta_at(tau: Real) -> Real:
+    return 1.0 / (1.0 - tau)
+
+
+class Gumbel(OneSided):
+    """Gumbel's copula: dependent in the upper tail, for `theta` ≥ 1; 1 is independence.
+
+    Examples
+    --------
+    >>> print(f"{Gumbel(2).cdf(0.9, 0.9):.6f}")
+    0.861567
+    """
+
+    name = "gumbel"
+    code = 4
+    parameters = (Parameter("theta", (1.0, _theta_at(MAX_KENDALL)), 1.5, domain=(1.0, np.inf)),)
+    formulas = Formulas(cdf=cdf, logpdf=logpdf, h=h, h_inverse=h_inverse, score=score)
+    theta_at = staticmethod(_theta_at)  # type: ignore[assignment]
+
+    def unrotated_kendall(self) -> Real:
+        return 1.0 - 1.0 / self.theta
+
+    def unrotated_tails(self) -> tuple[Real, Real]:
+        return 0.0, 2.0 - np.exp2(1.0 / self.theta)

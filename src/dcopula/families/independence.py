@@ -1,12 +1,33 @@
 """The independence copula: C = uv."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from dcopula._numerics.compiling import inlined
-from dcopula.families.base import Family, Real
+from dcopula.families.base import Family
+from dcopula.families.declarations import Formulas, Real
+
+
+@inlined
+def score(u: float) -> float:
+    return u
+
+
+@inlined
+def cdf(u: float, v: float) -> float:
+    return u * v
+
+
+@inlined
+def logpdf(u: float, v: float) -> float:
+    return 0.0
+
+
+@inlined
+def h(u: float, v: float) -> float:
+    return v
 
 
 class Independence(Family):
@@ -20,10 +41,9 @@ class Independence(Family):
 
     name = "independence"
     code = 0
-    free = 0
-
-    def __init__(self) -> None:
-        super().__init__(0.0)
+    parameters = ()
+    formulas = Formulas(cdf=cdf, logpdf=logpdf, h=h, h_inverse=h, score=score)
+    negated_by_mirroring = True
 
     @classmethod
     def from_kendall(cls, tau: ArrayLike = 0.0) -> Self:  # type: ignore[override]
@@ -31,41 +51,12 @@ class Independence(Family):
             raise ValueError(f"Independence has tau = 0, not {tau!r}. Choose another family.")
         return cls()
 
-    @classmethod
-    def from_model(cls, theta: Real, df: Real, rotation: Any) -> Self:
-        return cls()
-
-    @staticmethod
-    def theta_at(tau: Real) -> Real:
-        return np.zeros_like(tau)
-
-    @property
-    def kendall(self) -> Real:
+    def unrotated_kendall(self) -> Real:
         return 0.0
+
+    def unrotated_tails(self) -> tuple[Real, Real]:
+        return 0.0, 0.0
 
     @property
     def spearman(self) -> Real:
         return 0.0
-
-
-@inlined
-def score(u: float, theta: float) -> float:
-    return u
-
-
-@inlined
-def cdf(u: float, v: float, theta: float) -> float:
-    return u * v
-
-
-@inlined
-def logpdf(u: float, v: float, theta: float) -> float:
-    return 0.0
-
-
-@inlined
-def h(u: float, v: float, theta: float) -> float:
-    return v
-
-
-h_inverse = h

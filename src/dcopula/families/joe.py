@@ -8,40 +8,10 @@ from scipy import special
 
 from dcopula._numerics.compiling import inlined, repeated
 from dcopula._numerics.elementary import exp, expm1, log, log1p, maximum, minimum, softplus
-from dcopula.families.base import OneSided, Real
+from dcopula.families.base import OneSided
+from dcopula.families.declarations import MAX_KENDALL, Formulas, Parameter, Real
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(12)
-
-
-class Joe(OneSided):
-    """Joe's copula: more lopsided to the upper tail than Gumbel's, for `theta` ≥ 1; 1 is independence.
-
-    Examples
-    --------
-    >>> print(f"{Joe(2).kendall:.4f} {Joe(2, rotation=180).tail_dependence[0]:.4f}")
-    0.3551 0.5858
-    """
-
-    name = "joe"
-    code = 6
-    independent = 1.0
-
-    @staticmethod
-    def theta_at(tau: Real) -> Real:
-        # Newton's method on 1 − τ = k m(k), where k = 2 / θ, from a start that is exact at both ends.
-        k = (1.0 - tau) * (2.0 - tau)
-        for _ in range(5):
-            mean, slope = _mean_trigamma(k)
-            k = k - (k * mean - (1.0 - tau)) / (mean + k * slope)
-        return np.maximum(2.0 / k, 1.0)
-
-    def unrotated_kendall(self) -> Real:
-        return np.maximum(1.0 - 2.0 / self.theta * _mean_trigamma(2.0 / self.theta)[0], 0.0) * (
-            self.theta > 1
-        )
-
-    def unrotated_tails(self) -> tuple[Real, Real]:
-        return 0.0, 2.0 - np.exp2(1.0 / self.theta)
 
 
 @inlined
@@ -98,3 +68,36 @@ def _mean_trigamma(k: Real) -> tuple[Real, Real]:
     along = 0.5 * (_NODES + 1.0)
     x = 2.0 + np.multiply.outer(k - 1.0, along)
     return 0.5 * (_WEIGHTS * special.zeta(2, x)).sum(-1), -(_WEIGHTS * along * special.zeta(3, x)).sum(-1)
+
+
+def _theta_at(tau: Real) -> Real:
+    # Newton's method on 1 − τ = k m(k), where k = 2 / θ, from a start that is exact at both ends.
+    k = (1.0 - tau) * (2.0 - tau)
+    for _ in range(5):
+        mean, slope = _mean_trigamma(k)
+        k = k - (k * mean - (1.0 - tau)) / (mean + k * slope)
+    return np.maximum(2.0 / k, 1.0)
+
+
+class Joe(OneSided):
+    """Joe's copula: more lopsided to the upper tail than Gumbel's, for `theta` ≥ 1; 1 is independence.
+
+    Examples
+    --------
+    >>> print(f"{Joe(2).kendall:.4f} {Joe(2, rotation=180).tail_dependence[0]:.4f}")
+    0.3551 0.5858
+    """
+
+    name = "joe"
+    code = 6
+    parameters = (Parameter("theta", (1.0, _theta_at(MAX_KENDALL)), 2.0, domain=(1.0, np.inf)),)
+    formulas = Formulas(cdf=cdf, logpdf=logpdf, h=h, h_inverse=h_inverse, score=score)
+    theta_at = staticmethod(_theta_at)  # type: ignore[assignment]
+
+    def unrotated_kendall(self) -> Real:
+        return np.maximum(1.0 - 2.0 / self.theta * _mean_trigamma(2.0 / self.theta)[0], 0.0) * (
+            self.theta > 1
+        )
+
+    def unrotated_tails(self) -> tuple[Real, Real]:
+        return 0.0, 2.0 - np.exp2(1.0 / self.theta)

@@ -1,6 +1,6 @@
 """Student's copula: C = T₂(x, y; θ, ν), where x and y are the t quantiles of u and v."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numba.extending import register_jitable
@@ -11,77 +11,31 @@ from dcopula._numerics import student_t
 from dcopula._numerics.compiling import accumulate, inlined
 from dcopula._numerics.elementary import exp, log, log1p
 from dcopula._numerics.student_t import t_cdf, t_quantile
-from dcopula.families.base import Real
-from dcopula.families.elliptical import Elliptical, owens_formula, spread
-
-#: θ, ν, the logarithm of the density's constant, and the row that these and the series of ν and ν + 1 are in.
-Parameters = tuple[float, float, float, np.ndarray]
+from dcopula.families.declarations import Formulas, Parameter, Real
+from dcopula.families.elliptical import CORRELATION, Elliptical, owens_formula, spread
 
 _OWN, _CONDITIONAL = 3, 3 + student_t.SERIES
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(16)
 
 
-class Student(Elliptical):
-    """The copula of a bivariate t distribution with correlation `theta`: dependent in both tails.
-
-    `df` is at least 1, and need not be whole.
-
-    Examples
-    --------
-    >>> print(f"{Student(0.5, df=2.5).cdf(0.05, 0.07):.7f}")
-    0.0228285
-    """
-
-    name = "student"
-    code = 2
-    free = 2
-
-    def __init__(self, theta: ArrayLike, df: ArrayLike) -> None:
-        super().__init__(theta)
-        self.df = np.asarray(df, np.float64)[()]
-        if np.any((self.df < 1) | np.isinf(self.df)):
-            raise ValueError(
-                f"Student's df must be finite and at least 1, not {self.df}. Its limit is Gaussian."
-            )
-
-    @classmethod
-    def from_kendall(cls, tau: ArrayLike, df: ArrayLike = 4.0) -> Self:  # type: ignore[override]
-        """The member whose Kendall's τ is `tau`, which does not depend on `df`."""
-        return super().from_kendall(tau, df=df)
-
-    @classmethod
-    def from_model(cls, theta: Real, df: Real, rotation: Any) -> Self:
-        return cls(theta, df)
-
-    @staticmethod
-    def parameter_rows(theta: np.ndarray, df: np.ndarray) -> np.ndarray:
-        constant = np.log(0.5 * df / special.poch(0.5 * df, 0.5) ** 2)
-        return np.column_stack([theta, df, constant, student_t.series(df), student_t.series(df + 1.0)])
-
-    @property
-    def tail_dependence(self) -> tuple[Real, Real]:
-        both = 2.0 * special.stdtr(self.df + 1, -np.sqrt((self.df + 1) * (1 - self.theta) / (1 + self.theta)))
-        return both, both
-
-
 @register_jitable  # not inlined, as it returns an array
-def unpack(row: np.ndarray) -> Parameters:
+def unpack(row: np.ndarray) -> tuple[float, float, float, np.ndarray]:
+    """θ, ν, the logarithm of the density's constant, and the row, which has the series of ν and ν + 1."""
     return row[0], row[1], row[2], row
 
 
 @inlined
-def score(u: float, given: Parameters) -> float:
-    return t_quantile(u, given[1], given[3], _OWN)
+def score(u: float, theta: float, df: float, constant: float, row: np.ndarray) -> float:
+    return t_quantile(u, df, row, _OWN)
 
 
 @inlined
-def cdf(u: float, v: float, given: Parameters) -> float:
-    return _cdf_of_scores(u, v, score(u, given), score(v, given), given[0], given[1])
+def cdf(u: float, v: float, theta: float, df: float, constant: float, row: np.ndarray) -> float:
+    return _cdf_of_scores(u, v, t_quantile(u, df, row, _OWN), t_quantile(v, df, row, _OWN), theta, df)
 
 
 @inlined
-def logpdf(x: float, y: float, given: Parameters) -> float:
-    theta, df, constant, _ = given
+def logpdf(x: float, y: float, theta: float, df: float, constant: float, row: np.ndarray) -> float:
     a, b = x * x * (1.0 / df), y * y * (1.0 / df)
     joint = a + (y - theta * x) ** 2 * (1.0 / (df * spread(theta) ** 2))
     return (
@@ -90,14 +44,13 @@ def logpdf(x: float, y: float, given: Parameters) -> float:
 
 
 @inlined
-def h(x: float, y: float, given: Parameters) -> float:
-    theta, df, _, row = given
+def h(x: float, y: float, theta: float, df: float, constant: float, row: np.ndarray) -> float:
     return t_cdf((y - theta * x) / _conditional_scale(x, theta, df), df + 1.0, row, _CONDITIONAL)
 
 
 @inlined
-def h_inverse(u: float, p: float, given: Parameters) -> float:
-    (theta, df, _, row), x = given, score(u, given)
+def h_inverse(u: float, p: float, theta: float, df: float, constant: float, row: np.ndarray) -> float:
+    x = t_quantile(u, df, row, _OWN)
     y = theta * x + _conditional_scale(x, theta, df) * t_quantile(p, df + 1.0, row, _CONDITIONAL)
     return t_cdf(y, df, row, _OWN)
 
@@ -122,3 +75,50 @@ def _wedge(x: float, a: float, df: float) -> float:
 
 
 _cdf_of_scores = owens_formula(_wedge)
+
+
+def _ten_over(value: Real) -> Real:
+    """The likelihood is nearly a parabola in 10 / ν."""
+    return 10.0 / value
+
+
+class Student(Elliptical):
+    """The copula of a bivariate t distribution with correlation `theta`: dependent in both tails.
+
+    `df` is at least 1, and need not be whole.
+
+    Examples
+    --------
+    >>> print(f"{Student(0.5, df=2.5).cdf(0.05, 0.07):.7f}")
+    0.0228285
+    """
+
+    name = "student"
+    code = 2
+    parameters = (
+        CORRELATION,
+        Parameter(
+            "df",
+            (2.0, 50.0),
+            8.0,
+            domain=(1.0, np.inf),
+            scale=(_ten_over, _ten_over),
+            long_name="degrees of freedom of the copula",
+        ),
+    )
+    formulas = Formulas(cdf=cdf, logpdf=logpdf, h=h, h_inverse=h_inverse, score=score, unpack=unpack)
+    df: Real
+
+    @classmethod
+    def from_kendall(cls, tau: ArrayLike, df: ArrayLike = 4.0) -> Self:  # type: ignore[override]
+        """The member whose Kendall's τ is `tau`, which does not depend on `df`."""
+        return super().from_kendall(tau, df=df)
+
+    @staticmethod
+    def parameter_rows(theta: np.ndarray, df: np.ndarray) -> np.ndarray:  # type: ignore[override]
+        constant = np.log(0.5 * df / special.poch(0.5 * df, 0.5) ** 2)
+        return np.column_stack([theta, df, constant, student_t.series(df), student_t.series(df + 1.0)])
+
+    def unrotated_tails(self) -> tuple[Real, Real]:
+        both = 2.0 * special.stdtr(self.df + 1, -np.sqrt((self.df + 1) * (1 - self.theta) / (1 + self.theta)))
+        return both, both

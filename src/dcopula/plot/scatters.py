@@ -8,13 +8,14 @@ from matplotlib.axes import Axes
 
 from dcopula._labels.arguments import Series
 from dcopula._labels.calendars import Dim, date_dims
+from dcopula.families import AUTO
 from dcopula.plot import style
 from dcopula.plot.drawable import NothingToDraw, Result, checked, just_along, require_values
 from dcopula.plot.one_cell import ANOTHER, mark, one_cell
+from dcopula.series.dependence.kernels.copulas import copula_variables
+from dcopula.series.dependence.model_families import families_of
 from dcopula.series.probabilities import regression
 from dcopula.series.probabilities.conditional import conditional_quantile, flag_anomalies
-
-_MODEL = ["family", "rotation", "theta", "df"]
 
 
 def rank_scatter(
@@ -47,12 +48,12 @@ def rank_scatter(
     >>> dc.plot.rank_scatter(dc.fit(pairs, family="frank"), pairs).get_xlabel()
     'u, the quantile of x'
     """
-    model = checked(model, _MODEL, "fit", "model")
+    model = checked(model, copula_variables(AUTO), "fit", "model")
     pairs = checked(pairs, ["u", "v"], "pseudo_observations", "pairs")
     steps: list[Hashable] = [*str(pairs.attrs.get("dim", "")).split()]
     steps = steps or date_dims(pairs) or list(pairs.u.dims[:1])
     pairs = just_along(pairs, steps, "pairs", "one cell").compute()
-    kept = [name for name in (*_MODEL, "status") if name in model]
+    kept = [name for name in (*copula_variables(families_of(model)), "status") if name in model]
     model = just_along(model[kept], [], "model", "one copula").compute()
     require_values(pairs.u + pairs.v, "the cell's u or v", ANOTHER)
     if model.family < 0:

@@ -1,10 +1,10 @@
-"""Every output variable of series, declared once."""
+"""Every output variable of series, declared once, but for those that depend on a model's families."""
+
+from collections.abc import Iterable
 
 import numpy as np
 
 from dcopula._labels.declaration import Declaration
-from dcopula.families import FAMILIES
-from dcopula.series.dependence.kernels.copulas import NO_FAMILY
 from dcopula.series.dependence.kernels.selection import Status
 
 SERIES = {
@@ -18,14 +18,8 @@ SERIES = {
     "v_width": Declaration("width of the tied interval around v", per_step=True),
     "spearman": Declaration("Spearman's rho"),
     "kendall": Declaration("Kendall's tau-b"),
-    "family": Declaration(
-        "copula family",
-        "int8",
-        flags={NO_FAMILY: "none"} | {family.code: name for name, family in FAMILIES.items()},
-    ),
     "rotation": Declaration("rotation of the copula in degrees", "int16"),
     "theta": Declaration("copula parameter"),
-    "df": Declaration("degrees of freedom of the copula"),
     "loglik": Declaration("log-likelihood"),
     "aic": Declaration("Akaike information criterion"),
     "bic": Declaration("Bayesian information criterion"),
@@ -66,3 +60,7 @@ SERIES = {
     "high": Declaration("share of the valid area flagged high"),
     "conditional_quantile": Declaration("conditional quantile of v given u", per_step=True),
 }
+
+
+def declarations(names: Iterable[str]) -> dict[str, Declaration]:
+    return {name: SERIES[name] for name in names}

@@ -46,7 +46,8 @@ def fit(
         The dimension that the series run along, or a list to pool.
     family
         "independence", "gaussian", "student", "clayton", "gumbel", "frank" or "joe"; a list to choose from;
-        or "auto" for all. Clayton, Gumbel and Joe are tried in their rotations.
+        or "auto" for those seven. "bb1" and registered families are fitted when named. Clayton, Gumbel,
+        Joe and BB1 are tried in their rotations.
     method
         "mle" maximises the pseudo-likelihood, and "itau" inverts Kendall's τ. With heavy ties both
         maximise the likelihood of the tied intervals.
@@ -65,7 +66,8 @@ def fit(
     -------
     xarray.Dataset
         The model: `family`, `rotation`, `theta`, `df`, `kendall`, `loglik`, `aic`, `bic`, `n` and `status`.
-        A cell without a fit has NaN, and its `status` says why.
+        Any further parameter of the families has its own variable, such as BB1's `delta`. A cell without
+        a fit has NaN, and its `status` says why.
 
     Examples
     --------

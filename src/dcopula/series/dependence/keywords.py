@@ -4,13 +4,17 @@ from collections.abc import Sequence
 from typing import TypeAlias
 
 from dcopula._labels.arguments import between, one_of, whole_number
-from dcopula.families import FAMILIES
+from dcopula._labels.declaration import Declaration
+from dcopula.families import AUTO, FAMILIES
+from dcopula.families.snapshots import snapshot
 from dcopula.series.dependence.kernels.flags import Flagging
 from dcopula.series.dependence.kernels.selection import Fitting
+from dcopula.series.dependence.model_families import copula_declarations
+from dcopula.series.series_variables import declarations
 
 Record: TypeAlias = dict[str, object]
 
-_MODEL = ("family", "rotation", "theta", "df", "kendall", "loglik", "aic", "bic", "n", "status")
+_OF_THE_FIT = ("kendall", "loglik", "aic", "bic", "n", "status")
 
 
 def checked_fitting(
@@ -26,9 +30,10 @@ def checked_fitting(
         one_of("family", name.lower() if isinstance(name, str) else name, ("auto", *FAMILIES))
         for name in wanted
     ]
-    names = [name for name in FAMILIES if name in wanted or "auto" in wanted]
+    automatic = [each.name for each in AUTO if "auto" in wanted]
+    named = [name for name in FAMILIES if name in wanted and name not in automatic]
     fitting = Fitting(
-        tuple(FAMILIES[name] for name in names),
+        tuple(snapshot(FAMILIES[name]) for name in (*automatic, *named)),
         one_of("method", method, ("mle", "itau")),
         one_of("criterion", criterion, ("aic", "bic")),
         whole_number("min_samples", min_samples, 3),
@@ -36,11 +41,12 @@ def checked_fitting(
         one_of("goodness", goodness, (False, True)),
     )
     record = {"method": method, "criterion": criterion, "min_samples": fitting.min_samples}
-    return fitting, {"family": "auto" if "auto" in wanted else " ".join(names), **record}
+    return fitting, {"family": " ".join(["auto"] * bool(automatic) + named), **record}
 
 
-def model_variables(fitting: Fitting) -> list[str]:
-    return [*_MODEL, *["theta_se"] * fitting.standard_error, *["cramer_von_mises"] * fitting.goodness]
+def model_variables(fitting: Fitting) -> dict[str, Declaration]:
+    optional = ["theta_se"] * fitting.standard_error + ["cramer_von_mises"] * fitting.goodness
+    return copula_declarations(fitting.families) | declarations([*_OF_THE_FIT, *optional])
 
 
 def checked_flagging(alpha: float, rule: str, probability: bool = False) -> tuple[Flagging, Record]:

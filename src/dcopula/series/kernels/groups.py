@@ -5,7 +5,6 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 import numpy as np
 
 from dcopula._numerics.batches import Results
-from dcopula.series.dependence.kernels.copulas import Copulas
 
 #: The steps of each part of the year, or None if there is one copula.
 Members = Sequence[np.ndarray] | None
@@ -24,10 +23,10 @@ def each_with_its_model(
     kernel: Callable[..., Results],
     members: Sequence[np.ndarray],
     per_step: Collection[str],
+    width: int,
     *arrays: np.ndarray,
 ) -> Results:
-    """A kernel of some arrays and a model, from those followed by the variables of each part's model."""
-    width = len(Copulas._fields)
+    """A kernel of some arrays and a model, from those followed by each part's `width` model variables."""
     split = len(arrays) - width * len(members)
     given = np.broadcast_arrays(*arrays[:split])
     found = (

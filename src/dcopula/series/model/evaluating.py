@@ -14,7 +14,8 @@ from dcopula._labels.provenance import provenance
 from dcopula._labels.steps import Steps
 from dcopula.families.base import probabilities
 from dcopula.series.cellwise import apply, parts_of
-from dcopula.series.dependence.kernels.copulas import Copulas
+from dcopula.series.dependence.kernels.copulas import copula_variables
+from dcopula.series.dependence.model_families import families_of
 from dcopula.series.kernels.groups import each_with_its_model
 from dcopula.series.model.kernels import model_batches
 from dcopula.series.year_parts import Groups
@@ -48,7 +49,7 @@ def at_probabilities(
     for name in dated[1:]:
         given[name] = on_grid_of(given[dated[0]], given[name], (dated[0], name))
     arrays = list(given.values())
-    run: Kernel = partial(model_batches.with_model, kernel)
+    run: Kernel = partial(model_batches.with_model, kernel, families_of(model))
     if dated:
         run, copula = _seasonal(run, outputs, arrays, copula, dated[0])
     inputs, lead = [*arrays, *copula], copula[0] if grid is None else grid
@@ -60,7 +61,7 @@ def at_each_step(
 ) -> xr.Dataset:
     """`kernel(copulas, pairs)`, with each step's own copula if the model has one per season."""
     parts = parts_of(pairs)
-    run: Kernel = partial(model_batches.with_model, kernel)
+    run: Kernel = partial(model_batches.with_model, kernel, families_of(model))
     run, copulas = _seasonal(run, [output], parts, _copula(model, parts[0], "pairs"), "pairs")
     inputs = [*parts, *copulas]
     return apply(output, run, inputs, _steps(inputs), [output], {**model.attrs, **parameters})
@@ -83,12 +84,12 @@ def _seasonal(
             f"The model has copulas for {listing(groups.labels)} alone. Select those steps of {name}."
         )
     copulas = [part.isel({per: k}, drop=True) for k in range(len(members)) for part in copula]
-    return partial(each_with_its_model, run, members, outputs), copulas
+    return partial(each_with_its_model, run, members, outputs, len(copula)), copulas
 
 
 def _copula(model: xr.Dataset, grid: xr.DataArray | None = None, name: str = "") -> list[xr.DataArray]:
     """The variables that define each cell's copula, on the `grid` of the argument `name`."""
-    needed = list(Copulas._fields)
+    needed = copula_variables(families_of(model))
     copula = variables("model", model, needed, "fit")[needed]
     copula = copula if grid is None else on_grid_of(grid, copula, (name, "the model"))
     parts = [copula[name] for name in needed]

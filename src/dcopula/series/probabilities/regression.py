@@ -17,6 +17,7 @@ from dcopula.series.dependence.keywords import checked_fitting, model_variables
 from dcopula.series.kernels.groups import each_group
 from dcopula.series.margins.preparing import Margins, prepare
 from dcopula.series.probabilities.kernels import probability_batches
+from dcopula.series.series_variables import declarations
 from dcopula.series.year_parts import Groups
 
 _MOST_POINTS = 10**6  # quantiles × values of `at`
@@ -97,7 +98,14 @@ def quantile_regression(
     kernel = partial(each_group, kernel, groups and groups.members(prepared.steps), ["y_quantile"])
     parameters = along(dims) | {"margins": prepared.record["margins"]} | fit_parameters | record
     result = apply(
-        "regression", kernel, [x, y], dims, [name, *model], parameters, new_coords=coords, groups=groups
+        "regression",
+        kernel,
+        [x, y],
+        dims,
+        declarations([name]) | model,
+        parameters,
+        new_coords=coords,
+        groups=groups,
     )
     if groups and points is None:
         # The curves of each step have no dimension for a model per season, but need a reason for any NaN.
@@ -108,7 +116,7 @@ def quantile_regression(
         result["status"] = result.status.isel({groups.dim: xr.Variable(dims[-1], season)}).drop_vars(
             groups.dim
         )
-    curves = only(result.set_coords(model)[[name]])
+    curves = only(result.set_coords(list(model))[[name]])
     curves.name, curves.attrs["units"] = "y_quantile", y.attrs.get("units", "1")
     return curves.isel(at=0) if at is not None and np.ndim(at) == 0 else curves
 

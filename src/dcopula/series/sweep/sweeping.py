@@ -12,6 +12,7 @@ from dcopula._labels.matching import match
 from dcopula.series.cellwise import along, apply
 from dcopula.series.dependence.keywords import checked_fitting, checked_flagging, model_variables
 from dcopula.series.margins.preparing import Margins, Span, prepare
+from dcopula.series.series_variables import declarations
 from dcopula.series.sweep.kernels import sweep_batches
 from dcopula.series.year_parts import Groups
 
@@ -68,7 +69,9 @@ def sweep(
         family, method, criterion, min_samples, standard_error, goodness
     )
     flagging, flag_parameters = checked_flagging(alpha, rule, probability)
-    outputs = [*model_variables(fitting), "spearman", "n_low", "n_high", "flag", *["p"] * probability]
+    outputs = model_variables(fitting) | declarations(
+        ["spearman", "n_low", "n_high", "flag", *["p"] * probability]
+    )
     x, y, dims, record = match(x, y, dim)
     prepared = prepare([x, y], dims, by, baseline, detrend, margins, in_order=standard_error)
     kernel = partial(

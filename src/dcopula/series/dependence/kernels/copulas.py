@@ -1,69 +1,107 @@
 """A copula for each row of a batch, of any mix of families."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dcopula.families import FAMILIES, Family
-from dcopula.families.base import OneSided
+from dcopula.families import AUTO, Family
 from dcopula.series.kernels.pairs import intervals
 
 NO_FAMILY = -1
 
-_BY_CODE = {family.code: family for family in FAMILIES.values()}
-_ROTATING = [code for code, family in _BY_CODE.items() if issubclass(family, OneSided)]
+
+def parameter_variables(families: Iterable[type[Family]]) -> list[str]:
+    """The parameters of a model of these families. Every model has those of the automatic ones."""
+    return list({each.name: None for family in (*AUTO, *families) for each in family.parameters})
 
 
-class Copulas(NamedTuple):
-    """The model's variables that define them, per row."""
+def copula_variables(families: Iterable[type[Family]]) -> list[str]:
+    """The variables that define each cell's copula in a model of these families."""
+    return ["family", "rotation", *parameter_variables(families)]
 
+
+@dataclass(frozen=True)
+class Copulas:
+    """The model's variables that define them, per row, and the classes that its codes stand for."""
+
+    families: tuple[type[Family], ...]
     family: np.ndarray
     rotation: np.ndarray
-    theta: np.ndarray
-    df: np.ndarray
+    parameters: Mapping[str, np.ndarray]
+    #: Whether the formulas get u and v exchanged, before any rotation.
+    is_transposed: bool = False
 
     @classmethod
-    def of(cls, model: dict[str, np.ndarray]) -> "Copulas":
-        return cls(*(model[name] for name in cls._fields))
+    def of(cls, model: Mapping[str, np.ndarray], families: tuple[type[Family], ...]) -> "Copulas":
+        """From the `copula_variables` of `families`, each with one value per row."""
+        names = ["theta", *(each.name for family in families for each in family.parameters)]
+        return cls(families, model["family"], model["rotation"], {name: model[name] for name in names})
+
+    @property
+    def theta(self) -> np.ndarray:
+        return self.parameters["theta"]
 
     def rows(self, chosen: np.ndarray) -> "Copulas":
-        return Copulas(*(part[chosen] for part in self))
+        parameters = {name: values[chosen] for name, values in self.parameters.items()}
+        return replace(
+            self, family=self.family[chosen], rotation=self.rotation[chosen], parameters=parameters
+        )
 
     def mirrored(self, flip_u: bool, flip_v: bool) -> "Copulas":
-        """The copulas of 1 − U in place of U, of 1 − V in place of V, or of both."""
-        turns = np.isin(self.family, _ROTATING)
+        """The copulas of 1 − U in place of U, of 1 − V in place of V, or of both.
+
+        Any family can be rotated. Negating θ instead, where that is the same, keeps the corners' digits.
+        """
+        turns = np.isin(self.family, [each.code for each in self.families if not each.negated_by_mirroring])
         in_u, in_v = np.isin(self.rotation, (90, 180)) ^ flip_u, (self.rotation >= 180) ^ flip_v
         rotation = turns * np.where(in_v, 270 - 90 * in_u, 90 * in_u)
         theta = np.where(turns | (flip_u == flip_v), self.theta, -self.theta)
-        return self._replace(rotation=rotation, theta=theta)
+        return replace(self, rotation=rotation, parameters={**self.parameters, "theta": theta})
 
     def transposed(self) -> "Copulas":
         """The copulas of (V, U)."""
-        return self._replace(rotation=(360 - self.rotation) % 360)
+        return replace(self, rotation=(360 - self.rotation) % 360, is_transposed=not self.is_transposed)
 
     def by_family(self) -> Iterator[tuple[type[Family], np.ndarray]]:
         """Each family that occurs, with its rows."""
+        by_code = {family.code: family for family in self.families}
         for code in np.unique(self.family[self.family > NO_FAMILY]):
-            if code not in _BY_CODE:
-                choices = ", ".join(f"{family.code} ({family.name})" for family in _BY_CODE.values())
+            if code not in by_code:
+                choices = ", ".join(f"{family.code} ({family.name})" for family in self.families)
                 raise ValueError(f"The model has the family code {code:g}, but the codes are: {choices}.")
-            yield _BY_CODE[code], np.flatnonzero(self.family == code)
+            yield by_code[code], np.flatnonzero(self.family == code)
 
     def evaluate(self, method: str, *batches: np.ndarray) -> np.ndarray:
         """A method of `Family` on batches, each row by its own copula; NaN where there is none."""
         shape, found = np.broadcast_shapes(*(batch.shape for batch in batches)), None
         for family, rows in self.by_family():
-            copula = family.from_model(self.theta[rows, None], self.df[rows, None], self.rotation[rows, None])
+            copula = self._as_column(family, rows)
             if len(rows) == len(self.family):
                 return getattr(copula, method)(*batches)
             found = np.full(shape, np.nan) if found is None else found
             found[rows] = getattr(copula, method)(*(batch[rows] for batch in batches))
         return np.full(shape, np.nan) if found is None else found
 
-    def have(self, method: str) -> np.ndarray:
-        """Whether each row's family has a method."""
-        return np.isin(self.family, [code for code, family in _BY_CODE.items() if hasattr(family, method)])
+    def kendall(self) -> np.ndarray:
+        """Each copula's own Kendall's τ; NaN where there is none."""
+        tau = np.full((len(self.family), 1), np.nan)
+        for family, rows in self.by_family():
+            tau[rows] = self._as_column(family, rows).kendall
+        return tau[:, 0]
+
+    def have_kendall_cdf(self) -> np.ndarray:
+        """Whether each row has a formula for Kendall's distribution function, which no rotation keeps."""
+        codes = [family.code for family in self.families if family.formulas.kendall_cdf]
+        return np.isin(self.family, codes) & (self.rotation == 0)
+
+    def _as_column(self, family: type[Family], rows: np.ndarray) -> Family:
+        """The copulas of rows that are all of one family."""
+        model = {each.name: self.parameters[each.name][rows, None] for each in family.parameters}
+        rotation = self.rotation[rows, None]
+        if self.is_transposed:
+            return family.from_variables(model | {"rotation": (360 - rotation) % 360}).transposed()
+        return family.from_variables(model | {"rotation": rotation})
 
     def conditional(self, u: np.ndarray, u_width: np.ndarray, v: np.ndarray) -> np.ndarray:
         """P(V ≤ v given that U is u, or lies in its tied interval)."""

@@ -1,30 +1,38 @@
 """Estimates the parameters of one family at one rotation, in each row of a sample."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from dcopula._numerics.maximize import maximize
-from dcopula.families import Family
-from dcopula.families.base import OneSided
+from dcopula._numerics.roots import solve_between
+from dcopula.families import Family, Independence, OneSided, Parameter
+from dcopula.families.snapshots import snapshot
 from dcopula.series.dependence.kernels.likelihood import Likelihood, Sample
 
-MAX_KENDALL = 0.98
-DF_RANGE = (2.0, 50.0)
-
-_DF_SCALE = 10.0  # ν is searched as this over ν, in which the likelihood is nearly a parabola
-_FIRST_DF = 8.0
+_SAME_KENDALL = 1e-4  # a quadrature may be off by nearly this
 
 
 class Estimate(NamedTuple):
     """Per row. `loglik` is NaN where there is none."""
 
-    theta: np.ndarray
-    df: np.ndarray
+    #: By name. θ is always there, and is 0 for a family without it.
+    parameters: dict[str, np.ndarray]
     loglik: np.ndarray
-    at_bound: np.ndarray
+    #: For θ, and for any second parameter.
+    at_bound: list[np.ndarray]
+
+
+class KendallTable(NamedTuple):
+    """How τ follows a family's parameters, over the range that fits cover."""
+
+    #: Rising, with a second parameter at its start; and the θ of each. Both are empty unless τ determines θ.
+    taus: np.ndarray
+    thetas: np.ndarray
+    #: Whether τ changes with the second parameter too.
+    follows_second: bool
 
 
 def rotations(family: type[Family], tau: np.ndarray, in_doubt: np.ndarray) -> Iterator[np.ndarray]:
@@ -42,45 +50,109 @@ def rotations(family: type[Family], tau: np.ndarray, in_doubt: np.ndarray) -> It
 def estimate(
     sample: Sample, family: type[Family], rotation: np.ndarray, tau: np.ndarray, searched: np.ndarray
 ) -> Estimate:
-    """θ maximises the likelihood in the rows that are `searched`, and in the others inverts τ."""
-    tried, no_df = ~np.isnan(rotation), np.full(len(tau), np.nan)
-    if not family.free:
-        return Estimate(0.0 * rotation, no_df, 0.0 * rotation, np.zeros(len(tau), bool))
-    taus, thetas = _inversion_table(family)
-    unrotated = np.clip(np.where(rotation % 180 > 0, -tau, tau + 0.0 * rotation), taus[0], taus[-1])
-    theta = np.interp(unrotated, taus, thetas)
-    if (inverted := tried & ~searched).any():
-        theta[inverted] = family.theta_at(unrotated[inverted])
+    """θ maximises the likelihood in the rows that are `searched`, and in the others inverts τ.
 
-    def profile(df: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """The greatest log-likelihood at `df`. Each search starts where the last one ended."""
-        likelihood = Likelihood(sample, family, np.where(rows, rotation, np.nan), df)
-        loglik = np.where(rows & searched, _search(likelihood, family, theta, rows & searched), np.nan)
+    A second parameter always maximises it, with θ following.
+    """
+    if not family.parameters:
+        return _without_parameters(sample, family, rotation)
+    tried, (first, *further), table = ~np.isnan(rotation), family.parameters, kendall_table(family)
+    unrotated = np.where(rotation % 180 > 0, -tau, tau + 0.0 * rotation)
+    theta = (
+        np.interp(unrotated, table.taus, table.thetas) if len(table.taus) else first.start + 0.0 * unrotated
+    )
+    searched = searched_rows(family, searched)
+    if len(table.taus) and not table.follows_second:
+        unrotated = np.clip(unrotated, table.taus[0], table.taus[-1])
+    else:
+        unrotated = np.clip(unrotated, -1.0 + 1e-9, 1.0 - 1e-9)
+
+    def invert(others: list[np.ndarray], rows: np.ndarray) -> None:
+        if rows.any():
+            found = family.theta_at(unrotated[rows], *(values[rows] for values in others))
+            theta[rows] = np.clip(found, *first.bounds)
+
+    def profile(others: list[np.ndarray], rows: np.ndarray) -> np.ndarray:
+        """The greatest log-likelihood at the `others`. Each search starts where the last one ended."""
+        likelihood = Likelihood(sample, family, np.where(rows, rotation, np.nan), others)
+        found, loglik = _search(likelihood, first, np.where(rows & searched, theta, np.nan))
+        np.copyto(theta, found, where=rows & searched)
         fixed = rows & ~searched
+        if table.follows_second:
+            invert(others, fixed)
         return np.where(fixed, likelihood(np.where(fixed, theta, np.nan)), loglik) if fixed.any() else loglik
 
-    df = no_df
-    if family.free == 2:
-        start, bounds = np.where(tried, _DF_SCALE / _FIRST_DF, np.nan), _DF_SCALE / np.flip(DF_RANGE)
-        best = maximize(lambda trial: profile(_DF_SCALE / trial, ~np.isnan(trial)), start, *bounds)
-        df, tried = _DF_SCALE / best.argument, best.converged
-    loglik = profile(df, tried)
-    margin = 1e-12 * (1.0 + abs(thetas[-1]))
-    return Estimate(theta, df, loglik, (theta <= thetas[0] + margin) | (theta >= thetas[-1] - margin))
+    others = [np.where(tried, each.start, np.nan) for each in further]
+    invert(others, tried & ~searched)
+    if further:
+        second, best = _search(lambda trial: profile([trial], ~np.isnan(trial)), further[0], others[0])
+        others, tried = [second], ~np.isnan(best)
+        if table.follows_second:
+            invert(others, tried & ~searched)
+            # Where θ is at its bound, only the second parameter can still give the sample's τ.
+            stuck = tried & ~searched & _is_at_bound(first, theta)
+            second[stuck] = solve_between(
+                lambda trial: family(theta[stuck], trial).kendall, unrotated[stuck], *further[0].bounds
+            )
+    loglik = profile(others, tried)
+    found = list(zip(family.parameters, (theta, *others), strict=True))
+    return Estimate(
+        {each.name: values for each, values in found}, loglik, [_is_at_bound(*pair) for pair in found]
+    )
 
 
-def _search(likelihood: Likelihood, family: type[Family], theta: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Move `theta` to the maximum in `rows`, and return its value, or NaN if it was not reached."""
-    # A correlation is searched as Fisher's z, as its likelihood narrows without end towards ±1.
-    there, back = (np.arctanh, np.tanh) if np.isfinite(family.domain).all() else (np.positive, np.positive)
-    low, high = there(_inversion_table(family)[1][[0, -1]])
-    best = maximize(lambda trial: likelihood(back(trial)), np.where(rows, there(theta), np.nan), low, high)
-    theta[rows] = back(best.argument[rows])
-    return np.where(best.converged, best.value, np.nan)
+def searched_rows(family: type[Family], wanted: np.ndarray) -> np.ndarray:
+    """Those in which θ maximises the likelihood: the `wanted` ones, or all if τ cannot be inverted."""
+    return wanted | (len(kendall_table(family).taus) == 0)
+
+
+def _without_parameters(sample: Sample, family: type[Family], rotation: np.ndarray) -> Estimate:
+    zero = 0.0 * rotation
+    # The density is 1, so 0 is exact, ties or not.
+    loglik = zero if family is Independence else Likelihood(sample, family, rotation, [])(zero)
+    return Estimate({"theta": zero}, loglik, [np.zeros(len(zero), bool)])
+
+
+def _search(
+    function: Callable[[np.ndarray], np.ndarray], parameter: Parameter, start: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where `function` is greatest within the bounds, and its value, which is NaN if that was not reached."""
+    there, back = parameter.scale
+    low, high = np.sort(there(np.array(parameter.bounds, float)))
+
+    def unscaled(trial: np.ndarray) -> np.ndarray:
+        return np.clip(back(trial), *parameter.bounds)
+
+    best = maximize(lambda trial: function(unscaled(trial)), there(start), low, high)
+    return unscaled(best.argument), np.where(best.converged, best.value, np.nan)
+
+
+def _is_at_bound(parameter: Parameter, values: np.ndarray) -> np.ndarray:
+    low, high = parameter.bounds
+    margin = 1e-12 * (1.0 + max(abs(low), abs(high)))
+    return (values <= low + margin) | (values >= high - margin)
+
+
+def kendall_table(family: type[Family]) -> KendallTable:
+    """It starts each search, and says how τ may be inverted."""
+    return _kendall_table(snapshot(family))  # type: ignore[arg-type]
 
 
 @cache
-def _inversion_table(family: type[Family]) -> tuple[np.ndarray, np.ndarray]:
-    """θ against τ over the range that fits cover: its ends are the bounds, and it starts each search."""
-    taus = np.linspace(0.0 if issubclass(family, OneSided) else -MAX_KENDALL, MAX_KENDALL, 393)
-    return taus, family.theta_at(taus)
+def _kendall_table(family: type[Family]) -> KendallTable:
+    first, *further = family.parameters
+    thetas, starts = np.linspace(*first.bounds, 8), [each.start for each in further]
+    reached = family(thetas, *starts).kendall
+    follows_second = any(
+        np.abs(family(thetas, end).kendall - reached).max() > _SAME_KENDALL
+        for each in further
+        for end in each.bounds
+    )
+    rises = np.diff(reached) * np.sign(reached[-1] - reached[0])
+    if not (rises.sum() > _SAME_KENDALL and rises.min() > -_SAME_KENDALL):
+        return KendallTable(np.empty(0), np.empty(0), follows_second)
+    # Without a closed form each entry takes many quadratures, so there are fewer.
+    has_closed_form = getattr(family.theta_at, "__func__", None) is not vars(Family)["theta_at"].__func__
+    lowest, highest = sorted(reached[[0, -1]].round(13))
+    taus = np.linspace(lowest, highest, 393 if has_closed_form else 33)
+    return KendallTable(taus, np.clip(family.theta_at(taus, *starts), *first.bounds), follows_second)

@@ -1,8 +1,8 @@
 """The log-likelihood of each row's pairs, tied intervals included."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 from numba import uint64
@@ -10,7 +10,8 @@ from numba import uint64
 from dcopula._numerics.compiling import accumulate, inlined, kernel, whole_vectors
 from dcopula._numerics.elementary import log
 from dcopula.families import Family
-from dcopula.families.evaluation import EDGE, flips, formulas, unrotated
+from dcopula.families.evaluation import EDGE, flips, formulas, kernel_of, unrotated
+from dcopula.families.snapshots import snapshot
 from dcopula.series.kernels.pairs import Pairs, interval
 
 # A difference of two probabilities is rounding noise below this, and may be negative.
@@ -32,6 +33,9 @@ class Sample:
     def of(cls, pairs: Pairs) -> "Sample":
         return cls(*_group(*pairs, np.empty((0, 0), np.int64)))
 
+    def rows(self, chosen: np.ndarray) -> "Sample":
+        return Sample(np.ascontiguousarray(self.sides[:, chosen]), self.ends[chosen], self.log_widths[chosen])
+
     @property
     def count(self) -> np.ndarray:
         return self.ends[:, -1]
@@ -49,15 +53,18 @@ def places(pairs: Pairs) -> np.ndarray:
 
 
 class Likelihood:
-    """Of one family, as a function of θ, at each row's `rotation` and `df`.
+    """Of one family, as a function of θ, at each row's `rotation` and `others`, its further parameters.
 
     An interval counts with its mean density. Rows whose rotation is NaN are left out.
     """
 
-    def __init__(self, sample: Sample, family: type[Family], rotation: np.ndarray, df: np.ndarray) -> None:
+    def __init__(
+        self, sample: Sample, family: type[Family], rotation: np.ndarray, others: Sequence[np.ndarray]
+    ) -> None:
         self._sample, self._rotation = sample, rotation
-        self._parameters = family.parameter_rows(np.zeros(len(df)), df)
-        score, self._kernel = _kernels(family.__module__)
+        any_theta = family.parameters[0].start if family.parameters else 0.0
+        self._parameters = family.parameter_rows(np.full(len(rotation), float(any_theta)), *others)
+        score, self._kernel = _kernels(snapshot(family))  # type: ignore[arg-type]
         self._scores = score(sample.sides, sample.ends, self._parameters, rotation)
 
     def __call__(self, theta: np.ndarray) -> np.ndarray:
@@ -133,8 +140,9 @@ def _log_mass(mass: float) -> float:
 
 
 @cache
-def _kernels(module: str) -> tuple[Callable[..., np.ndarray], Callable[..., np.ndarray]]:
-    copula, compiled = formulas(module), partial(kernel, variant=module.rpartition(".")[2])
+def _kernels(family: type[Family]) -> tuple[Callable[..., np.ndarray], Callable[..., np.ndarray]]:
+    copula, compiled = formulas(family, False), kernel_of(family)  # type: ignore[arg-type]
+    exchangeable = family.exchangeable
 
     @compiled
     def score(
@@ -143,18 +151,18 @@ def _kernels(module: str) -> tuple[Callable[..., np.ndarray], Callable[..., np.n
         """The sides as the formulas take them: unrotated, and as scores but for the rectangles'."""
         scores = np.empty((4, len(ends), whole_vectors(sides.shape[2])))
         for row in range(len(ends)):
-            theta = copula.unpack(parameters[row])
+            given = copula.unpack(parameters[row])
             for side in range(0 if np.isnan(rotation[row]) else 4):
                 flip = flips(rotation[row])[side % 2]
                 start, stop = (
                     (0, ends[row, 2]) if side < U_HIGH else (ends[row, side - 2], ends[row, side - 1])
                 )
                 for place in range(uint64(start), uint64(stop)):
-                    scores[side, row, place] = copula.score(unrotated(sides[side, row, place], flip), theta)
+                    scores[side, row, place] = copula.score(unrotated(sides[side, row, place], flip), *given)
                 for place in range(uint64(ends[row, 2]), uint64(ends[row, 3])):
                     scores[side, row, place] = unrotated(sides[side, row, place], flip)
                 for place in range(ends[row, 3], whole_vectors(ends[row, 0])):
-                    scores[side, row, place] = 0.0
+                    scores[side, row, place] = 0.5
         return scores
 
     @compiled
@@ -163,25 +171,30 @@ def _kernels(module: str) -> tuple[Callable[..., np.ndarray], Callable[..., np.n
         for row in range(len(ends)):
             if np.isnan(parameters[row, 0]):
                 continue
-            theta, term = copula.unpack(parameters[row]), terms[row % len(terms)]
+            given, term = copula.unpack(parameters[row]), terms[row % len(terms)]
             # Whole vectors, as the few steps left over would take as long as all others of a short series.
             for place in range(whole_vectors(ends[row, 0])):
-                term[place] = copula.logpdf(scores[U_LOW, row, place], scores[V_LOW, row, place], theta)
+                term[place] = copula.logpdf(scores[U_LOW, row, place], scores[V_LOW, row, place], *given)
             for place in range(ends[row, 0], whole_vectors(ends[row, 0])):
                 term[place] = 0.0
             if ends[row, 0] < ends[row, 3]:
-                # Every family is exchangeable, so h with its arguments swapped is ∂C/∂v.
                 for low in (U_LOW, V_LOW):
                     start, stop = uint64(ends[row, low]), uint64(ends[row, low + 1])
-                    floor, raised = copula.score(EDGE, theta), 0
+                    floor, raised = copula.score(EDGE, *given), 0
+                    # Given v, an interval of u has its mass from ∂C/∂v. Mostly that is h again.
+                    by_h = exchangeable or low == V_LOW
                     for place in range(start, stop):
-                        term[place] = copula.h(
-                            scores[1 - low, row, place], scores[low + 2, row, place], theta
+                        point, end = scores[1 - low, row, place], scores[low + 2, row, place]
+                        term[place] = (
+                            copula.h(point, end, *given) if by_h else copula.h_transposed(point, end, *given)
                         )
                         raised += scores[low, row, place] != floor
                     # Dry days all start at 0, where h is 0.
                     for place in range(start, stop if raised else start):
-                        term[place] -= copula.h(scores[1 - low, row, place], scores[low, row, place], theta)
+                        point, end = scores[1 - low, row, place], scores[low, row, place]
+                        term[place] -= (
+                            copula.h(point, end, *given) if by_h else copula.h_transposed(point, end, *given)
+                        )
                     for place in range(start, stop):
                         term[place] = _log_mass(term[place])
                 start, stop = uint64(ends[row, 2]), uint64(ends[row, 3])
@@ -190,7 +203,7 @@ def _kernels(module: str) -> tuple[Callable[..., np.ndarray], Callable[..., np.n
                     u, v = scores[U_LOW + 2 * (corner // 2), row], scores[V_LOW + 2 * (corner % 2), row]
                     sign = 1.0 if corner % 3 == 0 else -1.0
                     for place in range(start, stop):
-                        term[place] += sign * copula.cdf(u[place], v[place], theta)
+                        term[place] += sign * copula.cdf(u[place], v[place], *given)
                 for place in range(start, stop):
                     term[place] = _log_mass(term[place])
             total = 0.0

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 
 from dcopula._numerics import correlation
 from dcopula.families import Family
-from dcopula.series.dependence.kernels.copulas import NO_FAMILY, Copulas
+from dcopula.series.dependence.kernels.copulas import NO_FAMILY, Copulas, parameter_variables
 from dcopula.series.dependence.kernels.diagnostics import cramer_von_mises, standard_error
 from dcopula.series.dependence.kernels.estimation import estimate, rotations
 from dcopula.series.dependence.kernels.likelihood import Sample
@@ -32,6 +33,7 @@ class Status(IntEnum):
 class Fitting:
     """What to fit, and how."""
 
+    #: A user's own are snapshots, so that the kernel carries their code.
     families: tuple[type[Family], ...]
     method: str
     criterion: str
@@ -50,24 +52,31 @@ def fit_rows(ranked: Ranked, fitting: Fitting) -> dict[str, np.ndarray]:
     searched = usable & (sample.tied | (fitting.method == "mle"))
     in_doubt = searched & (tau * tau * sample.count < _DOUBT**2)
 
-    model = {name: np.full(len(tau), np.nan) for name in ("theta", "df", "loglik", "aic", "bic")}
+    no_parameters = dict.fromkeys(parameter_variables(fitting.families), np.nan)
+    model = {name: np.full(len(tau), np.nan) for name in (*no_parameters, "loglik", "aic", "bic")}
     model |= {"family": np.full(len(tau), NO_FAMILY), "rotation": np.zeros(len(tau))}
     status[usable], log_n = Status.NOT_CONVERGED, np.log(np.maximum(sample.count, 1))
+    theta_is_inside = np.zeros(len(tau), bool)
     for family in fitting.families:
+        free = len(family.parameters)
         for rotation in rotations(family, tau, in_doubt):
-            theta, df, loglik, at_bound = estimate(sample, family, rotation, tau, searched)
-            found = {"aic": 2.0 * (family.free - loglik), "bic": family.free * log_n - 2.0 * loglik}
+            parameters, loglik, at_bound = estimate(sample, family, rotation, tau, searched)
+            found: dict[str, Any] = {"aic": 2.0 * (free - loglik), "bic": free * log_n - 2.0 * loglik}
             better = ~np.isnan(loglik) & ~(found[fitting.criterion] >= model[fitting.criterion])
-            found |= {"family": family.code, "rotation": rotation, "theta": theta, "df": df, "loglik": loglik}
+            found |= (
+                {"family": family.code, "rotation": rotation, "loglik": loglik} | no_parameters | parameters
+            )
             for name, values in found.items():
                 np.copyto(model[name], values, where=better)
-            np.copyto(status, np.where(at_bound, Status.AT_BOUND, Status.OK), where=better)
+            np.copyto(status, np.where(np.any(at_bound, axis=0), Status.AT_BOUND, Status.OK), where=better)
+            np.copyto(theta_is_inside, ~at_bound[0], where=better)
 
     model |= {"kendall": tau, "n": sample.count, "status": status}
+    copulas = Copulas.of(model, fitting.families)
     if fitting.standard_error:
-        model["theta_se"] = standard_error(ranked, sample, Copulas.of(model), searched, status == Status.OK)
+        model["theta_se"] = standard_error(ranked, sample, copulas, searched, theta_is_inside)
     if fitting.goodness:
-        model["cramer_von_mises"] = cramer_von_mises(ranked, Copulas.of(model))
+        model["cramer_von_mises"] = cramer_von_mises(ranked, copulas)
     return model
 
 

@@ -27,7 +27,7 @@ def quantile_regression(
     given = x.copy() if at is None else np.tile(at, (len(x), 1))
     ranked, _ = pseudo_observations((x, y), Preparation(Seasons.one(x.shape[1]), margins=margins))
     model, tied = fit_rows(ranked, fitting), ranked.tied_rows()
-    curves = regress(x, y, given, quantiles, Copulas.of(model), margins, tied)
+    curves = regress(x, y, given, quantiles, Copulas.of(model, fitting.families), margins, tied)
     return model | {"y_quantile" if at is None else "y_quantile_at": curves}
 
 

@@ -1,6 +1,7 @@
 """How rare it is for both variables to be extreme. The corner in question has been mirrored to high-high."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -57,8 +58,8 @@ def joint_index(copulas: Copulas, u: np.ndarray, v: np.ndarray, scale: str) -> n
 
 def _by_formula(copulas: Copulas, level: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """K(level) where the family has a formula for it, and the other rows that have a copula."""
-    known = copulas.have("kendall_cdf")
-    found = copulas._replace(family=np.where(known, copulas.family, NO_FAMILY)).evaluate("kendall_cdf", level)
+    known = copulas.have_kendall_cdf()
+    found = replace(copulas, family=np.where(known, copulas.family, NO_FAMILY)).evaluate("kendall_cdf", level)
     return found, np.flatnonzero(~known & (copulas.family > NO_FAMILY))
 
 

@@ -36,7 +36,7 @@ def sweep(
 def _fit_and_flag(ranked: Ranked, every: Pairs, fitting: Fitting, flagging: Flagging) -> Results:
     model = fit_rows(ranked, fitting)
     rho = np.where(np.isnan(model["kendall"]), np.nan, ranked.spearman())
-    return {**model, "spearman": rho, **flag_rows(every, Copulas.of(model), flagging)}
+    return {**model, "spearman": rho, **flag_rows(every, Copulas.of(model, fitting.families), flagging)}
 
 
 def _compile_for_ties(fitting: Fitting, flagging: Flagging) -> None:
