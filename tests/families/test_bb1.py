@@ -132,8 +132,10 @@ def test_standard_errors_cover_the_truth(method):
     model = dc.fit(
         pairs_of(list(samples.transpose(2, 0, 1))), family="bb1", method=method, standard_error=True
     )
-    # Three standard deviations of a share of 1,000.
-    assert (abs(model.theta - 1) < 1.96 * model.theta_se).mean() == pytest.approx(0.95, abs=0.021)
+    # With two tails, the opposite rotation sometimes wins, and its θ describes the other one.
+    covered = (abs(model.theta - 1) < 1.96 * model.theta_se)[model.rotation == 90].values
+    assert len(covered) > 500
+    assert covered.mean() == pytest.approx(0.95, abs=3 * np.sqrt(0.95 * 0.05 / len(covered)))
 
 
 def test_it_is_fitted_only_when_named_and_the_model_serves_from_disk(tmp_path):

@@ -15,8 +15,8 @@ from scipy import optimize, special, stats
 
 import dcopula as dc
 from dcopula.families import FAMILIES, Clayton, Family, Formulas, Frank, OneSided, Parameter, register
-from dcopula.families.snapshots import snapshot
-from dcopula.families.validation import RESERVED, check_formulas
+from dcopula.families.family_checks import RESERVED, check_formulas
+from dcopula.families.family_snapshots import snapshot
 from dcopula.series.dependence.kernels.copulas import Copulas, copula_variables
 from dcopula.series.dependence.model_families import families_of
 from tests.generated import climate

@@ -3,13 +3,13 @@
 from dcopula.families.base import Family, OneSided
 from dcopula.families.bb1 import BB1
 from dcopula.families.clayton import Clayton
-from dcopula.families.declarations import Formulas, Parameter
 from dcopula.families.frank import Frank
 from dcopula.families.gaussian import Gaussian
 from dcopula.families.gumbel import Gumbel
 from dcopula.families.independence import Independence
 from dcopula.families.joe import Joe
 from dcopula.families.registry import AUTO, FAMILIES, register, unregister
+from dcopula.families.specification import Formulas, Parameter
 from dcopula.families.student import Student
 
 __all__ = [

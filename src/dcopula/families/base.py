@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dcopula._numerics.chebyshev import gauss_rule
-from dcopula._numerics.roots import solve_between
-from dcopula.families.declarations import Formulas, Parameter, Real, inside
+from dcopula._numerics.root_finding import solve_between
 from dcopula.families.evaluation import loop
-from dcopula.families.snapshots import snapshot
+from dcopula.families.family_snapshots import snapshot
+from dcopula.families.specification import Formulas, Parameter, Real, inside
 
 ROTATIONS = (0, 90, 180, 270)
 

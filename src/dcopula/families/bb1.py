@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from dcopula._numerics.compiling import inlined, repeated
 from dcopula._numerics.elementary import exp, expm1, log, log1p, maximum, minimum, softplus
 from dcopula.families.base import OneSided
-from dcopula.families.declarations import MAX_KENDALL, Formulas, Parameter, Real, inside
+from dcopula.families.specification import MAX_KENDALL, Formulas, Parameter, Real, inside
 
 _NUDGE = 1e-20  # keeps θ off 0, by an amount that no float can tell from Gumbel's copula
 

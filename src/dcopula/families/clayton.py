@@ -8,7 +8,7 @@ import numpy as np
 from dcopula._numerics.compiling import inlined
 from dcopula._numerics.elementary import exp, expm1, log, log1p, maximum, minimum, softplus
 from dcopula.families.base import OneSided
-from dcopula.families.declarations import MAX_KENDALL, Formulas, Parameter, Real
+from dcopula.families.specification import MAX_KENDALL, Formulas, Parameter, Real
 
 _NUDGE = 1e-40  # keeps θ off 0, by an amount that no float can tell from independence
 

@@ -8,7 +8,7 @@ import numpy as np
 from dcopula._numerics.compiling import inlined
 from dcopula._numerics.elementary import where
 from dcopula.families.base import Family
-from dcopula.families.declarations import MAX_KENDALL, Parameter, Real
+from dcopula.families.specification import MAX_KENDALL, Parameter, Real
 
 _STRONGEST = np.sin(0.5 * np.pi * MAX_KENDALL)
 

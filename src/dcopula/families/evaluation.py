@@ -11,8 +11,8 @@ from numba import types, uint64
 
 from dcopula._numerics.compiling import VECTOR, inlined, kernel
 from dcopula._numerics.elementary import exp, maximum, minimum, where
-from dcopula.families import defaults
-from dcopula.families.snapshots import Snapshot
+from dcopula.families import stand_ins
+from dcopula.families.family_snapshots import Snapshot
 
 if TYPE_CHECKING:
     from dcopula.families.base import Family
@@ -60,11 +60,11 @@ def formulas(family: "type[Family]", transposed: bool) -> ModuleType:
         own.logpdf,
         own.h,
         own.h_inverse,
-        own.score or defaults.unchanged,
+        own.score or stand_ins.unchanged,
     )
-    h_transposed = h if family.exchangeable else own.h_transposed or defaults.differenced(cdf)
+    h_transposed = h if family.exchangeable else own.h_transposed or stand_ins.differenced(cdf)
     if transposed:
-        cdf, logpdf = defaults.swapped(cdf), defaults.swapped(logpdf)
+        cdf, logpdf = stand_ins.swapped(cdf), stand_ins.swapped(logpdf)
         h, h_transposed, h_inverse = h_transposed, h, None
     namespace = ModuleType(f"{family.__module__}.{family.__name__}_formulas{'_transposed' * transposed}")
     vars(namespace).update(
@@ -72,10 +72,10 @@ def formulas(family: "type[Family]", transposed: bool) -> ModuleType:
         logpdf=logpdf,
         h=h,
         h_transposed=h_transposed,
-        h_inverse=h_inverse or defaults.inverted(h, logpdf, score),
+        h_inverse=h_inverse or stand_ins.inverted(h, logpdf, score),
         score=score,
         kendall_cdf=own.kendall_cdf,
-        unpack=own.unpack or defaults.UNPACK[len(family.parameters)],
+        unpack=own.unpack or stand_ins.UNPACK[len(family.parameters)],
     )
     return (
         namespace if isinstance(family, Snapshot) else sys.modules.setdefault(namespace.__name__, namespace)

@@ -5,8 +5,8 @@ import numpy as np
 from dcopula._numerics.compiling import inlined, repeated
 from dcopula._numerics.elementary import exp, log, where
 from dcopula._numerics.normal import normal_cdf, normal_quantile
-from dcopula.families.declarations import Formulas, Real
 from dcopula.families.elliptical import CORRELATION, Elliptical, owens_formula, spread
+from dcopula.families.specification import Formulas, Real
 
 # Owen's integrand is even, so half of a rule on (−1, 1) serves.
 _NODES, _WEIGHTS = (half[12:].copy() for half in np.polynomial.legendre.leggauss(24))

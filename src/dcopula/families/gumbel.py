@@ -8,7 +8,7 @@ import numpy as np
 from dcopula._numerics.compiling import inlined, repeated
 from dcopula._numerics.elementary import exp, expm1, log, log1p, maximum, minimum
 from dcopula.families.base import OneSided
-from dcopula.families.declarations import MAX_KENDALL, Formulas, Parameter, Real
+from dcopula.families.specification import MAX_KENDALL, Formulas, Parameter, Real
 
 
 @inlined

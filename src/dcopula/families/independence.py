@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from dcopula._numerics.compiling import inlined
 from dcopula.families.base import Family
-from dcopula.families.declarations import Formulas, Real
+from dcopula.families.specification import Formulas, Real
 
 
 @inlined

@@ -9,7 +9,7 @@ from scipy import special
 from dcopula._numerics.compiling import inlined, repeated
 from dcopula._numerics.elementary import exp, expm1, log, log1p, maximum, minimum, softplus
 from dcopula.families.base import OneSided
-from dcopula.families.declarations import MAX_KENDALL, Formulas, Parameter, Real
+from dcopula.families.specification import MAX_KENDALL, Formulas, Parameter, Real
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(12)
 

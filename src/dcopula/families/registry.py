@@ -5,13 +5,13 @@ from typing import TypeVar
 from dcopula.families.base import Family
 from dcopula.families.bb1 import BB1
 from dcopula.families.clayton import Clayton
+from dcopula.families.family_checks import check_declarations, check_formulas
 from dcopula.families.frank import Frank
 from dcopula.families.gaussian import Gaussian
 from dcopula.families.gumbel import Gumbel
 from dcopula.families.independence import Independence
 from dcopula.families.joe import Joe
 from dcopula.families.student import Student
-from dcopula.families.validation import check_declarations, check_formulas
 
 Class = TypeVar("Class", bound=type[Family])
 

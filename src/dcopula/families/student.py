@@ -11,8 +11,8 @@ from dcopula._numerics import student_t
 from dcopula._numerics.compiling import accumulate, inlined
 from dcopula._numerics.elementary import exp, log, log1p
 from dcopula._numerics.student_t import t_cdf, t_quantile
-from dcopula.families.declarations import Formulas, Parameter, Real
 from dcopula.families.elliptical import CORRELATION, Elliptical, owens_formula, spread
+from dcopula.families.specification import Formulas, Parameter, Real
 
 _OWN, _CONDITIONAL = 3, 3 + student_t.SERIES
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(16)

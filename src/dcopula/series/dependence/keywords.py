@@ -6,7 +6,7 @@ from typing import TypeAlias
 from dcopula._labels.arguments import between, one_of, whole_number
 from dcopula._labels.declaration import Declaration
 from dcopula.families import AUTO, FAMILIES
-from dcopula.families.snapshots import snapshot
+from dcopula.families.family_snapshots import snapshot
 from dcopula.series.dependence.kernels.flags import Flagging
 from dcopula.series.dependence.kernels.selection import Fitting
 from dcopula.series.dependence.model_families import copula_declarations

@@ -8,7 +8,7 @@ import xarray as xr
 from dcopula._labels.arguments import variables
 from dcopula._labels.declaration import Declaration
 from dcopula.families import AUTO, FAMILIES, Family
-from dcopula.families.snapshots import snapshot
+from dcopula.families.family_snapshots import snapshot
 from dcopula.series.dependence.kernels.copulas import NO_FAMILY, copula_variables, parameter_variables
 from dcopula.series.series_variables import SERIES
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dcopula._numerics.maximize import maximize
-from dcopula._numerics.roots import solve_between
+from dcopula._numerics.root_finding import solve_between
 from dcopula.families import Family, Independence, OneSided, Parameter
-from dcopula.families.snapshots import snapshot
+from dcopula.families.family_snapshots import snapshot
 from dcopula.series.dependence.kernels.likelihood import Likelihood, Sample
 
 _SAME_KENDALL = 1e-4  # a quadrature may be off by nearly this

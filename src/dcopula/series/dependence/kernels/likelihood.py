@@ -11,7 +11,7 @@ from dcopula._numerics.compiling import accumulate, inlined, kernel, whole_vecto
 from dcopula._numerics.elementary import log
 from dcopula.families import Family
 from dcopula.families.evaluation import EDGE, flips, formulas, kernel_of, unrotated
-from dcopula.families.snapshots import snapshot
+from dcopula.families.family_snapshots import snapshot
 from dcopula.series.kernels.pairs import Pairs, interval
 
 # A difference of two probabilities is rounding noise below this, and may be negative.

@@ -11,7 +11,7 @@ from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from dcopula._numerics.digests import home_packages, is_users
 from dcopula.families.base import Family, OneSided
-from dcopula.families.declarations import Formulas, Parameter
+from dcopula.families.specification import Formulas, Parameter
 
 #: The variables and dimensions that a model may have beside its parameters.
 RESERVED = {
