@@ -38,6 +38,16 @@ def _own_statistic(a, b):
     return {"largest": np.fmax.reduce(a * b, axis=1), "difference": a - b}
 
 
+def _trained(x, y):
+    return dc.train(x, y, family=["frank", "gumbel"])
+
+
+def _predict(x, y, **keywords):
+    model = _trained(x, y)
+    dropped = {name: value for name, value in model.attrs.items() if name.endswith("dropped")}
+    return dc.predict(model, dc.align(x, y)[0], **keywords).assign_attrs(dropped)
+
+
 DIM = {"dim": "depth"}
 SEASONS = DIM | {"by": "week", "baseline": ("1961", "1990"), "detrend": "linear"}
 FITTING = DIM | {
@@ -118,6 +128,19 @@ CATALOGUE = {
         {},
         ("baseline",),
     ),
+    "train": Entry(
+        lambda x, y, **k: dc.train(x, y, **k),
+        "xy",
+        SEASONS | FITTING | MARGINS,
+        ("dim", "by", "detrend", "margins", "per", "training"),
+    ),
+    "apply": Entry(
+        lambda x, y, **k: dc.apply(_trained(x, y), x, y, **k),
+        "xy",
+        FLAGGING,
+        ("dim", "alpha", "rule", "model_span"),
+    ),
+    "predict": Entry(_predict, "xy", {"quantiles": [5, 95]}, ("dim", "family", "model_span")),
     "significance": Entry(dc.significance, "xy", SEASONS | {"fdr": 5}, ("fdr", "detrend")),
     "compound": Entry(
         lambda x, y, **k: dc.compound(_model(x, y), **{"u": 0.9, "v": [0.1, 0.2], "corner": "high-low"} | k),

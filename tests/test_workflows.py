@@ -48,7 +48,7 @@ def test_one_place(run):
     printed = run("one_place.py")
     assert "At 30 N, 300 E" in printed
     assert number("theta", printed) == pytest.approx(-4, abs=1)
-    assert number("Rule band:", printed) > number("Rule opposite:", printed) > 0
+    assert number("Rule band:", printed) > number("Rule quadrant:", printed) > 0
 
 
 def test_quantile_regression(run):

@@ -18,7 +18,7 @@ parser.add_argument("-o", "--output", type=Path, required=True)
 options = parser.parse_args()
 
 x, y = dc.open(options.x, options.x_var), dc.open(options.y, options.y_var)
-dc.write(dc.sweep(x, y, detrend=True), options.output / "anomalies.zarr")
+dc.write(dc.sweep(x, y), options.output / "anomalies.zarr")
 result = xr.open_zarr(options.output / "anomalies.zarr")
 
 figure, axes = plt.subplots(2, 2, figsize=(13, 8), layout="constrained")

@@ -20,7 +20,7 @@ heat = dc.open(options.temperature, options.temperature_var)
 rain = dc.open(options.rain, options.rain_var)
 
 # Joint extremes rest on the tails, so each cell chooses its family.
-pairs = dc.pseudo_observations(heat, rain, detrend=True)
+pairs = dc.pseudo_observations(heat, rain)
 model = dc.fit(pairs, family="auto", criterion="bic")
 result = dc.compound(model, u=0.9, v=0.1, corner="high-low")
 result["family"] = model.family

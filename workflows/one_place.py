@@ -23,12 +23,13 @@ air, water = (
 air = air.sel(level=options.level) if "level" in air.dims else air
 air, water = dc.align(air.load(), water.load())
 
-pairs = dc.pseudo_observations(air, water, by="month")
-model = dc.fit(pairs, family="frank", method="itau")
+# The plain method: no correction for trends, skew or seasonal dependence.
+pairs = dc.pseudo_observations(air, water, by="month", detrend=False, margins="ranks")
+model = dc.fit(pairs, family="frank", method="itau", per=None)
 print(f"At {float(air.lat):g} N, {float(air.lon):g} E: tau {model.kendall:.3f}, theta {model.theta:.3f}")
 
 figure, axes = plt.subplots(2, 2, figsize=(13, 9), width_ratios=(1, 1.6), layout="constrained")
-for rule, (square, strip) in zip(("opposite", "band"), axes, strict=True):
+for rule, (square, strip) in zip(("quadrant", "band"), axes, strict=True):
     flag = dc.flag_anomalies(model, pairs, rule=rule)
     print(f"Rule {rule}: {int((flag == -1).sum())} months low, {int((flag == 1).sum())} high")
     dc.plot.rank_scatter(model, pairs, rule=rule, ax=square)

@@ -12,6 +12,9 @@ from .series.dependence.fitting import empirical_copula as empirical_copula
 from .series.dependence.fitting import fit as fit
 from .series.events.areas import events as events
 from .series.events.areas import flagged_area as flagged_area
+from .series.model.applying import apply as apply
+from .series.model.applying import predict as predict
+from .series.model.training import train as train
 from .series.own_statistics import map_cells as map_cells
 from .series.probabilities.compound import compound as compound
 from .series.probabilities.compound import joint_index as joint_index

@@ -59,7 +59,7 @@ def test_a_workbook_and_names_as_typed(tmp_path):
 def test_json_has_the_models_variables(run):
     found = json.loads(run("--json --at 2,8 --quantiles 0.1,0.9 --goodness").stdout)
     model = dc.fit(FRAME.heat, FRAME.rain, goodness=True)
-    assert set(model) <= set(found)
+    assert set(model) - {"mass"} <= set(found)
     assert (found["family"], found["rotation"], found["theta"]) == ("clayton", 90, model.theta)
     assert (found["n"], found["dropped_rows"], found["df"]) == (59, 1, None)
     criteria = [each["aic"] for each in found["ranking"]]

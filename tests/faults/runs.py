@@ -66,7 +66,8 @@ class Job:
         """The tiles of which some draft holds every variable."""
 
         def holds(draft, name, tile):
-            return Path(draft, name, "c", *["0"] * (result[name].ndim - 2), *map(str, tile)).exists()
+            place = dict(zip(result.theta.dims, tile, strict=True))
+            return Path(draft, name, "c", *(str(place.get(dim, 0)) for dim in result[name].dims)).exists()
 
         return {t for t in tiles_of(result) for d in self.drafts() if all(holds(d, n, t) for n in result)}
 
@@ -90,7 +91,7 @@ def assert_stored(path, expected, **options):
     engine = "netcdf4" if str(path).endswith(".nc") else "zarr"
     with xr.open_dataset(path if engine == "netcdf4" else str(path), engine=engine, **options) as stored:
         stored.load()
-    assert stored.attrs.pop("dcopula_format_version") == 1
+    assert stored.attrs.pop("dcopula_format_version") == 2
     assert stored.attrs.pop("dcopula_version")
     xr.testing.assert_identical(stored, expected.compute())
 

@@ -93,7 +93,7 @@ def test_a_data_array_keeps_its_name_if_it_can(tmp_path, given, stored):
 def test_the_store_is_plain_zarr_with_a_format_version(job):
     job.write()
     group = zarr.open_group(job.out, mode="r", use_consolidated=False)
-    assert (group.metadata.zarr_format, group.attrs["dcopula_format_version"]) == (3, 1)
+    assert (group.metadata.zarr_format, group.attrs["dcopula_format_version"]) == (3, 2)
     assert set(group) == set(xr.open_zarr(job.out).variables) == set(job.sweep().variables)
 
 

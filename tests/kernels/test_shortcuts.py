@@ -10,11 +10,11 @@ import dcopula as dc
 from dcopula._labels.calendars import Timeline
 from dcopula._labels.steps import Steps
 from dcopula._numerics.inversions import inversions
-from dcopula._numerics.ranks import rank_rows
 from dcopula.families import Frank
 from dcopula.fields.kernels.shifted import dot, weighted_sums
-from dcopula.series.margins.kernels import ties
-from dcopula.series.margins.seasons import seasons_of
+from dcopula.series.margins.kernels.learning import Correction, Learner
+from dcopula.series.margins.kernels.margin import Choices
+from dcopula.series.margins.seasons import Calendar
 from tests.generated import climate
 
 
@@ -30,18 +30,21 @@ def test_inversions_equal_scipys_count(n):
 @pytest.mark.parametrize(("freq", "steps"), [("MS", 700), ("D", 2000), ("D", 500), ("6h", 6000)])
 @pytest.mark.parametrize("missing", [0, 0.01, 0.5])
 @pytest.mark.parametrize("winters", [False, True])
-def test_the_screen_misses_no_heavy_tie(freq, steps, missing, winters):
+def test_a_mass_is_found_wherever_a_season_has_one(freq, steps, missing, winters):
     rng, time = np.random.default_rng(0), xr.date_range("2001", periods=steps, freq=freq)
     time = time[time.month.isin([12, 1, 2])] if winters else time
-    (seasons,), _ = seasons_of("auto", Steps(xr.DataArray(time, {"time": time}), ["time"]))
+    given = Steps(xr.DataArray(time, {"time": time}), ["time"])
+    seasons, _ = Calendar.of("auto", given).seasons(given)
+    members = np.array([np.isin(seasons.slot, window) for window in seasons.windows], float)
     values = rng.normal(size=(400, len(time)))
-    for row in values:  # one season gets a tie whose share is near the bound
-        near = np.isin(seasons.slot, seasons.windows[rng.integers(len(seasons.windows))])
-        row[near & (rng.random(len(row)) < rng.uniform(0.03, 0.25))] = 0.5
+    for row in values:  # one season gets a mass whose share is near the bound
+        row[(members[rng.integers(len(members))] > 0) & (rng.random(len(row)) < rng.uniform(0.03, 0.25))] = -9
     values[rng.random(values.shape) < missing] = np.nan
-    tied = np.flatnonzero(ties.heavily_tied(rank_rows(values), seasons))
-    assert 0 < len(tied) < len(values)
-    assert set(tied) <= set(ties.suspects(values, seasons))
+    times, size = (values == -9) @ members.T, np.isfinite(values) @ members.T
+    expected = ((times >= 5) & (times > 0.1 * size) & (times < size)).any(axis=1)
+    assert 0 < expected.sum() < len(values)
+    found = Learner(values, seasons, Choices("ranks", False, False)).corrections() & Correction.MASS
+    np.testing.assert_array_equal(found > 0, expected)
 
 
 @pytest.mark.parametrize(

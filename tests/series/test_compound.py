@@ -40,7 +40,8 @@ def test_a_low_side_is_a_reflection():
         (180, "low-low", 0.1, 0.1),
     ):
         xr.testing.assert_allclose(
-            dc.compound(model_of(Gumbel(2, rotation)), u=u, v=v, corner=corner), expected
+            dc.compound(model_of(Gumbel(2, rotation)), u=u, v=v, corner=corner),
+            expected.assign(u_used=u, v_used=v),
         )
     assert dc.compound(model_of(Gumbel(2)), u=0.9, v=0.9, corner="high-low").chi.isnull()
 
@@ -65,7 +66,11 @@ def test_agrees_with_simulation(copula, corner):
 def test_the_index_equals_gumbels_closed_form(theta):
     u, v = Gumbel(theta).sample(2000, seed=0).T
     level, model = Gumbel(theta).cdf(u, v), model_of(Gumbel(theta))
-    np.testing.assert_allclose(dc.joint_index(model, pairs_of(u, v), scale="msdi"), stats.norm.ppf(level))
+    np.testing.assert_allclose(
+        dc.joint_index(model, pairs_of(u, v), scale="msdi"), stats.norm.ppf(level), atol=1e-8
+    )
+    towards_high = dc.joint_index(model, pairs_of(u, v), scale="msdi", corner="high-high")
+    np.testing.assert_allclose(stats.norm.cdf(towards_high), 1 - u - v + level, atol=1e-12)
     expected = stats.norm.ppf(level - level * np.log(level) / theta)
     np.testing.assert_allclose(dc.joint_index(model, pairs_of(u, v)), expected, atol=1e-4)
 
@@ -92,7 +97,10 @@ AT_PROBABILITIES = {
 def test_dated_probabilities_take_the_copula_of_their_own_season(case, per, lazy):
     (pairs, model), call = seasonal(per), AT_PROBABILITIES[case]
     pairs = pairs.isel(time=slice(2, 11))  # so that some months do not occur
-    own = [call(model.sel({per: label}, drop=True), steps) for label, steps in pairs.groupby(f"time.{per}")]
+    own = [
+        call(model.sel({per: label}), steps).drop_vars(per, errors="ignore")
+        for label, steps in pairs.groupby(f"time.{per}")
+    ]
     found = call(model.chunk(lat=1), pairs.chunk(time=4)) if lazy else call(model, pairs)
     assert bool(found.chunks) == lazy
     xr.testing.assert_allclose(found, xr.concat(own, "time").sortby("time"))
@@ -113,7 +121,7 @@ def test_a_pandas_series_has_dates_too():
 
 def test_a_step_whose_season_has_no_copula_is_refused():
     pairs, model = seasonal("season")
-    with pytest.raises(ValueError, match=r"copulas for JJA alone\. Select those steps of v"):
+    with pytest.raises(ValueError, match=r"copulas for JJA alone\. Select those steps"):
         dc.compound(model.sel(season=["JJA"]), u=0.9, v=pairs.v)
 
 

@@ -54,7 +54,10 @@ def test_nor_on_real_cells(name, shared):
     x, y = (
         dc.open(shared("data/navy_winds.nc"), variable)[:, 3::9, ::18].load() for variable in ("UWND", "VWND")
     )
-    assert_no_worse_than_pyvinecopulib(dc.pseudo_observations(x, y).stack(cell=x.dims[1:]), name)
+    assert_no_worse_than_pyvinecopulib(
+        dc.pseudo_observations(x, y).stack(cell=x.dims[1:]).drop_vars(x.dims[0]).rename({x.dims[0]: "time"}),
+        name,
+    )
 
 
 TRUTHS = [

@@ -38,25 +38,44 @@ def test_a_dry_day_is_not_flagged_low_where_dry_days_are_the_rule():
     assert (flag == 1).any()
 
 
-def test_a_tied_series_is_ranked_within_its_seasons():
-    x, y = (array[:, 0] for array in dry(240))
-    pairs = dc.pseudo_observations(x, y)
-    ranks = y.to_series().groupby(y.time.dt.month.values).rank()
-    zeros = (y == 0).groupby("time.month").sum().sel(month=y.time.dt.month)
-    np.testing.assert_allclose(pairs.v, ranks / 21)
-    np.testing.assert_allclose(pairs.v_width, np.where(y == 0, (zeros + 1) / 21, 0))
+def test_dry_steps_take_their_months_share_and_wet_ones_the_rest():
+    x, y = (array[:, 0] for array in dry(600))
+    pairs = dc.pseudo_observations(x, y, margins="ranks", detrend=False)
+    share = (y == 0).groupby("time.month").mean().sel(month=y.time.dt.month).values
+    np.testing.assert_allclose(pairs.v_width, np.where(y == 0, share, 0))
+    np.testing.assert_allclose(pairs.v[y == 0], share[y == 0] / 2)
+    within = ((pairs.v - share) / (1 - share))[y > 0]
+    np.testing.assert_allclose(np.sort(within), np.arange(1, len(within) + 1) / (len(within) + 1))
     np.testing.assert_array_equal(pairs.u, dc.to_uniform(dc.standardize(x)))
+
+
+def test_counts_are_ranked_within_their_seasons():
+    x, y = (array[:, 0] for array in dry(240, in_y=0, cycle=False))
+    counts = y.copy(data=stats.poisson(1.5).ppf(y))
+    by_month = counts.to_series().groupby(y.time.dt.month.values)
+    pairs, times = dc.pseudo_observations(x, counts), by_month.rank("max") - by_month.rank("min") + 1
+    np.testing.assert_allclose(pairs.v, (by_month.rank() - 0.5) / 20)
+    np.testing.assert_allclose(pairs.v_width, times / 20)
 
 
 @pytest.mark.parametrize(
     ("years", "times", "heavy"),
     [(20, 4, False), (20, 5, True), (50, 5, False), (50, 6, True), (20, 20, False)],
 )
-def test_what_counts_as_heavy(years, times, heavy):
+@pytest.mark.parametrize("end", [0.0, 100.0])
+def test_what_counts_as_a_mass(years, times, heavy, end):
     x, y = climate(12 * years, 1, 1)
-    y[3 : 12 * times : 12] = 21.0
+    y[3 : 12 * times : 12] = end
     width = dc.pseudo_observations(x, y).v_width
     assert bool(((width > 0) & (width < 1)).any()) == heavy
+
+
+def test_a_tie_within_the_range_is_flagged_by_its_middle_and_a_mass_as_a_whole():
+    model = xr.Dataset({"family": 0, "rotation": 0, "theta": 0.0, "df": np.nan})
+    pairs = xr.Dataset(
+        {"u": ("time", [0.7] * 3), "v": ("time", [0.04, 0.04, 0.02]), "v_width": ("time", [0.06, 0.08, 0.04])}
+    )
+    assert dc.flag_anomalies(model, pairs).values.tolist() == [-1, 0, -1]
 
 
 def test_the_fit_maximises_the_likelihood_of_the_rectangles():

@@ -83,10 +83,13 @@ def test_later_data_changes_nothing_inside_the_baseline(keywords, dry, freq):
         x.time.dt.year > 2020,
     )
     x, y = x + 50 * later, y + 50 * later
+    keywords = {"detrend": False} | keywords  # as a baseline keeps in the flags any trend that "auto" finds
     alone = dc.sweep(x[~later], y[~later], probability=True, **keywords)
     by_span = dc.sweep(x, y, baseline=("1991", "2020"), probability=True, **keywords)
     counts = ["n_low", "n_high"]
-    xr.testing.assert_allclose(by_span.sel(time=~later).drop_vars(counts), alone.drop_vars(counts), rtol=1e-9)
+    xr.testing.assert_allclose(
+        by_span.sel(time=~later).drop_vars([*counts, "extrapolated"]), alone.drop_vars(counts), rtol=1e-9
+    )
     assert ((by_span.p[later] >= 0) & (by_span.p[later] <= 1)).all()
 
     by_arrays = dc.sweep(x[later], y[later], baseline=(x[~later], y[~later]), probability=True, **keywords)
@@ -94,7 +97,7 @@ def test_later_data_changes_nothing_inside_the_baseline(keywords, dry, freq):
         by_arrays.drop_vars(counts), by_span.sel(time=later).drop_vars(counts), rtol=1e-6
     )
 
-    per = keywords.get("per")
+    per = keywords.get("per", "auto")
     preparing = {name: value for name, value in keywords.items() if name != "per"}
     pairs = dc.pseudo_observations(x[later], y[later], baseline=(x[~later], y[~later]), **preparing)
     model = dc.fit(pairs, family="frank", per=per)
@@ -112,7 +115,7 @@ def test_later_data_changes_nothing_inside_the_baseline(keywords, dry, freq):
         (("1961", "2000"), "within the data: 1991-01 to 2020-12"),
         (("2000", "1995"), "within the data"),
         (("1995", "1996"), "too short: it has 2 steps in one of the seasons"),
-        (("1995-01", "1995-06"), "too short: it has 0 steps"),
+        (("1995-01", "1995-06"), "too short: it has 1 steps"),
         ("1981:2010", "two dates"),
         (("then", "now"), "two dates"),
         (climate(800, freq="D"), "baseline has daily steps"),
@@ -209,8 +212,9 @@ def test_a_baseline_makes_no_discoveries():
 def test_trends_leave_heavily_tied_series_too(tie, theta):
     scores = stats.norm.ppf(Frank(np.full(20, theta)).sample(960, seed=0)).swapaxes(0, 1)
     x, y = (tie(dated(side) + np.linspace(-1.5, 1.5, 960)[:, None]) for side in scores)
-    assert dc.sweep(x, y).theta.mean() > theta + 2
-    assert float(dc.sweep(x, y, detrend=True).theta.mean()) == pytest.approx(theta, abs=0.3, rel=0.12)
+    assert dc.sweep(x, y, detrend=False).theta.mean() > theta + 2
+    for detrend in (True, "auto"):
+        assert float(dc.sweep(x, y, detrend=detrend).theta.mean()) == pytest.approx(theta, abs=0.15, rel=0.05)
 
 
 def test_the_order_of_steps_changes_no_test():

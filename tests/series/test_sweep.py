@@ -6,6 +6,7 @@ from scipy import optimize, stats
 
 import dcopula as dc
 from dcopula.families import Frank
+from tests.climates import PLAIN
 from tests.generated import climate
 
 
@@ -26,7 +27,7 @@ def by_hand(x, y, months):
 
 
 def assert_equals_a_loop(x, y):
-    result, months = dc.sweep(x, y), x[x.dims[0]].dt.month.values
+    result, months = dc.sweep(x, y, rule="quadrant", **PLAIN), x[x.dims[0]].dt.month.values
     found = {name: result[name].values for name in result}
     x, y = x.values, y.values
     for i, j in np.ndindex(x.shape[1:]):
@@ -49,13 +50,15 @@ def test_equals_a_loop_on_the_navy_winds(shared):
     assert (result.status == 0).sum() == 10_512
     assert (round(float(result.theta.min()), 3), round(float(result.theta.max()), 3)) == (-7.601, 7.555)
     assert (result.n_low.sum(), result.n_high.sum()) == (31_843, 32_417)
+    opposite = dc.sweep(x, y, **PLAIN)
+    assert (opposite.n_low.sum(), opposite.n_high.sum()) == (32_582, 31_899)
     miami = result.sel(FNOCY=25, FNOCX=280)
     assert (round(float(miami.kendall), 6), round(float(miami.theta), 4)) == (0.097155, 0.8679)
     assert (miami.n_low, miami.n_high) == (4, 4)
 
 
 @pytest.mark.parametrize("method", ["mle", "itau"])
-@pytest.mark.parametrize("rule", ["opposite", "band"])
+@pytest.mark.parametrize("rule", ["opposite", "quadrant", "band"])
 def test_the_three_steps_give_the_same(method, rule):
     x, y = climate()
     x[::7, 0], x[:, 1, 0], y[:, 1, 1], y[15:, 1, 2] = np.nan, 3.0, np.nan, np.nan

@@ -8,6 +8,7 @@ import xarray as xr
 
 import dcopula as dc
 from dcopula.io.writing.layout import FORMAT_VERSION
+from tests.climates import Climate
 from tests.generated import climate, field
 
 
@@ -35,8 +36,19 @@ def results():
         "one_point.zarr": dc.fields.one_point(box, bins=8),
         "rank_correlation.zarr": dc.fields.rank_correlation(box, 2),
         "array.zarr": x,
+        **trained(),
         "seasonal_flag.zarr": dc.flag_anomalies(seasonal, pairs),
     }
+
+
+def trained():
+    """Models with every part of a margin, steps that they have not seen, and what they made of those."""
+    world = Climate(23, theta_cycle=5, trends=(4, 0), rain=(0, 0.5), dry=(0.3, 0.2))
+    x, y, _ = (each[:, :3] for each in world.generate())
+    model = dc.train({"heat": x[:240], "rain": y[:240]}, family=["frank", "bb1"])
+    new = xr.Dataset({"heat": x[240:], "rain": y[240:]})
+    applied = dc.apply(model, new).assign(predicted=dc.predict(model, new))
+    return {"model.zarr": model, "model.nc": model, "new_steps.zarr": new, "applied.zarr": applied}
 
 
 def plain(value):

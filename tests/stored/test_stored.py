@@ -10,8 +10,8 @@ from click.testing import CliRunner
 
 import dcopula as dc
 from dcopula.cli import main
+from dcopula.io.reading.stored_results import open_result
 from dcopula.io.writing.layout import FORMAT_VERSION
-from dcopula.plot.drawable import open_result
 from tests.stored.make import record
 
 HERE = Path(__file__).parent
@@ -66,8 +66,11 @@ def test_a_variable_serves_as_an_input(folder, store, name):
 def test_a_model_flags_the_steps_that_it_flagged_then(folder, store, flags):
     expected = values(folder / flags, "flag")
     assert {-1, 0, 1} < set(expected.ravel())
+    rule = "quadrant" if folder.name == "format-1" else "opposite"  # what the default meant then
     with with_xarray(folder / store) as model:
-        np.testing.assert_array_equal(dc.flag_anomalies(model, with_xarray(folder / "pairs.zarr")), expected)
+        np.testing.assert_array_equal(
+            dc.flag_anomalies(model, with_xarray(folder / "pairs.zarr"), rule=rule), expected
+        )
 
 
 def test_pairs_give_the_model_that_they_gave_then(folder):
@@ -119,3 +122,23 @@ def test_a_map_shows_the_stored_values(folder):
 def test_a_curve_shows_the_stored_values(folder, draw, store, name):
     curves = [sorted(line.get_ydata()) for line in getattr(dc.plot, draw)(folder / store).lines]
     assert sorted(values(folder / store, name)) in curves
+
+
+@pytest.mark.parametrize("store", ["model.zarr", "model.nc"])
+@pytest.mark.parametrize("version", range(2, FORMAT_VERSION + 1))
+def test_a_trained_model_judges_new_steps_as_it_did_then(version, store):
+    folder = HERE / f"format-{version}"
+    new = with_xarray(folder / "new_steps.zarr")
+    found = dc.apply(folder / store, new).assign(predicted=dc.predict(folder / store, new))
+    for name in ("flag", "p", "u", "v", "extrapolated", "predicted"):
+        np.testing.assert_allclose(found[name], values(folder / "applied.zarr", name), rtol=1e-6, atol=1e-9)
+
+
+def test_flags_make_events_and_a_model_makes_figures(folder):
+    stored, pairs = with_xarray(folder / "sweep.zarr"), with_xarray(folder / "pairs.zarr")
+    assert len(dc.events(stored)) == len(
+        dc.events(stored.flag.copy(data=values(folder / "sweep.zarr", "flag")))
+    )
+    assert dc.plot.rank_scatter(stored.isel(lat=0, lon=0), pairs.isel(lat=0, lon=0)).lines
+    found = dc.compound(folder / "sweep.zarr", u=0.9, v=0.9)
+    np.testing.assert_allclose(found.return_years, found.return_and / 12)

@@ -29,31 +29,44 @@ def map_cells(
     axes: tuple[int, ...],
     per_cell: Mapping[str, np.dtype],
     per_step: Mapping[str, np.dtype],
-    references: Sequence[Array] = (),
+    tables: Mapping[str, Array],
 ) -> Mapping[str, Array]:
     """Apply `kernel` to the series that run along `axes` of `arrays`, which broadcast against each other.
 
-    The kernel also gets the series of `references`, which have the same cells but steps of their own.
-    Results `per_step` have the inputs' axes, and those `per_cell` lack `axes`. A type with a shape, such as
-    `np.dtype((float, 3))`, adds axes at the end.
+    The kernel also gets each cell's part of any `tables`, such as a model's variables. They have the arrays'
+    axes, with a length of 1 along `axes`, and then axes of their own. Results `per_step` have the inputs'
+    axes, and those `per_cell` lack `axes`. A type with a shape, such as `np.dtype((float, 3))`, adds axes at
+    the end.
     """
-    run, given = partial(_run, kernel, axes, per_cell, per_step, len(arrays)), [*arrays, *references]
+    run, given = partial(_run, kernel, axes, per_cell, per_step, list(tables)), [*arrays, *tables.values()]
     if not any(map(is_lazy, given)):
         return run(*map(np.asarray, given))
 
+    ndim, means = arrays[0].ndim, resources()
     lazy = [array if isinstance(array, da.Array) else da.from_array(array, chunks=-1) for array in given]
-    shape, means = np.broadcast_shapes(*(array.shape for array in arrays)), resources()
+    shape = np.broadcast_shapes(*(array.shape[:ndim] for array in given))
     lead = max((array for array in given if isinstance(array, da.Array)), key=lambda array: array.size)
     steps = math.prod(shape[axis] for axis in axes)
-    stored = sum(t.itemsize for t in per_step.values()) + sum(t.itemsize for t in per_cell.values()) // steps
-    borrowed = sum(16 * math.prod(array.shape[axis] for axis in axes) for array in references) // steps
-    bytes_per_step = max(BYTES_PER_STEP, 2 * stored) + borrowed
-    tiles = plan_tiles(lead.chunks, shape, axes, means, means.holds(lead.nbytes), bytes_per_step)
+    stored = steps * sum(t.itemsize for t in per_step.values()) + sum(t.itemsize for t in per_cell.values())
+    looked_up = sum(table.dtype.itemsize * math.prod(table.shape[ndim:]) for table in tables.values())
+    bytes_per_cell = max(BYTES_PER_STEP * steps, 2 * stored) + 3 * looked_up
+    # A cell with few steps but large tables or results is as much work as one with more steps.
+    weight = max(steps, (looked_up + stored) // BYTES_PER_STEP)
+    tiles = plan_tiles(
+        lead.chunks[:ndim],
+        shape,
+        axes,
+        means,
+        means.holds(lead.nbytes),
+        bytes_per_cell / steps,
+        weight / steps,
+    )
     graph = Graph(means, run, [array.name for array in lazy], tiles)
     reads = []
     for array, original in zip(lazy, given, strict=True):
-        # Along the series, and where it is broadcast, each tile takes all of an array.
-        own = tuple(sizes if sum(sizes) == n else (n,) for sizes, n in zip(tiles, array.shape, strict=True))
+        # Along the series and its own axes, and where it is broadcast, each tile takes all of an array.
+        wanted = (*tiles, *((n,) for n in array.shape[ndim:]))
+        own = tuple(sizes if sum(sizes) == n else (n,) for sizes, n in zip(wanted, array.shape, strict=True))
         source = reader(graph, array, own, means if is_lazy(original) else means.at_hand())
         reads.append((source, own, grids.boxes(own)))
     calls = {
@@ -81,15 +94,19 @@ def plan_tiles(
     axes: Sequence[int],
     means: Resources,
     whole: bool,
-    bytes_per_step: int = BYTES_PER_STEP,
+    bytes_per_step: float = BYTES_PER_STEP,
+    weight: float = 1.0,
 ) -> Chunks:
     """Tiles of whole series that fit a task and, where they can, are made of whole chunks.
 
-    If the array can be held `whole`, chunks may be split freely to give every thread work.
+    If the array can be held `whole`, chunks may be split freely to give every thread work. Each step is
+    as much work as `weight` ordinary ones.
     """
-    most = means.values_per_task(bytes_per_step)
+    most = max(1, int(means.values_per_task(math.ceil(bytes_per_step / weight)) / weight))
     share = math.prod(shape) // means.threads
-    enough = min(most, max(share // 4, min(share, _AMPLE_VALUES), _FEWEST_VALUES))
+    enough = min(
+        most, max(share // 4, min(share, int(_AMPLE_VALUES / weight)), int(_FEWEST_VALUES / weight), 1)
+    )
     cell_axes = [axis for axis in range(len(shape)) if axis not in axes]
     block = [max(1, shape[axis]) if axis in axes else size for axis, size in enumerate(grids.largest(chunks))]
     if whole or math.prod(block) > most:
@@ -98,7 +115,7 @@ def plan_tiles(
 
 
 def _within(index: Index, chunks: Chunks) -> Index:
-    return tuple(k if len(sizes) > 1 else 0 for k, sizes in zip(index, chunks, strict=True))
+    return tuple(index[axis] if len(sizes) > 1 else 0 for axis, sizes in enumerate(chunks))
 
 
 def _run(
@@ -106,20 +123,22 @@ def _run(
     axes: tuple[int, ...],
     per_cell: Mapping[str, np.dtype],
     per_step: Mapping[str, np.dtype],
-    aligned: int,
-    *blocks: np.ndarray,
+    names: Sequence[str],
+    *given: np.ndarray,
 ) -> dict[str, np.ndarray]:
-    grid_ndim = blocks[0].ndim - len(axes)
+    blocks, grid_ndim = given[: len(given) - len(names)], given[0].ndim - len(axes)
+    tables = {name: table.squeeze(axes) for name, table in zip(names, given[len(blocks) :], strict=True)}
     last = tuple(range(grid_ndim, blocks[0].ndim))
     moved = [np.moveaxis(block, axes, last) for block in blocks]
-    shape = np.broadcast_shapes(*(block.shape for block in moved[:aligned]))
-    series = []
-    for place, block in enumerate(moved):
-        grid, steps = block.shape[:grid_ndim], block.shape[grid_ndim:]
-        # A value per cell, such as a parameter, stays a single column.
-        steps = steps if math.prod(steps) == 1 or place >= aligned else shape[grid_ndim:]
-        series.append(np.broadcast_to(block, grid + steps).reshape(*grid, math.prod(steps)))
-    results = run_in_batches(kernel, series, per_cell, per_step, math.prod(shape[grid_ndim:]))
+    grid = np.broadcast_shapes(*(array.shape[:grid_ndim] for array in (*moved, *tables.values())))
+    steps = np.broadcast_shapes(*(block.shape[grid_ndim:] for block in moved))
+    shape, series = grid + steps, []
+    for block in moved:
+        # A value per cell, such as a threshold, stays a single column.
+        cells, own = block.shape[:grid_ndim], block.shape[grid_ndim:]
+        own = own if math.prod(own) == 1 else steps
+        series.append(np.broadcast_to(block, cells + own).reshape(*cells, math.prod(own)))
+    results = run_in_batches(kernel, series, per_cell, per_step, math.prod(steps), tables)
     return results | {
         name: np.moveaxis(results[name].reshape(shape + dtype.shape), last, axes)
         for name, dtype in per_step.items()

@@ -41,6 +41,21 @@ def between(name: str, value: Any, low: float, high: float = np.inf) -> float:
     return float(value)
 
 
+def finite_numbers(name: str, given: Any) -> np.ndarray:
+    """A list of floats, from one number or several."""
+    values = as_array(name, np.atleast_1d(given)).values.astype(float)
+    if values.ndim != 1 or not np.isfinite(values).all():
+        raise ValueError(f"{name} must be a list of finite numbers, not {given!r}.")
+    return values
+
+
+def probability_levels(name: str, given: Any) -> np.ndarray:
+    """The same, each strictly between 0 and 1."""
+    return np.array(
+        [between(f"Each of {name}", level, 0, 1) for level in finite_numbers(name, given).tolist()]
+    )
+
+
 def as_array(name: str, given: Any) -> xr.DataArray:
     """A DataArray of real numbers, from one or from an unlabelled array."""
     if isinstance(given, xr.Dataset):

@@ -35,6 +35,13 @@ def date_dims(array: xr.DataArray | xr.Dataset) -> list[Hashable]:
     return [dim for dim in array.dims if holds_dates(array, dim)]
 
 
+def scalar_dates(array: xr.DataArray) -> list[Hashable]:
+    """The coordinates that hold a single date, as a map that was selected from a series has."""
+    return [
+        name for name, coord in array.coords.variables.items() if not coord.ndim and holds_dates(array, name)
+    ]
+
+
 def find_dims(name: str, array: xr.DataArray, dim: Dim) -> list[Hashable]:
     """The dimensions that `dim` stands for: "time" finds dates under any name."""
     found = []
@@ -64,6 +71,22 @@ def require_short(sizes: Mapping[Hashable, int], dims: Sequence[Hashable]) -> No
         raise ValueError(
             f"A series may have {MAX_STEPS:,} steps, but those along {listing(dims)} have {steps:,}."
         )
+
+
+def describe_step(days: float) -> str:
+    """Steps that are so many days apart, in words."""
+    if np.isnan(days):
+        return "a single step"
+    units, period = {"year": 365.25, "month": 30.44, "day": 1.0, "part of a day": 1 / 24}, _period(days)
+    count, unit = days / units[period], period.replace("part of a day", "hour")
+    count = round(count, 2) if unit == "hour" else round(count)
+    return {"day": "daily"}.get(unit, f"{unit}ly") + " steps" if count == 1 else f"steps of {count:g} {unit}s"
+
+
+def _period(days: float) -> str:
+    if days < 27:
+        return "day" if days > 0.9 else "part of a day"
+    return "month" if days < 350 else "year"
 
 
 class Timeline:
@@ -99,37 +122,39 @@ class Timeline:
             self.days_in_year = 360 if values[0].calendar == "360_day" else 365
             self._elapsed = ordinal * _DAY + self.second
 
+    def gaps(self) -> np.ndarray:
+        """The days from each date to the next later one."""
+        gaps = np.diff(self._elapsed)
+        return (gaps if (gaps > 0).all() else np.diff(np.unique(self._elapsed))) / _DAY
+
     @cached_property
     def step(self) -> float:
         """The usual time between steps in days, whatever the gaps; NaN for a single step."""
-        gaps = np.diff(self._elapsed)
-        gaps = gaps if (gaps > 0).all() else np.diff(np.unique(self._elapsed))
+        gaps = self.gaps()
         middle = (len(gaps) - 1) // 2
-        return float(np.partition(gaps, middle)[middle]) / _DAY if len(gaps) else np.nan
+        return float(np.partition(gaps, middle)[middle]) if len(gaps) else np.nan
 
     @property
     def period(self) -> str:
         """The calendar period that one step stands for."""
-        if self.step < 27:
-            return "day" if self.step > 0.9 else "part of a day"
-        return "month" if self.step < 350 else "year"
+        return _period(self.step)
 
     def describe_step(self) -> str:
-        if np.isnan(self.step):
-            return "a single step"
-        units = {"year": 365.25, "month": 30.44, "day": 1.0, "part of a day": 1 / 24}
-        count, unit = self.step / units[self.period], self.period.replace("part of a day", "hour")
-        count = round(count, 2) if unit == "hour" else round(count)
-        return (
-            {"day": "daily"}.get(unit, f"{unit}ly") + " steps"
-            if count == 1
-            else f"steps of {count:g} {unit}s"
-        )
+        return describe_step(self.step)
+
+    def at(self, chosen: np.ndarray) -> "Timeline":
+        """Some of the dates, as steps of the same length."""
+        some = object.__new__(Timeline)
+        for name in ("month", "day", "second", "_elapsed"):
+            setattr(some, name, getattr(self, name)[chosen])
+        some.days_in_year, some.step = self.days_in_year, self.step
+        return some
 
     def periods(self, like: "Timeline") -> np.ndarray:
         """A number for the period of each step, at the resolution of `like`."""
         if like.period in ("year", "month"):
-            return self.month // (12 if like.period == "year" else 1)
+            # A single step may stand for a month as well as for a year.
+            return self.month // (12 if like.step >= 350 else 1)
         date = self.month * 31 + self.day
         if like.period == "day":
             return date

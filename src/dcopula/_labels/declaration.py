@@ -15,4 +15,6 @@ class Declaration:
     #: The power of the input's units that it has.
     power: int = 0
     flags: Mapping[int, str] = field(default_factory=dict)
+    #: Whether `flags` are bits, of which several may be set.
+    bits: bool = False
     encoding: Mapping[str, Any] = field(default_factory=dict)

@@ -1,6 +1,6 @@
 """Puts one input on the grid of another, where they differ only in names, order or convention."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
@@ -40,9 +40,18 @@ def role_of(name: Hashable, attrs: Mapping[Any, Any]) -> str | None:
     return None
 
 
-def on_grid_of(x: xr.DataArray, y: Labelled, names: tuple[str, str], skip: Hashable = None) -> Labelled:
-    """`y` with x's dimension names, order of cells and coordinates. The dimension `skip` matches already."""
-    if _labelled_alike(x, y):
+def on_grid_of(
+    x: xr.DataArray,
+    y: Labelled,
+    names: tuple[str, str],
+    skip: Hashable = None,
+    ignored: Iterable[Hashable] = (),
+) -> Labelled:
+    """`y` with x's dimension names, order of cells and coordinates.
+
+    The dimension `skip` matches already, and those `ignored` are y's own, without labels.
+    """
+    if _labelled_alike(x, y, set(ignored)):
         return y
     y = _with_dims_of(x, y, names)
     shared = [dim for dim in x.dims if dim in y.dims]
@@ -57,6 +66,26 @@ def on_grid_of(x: xr.DataArray, y: Labelled, names: tuple[str, str], skip: Hasha
     return y.drop_vars([name for name in stale if name in labels or _twin(x, y, name)]).assign_coords(
         x.coords.drop_vars([name for name in x.coords if name not in labels])
     )
+
+
+def require_same_point(arrays: Sequence[xr.DataArray], other: xr.DataArray, names: tuple[str, str]) -> None:
+    """Refuse arrays that were selected at one place or level, where `other` has another or several."""
+    for name, theirs in other.coords.variables.items():
+        kind = role(other, name)
+        if not (kind or "cf_role" in theirs.attrs or name in ("station", "location", "site")):
+            continue
+        ours = [
+            a.coords.variables[key]
+            for a in arrays
+            for key in a.coords
+            if key == name or (kind and role(a, key) == kind)
+        ]
+        # Where both have several, they are matched as grids.
+        if not ours or (theirs.ndim and any(coord.ndim for coord in ours)):
+            continue
+        here, there = (coord.values.ravel() for coord in (ours[0], theirs))
+        if _positions(here, there, kind == "longitude") is None:
+            raise ValueError(_difference(name, names, here, there, "Select the same cells of both."))
 
 
 def take(array: Labelled, positions: dict[Hashable, np.ndarray]) -> Labelled:
@@ -74,9 +103,9 @@ def take(array: Labelled, positions: dict[Hashable, np.ndarray]) -> Labelled:
     return array.isel(indexers) if indexers else array
 
 
-def _labelled_alike(x: xr.DataArray, y: Labelled) -> bool:
+def _labelled_alike(x: xr.DataArray, y: Labelled, ignored: set[Hashable]) -> bool:
     """Whether y has x's labels already. Finding that out is much quicker than matching them."""
-    if not y.sizes.items() <= x.sizes.items():
+    if any(x.sizes.get(dim) != size for dim, size in y.sizes.items() if dim not in ignored):
         return False
     ours, theirs = (
         {name: v for name, v in array.coords.variables.items() if v.ndim and set(v.dims) <= set(y.dims)}
@@ -254,12 +283,14 @@ def _check_places(
         raise ValueError(_difference(name, names, ours, theirs))
 
 
-def _difference(name: Hashable, names: tuple[str, str], ours: np.ndarray, theirs: np.ndarray) -> str:
+def _difference(
+    name: Hashable, names: tuple[str, str], ours: np.ndarray, theirs: np.ndarray, remedy: str = _REMEDY
+) -> str:
     ours, theirs = (_as_text(a.ravel()) if a.dtype.kind in "OST" else a.ravel() for a in (ours, theirs))
     shown = [f"{len(labels):,} values from {labels[0]!s} to {labels[-1]!s}" for labels in (ours, theirs)]
     if shown[0] == shown[1]:
         first = np.flatnonzero(_as_text(ours) != _as_text(theirs))[0]
         shown = [f"{labels[first]!s} at position {first}" for labels in (ours, theirs)]
     return (
-        f"The grids differ along {name}: {names[0]} has {shown[0]}, and {names[1]} has {shown[1]}. {_REMEDY}"
+        f"The grids differ along {name}: {names[0]} has {shown[0]}, and {names[1]} has {shown[1]}. {remedy}"
     )

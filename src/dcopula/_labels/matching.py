@@ -55,15 +55,15 @@ def align(x: Series, y: Series, dim: Dim = "time") -> tuple[xr.DataArray, xr.Dat
     return x.assign_attrs(record), y.assign_attrs(record)
 
 
-def match(x: Series, y: Series, dim: Dim) -> Matched:
-    """Both inputs on the steps and the grid that they share."""
+def match(x: Series, y: Series, dim: Dim, step: float | None = None) -> Matched:
+    """Both inputs on the steps and the grid that they share. `step` is their frequency in days, if known."""
     x, y = as_series("x", x, dim), as_series("y", y, dim)
     dims = find_dims("x", x, dim)
     record: dict[str, object] = {}
     dated = _dated(x, dims)
     y = _along(y, dims, dated)
     if dated is not None and holds_dates(y, dated):
-        x_steps, y_steps, record = match_times(x, y, dated)
+        x_steps, y_steps, record = match_times(x, y, dated, step)
         x, y = take(x, {dated: x_steps}), take(y, {dated: y_steps})
     else:
         dated = None
@@ -91,7 +91,7 @@ def match_all(
     matched = [inputs["x"]]
     for name in names[1:]:
         with _called_y(name):
-            matched.append(on_grid_of(_grid_of(matched), inputs[name], ("x", "y"), skip=dated))
+            matched.append(on_grid_of(grid_of(matched), inputs[name], ("x", "y"), skip=dated))
     return matched, dims, record
 
 
@@ -132,8 +132,8 @@ def _on_common_steps(
     return {name: take(array, {dated: steps[name]}) for name, array in inputs.items()}, record
 
 
-def _grid_of(matched: list[xr.DataArray]) -> xr.DataArray:
-    """An array with every dimension and coordinate of those matched so far, which takes no memory."""
+def grid_of(matched: list[xr.DataArray]) -> xr.DataArray:
+    """An array with every dimension and coordinate of some that match, which takes no memory."""
     if len(matched) == 1:
         return matched[0]
     sizes = {dim: size for array in matched for dim, size in array.sizes.items()}

@@ -17,7 +17,9 @@ def declared(declaration: Declaration, dims: Sequence[Hashable], data: Any, unit
         units = f"({units})^{declaration.power}"
     attrs: dict[str, Any] = {"long_name": declaration.long_name, "units": units}
     if declaration.flags:
-        attrs["flag_values"] = np.array(list(declaration.flags), np.int8)
+        attrs["flag_masks" if declaration.bits else "flag_values"] = np.array(
+            list(declaration.flags), np.int8
+        )
         attrs["flag_meanings"] = " ".join(declaration.flags.values())
     return xr.Variable(dims, data, attrs, dict(declaration.encoding))
 

@@ -1,5 +1,6 @@
 """The steps of series that are pooled along several dimensions."""
 
+import copy
 import re
 from collections.abc import Hashable, Sequence
 
@@ -22,6 +23,12 @@ class Steps:
             raise ValueError(
                 f"standard_error needs the steps in order. Sort them with .sortby({dims[-1]!r})."
             )
+
+    def at(self, dates: np.ndarray) -> "Steps":
+        """Those on the dates that are marked."""
+        some = copy.copy(self)
+        some.timeline, some._shape = self.dates("Selecting").at(dates), [*self._shape[:-1], int(dates.sum())]
+        return some
 
     def dates(self, needed_by: str) -> Timeline:
         if self.timeline is None:
@@ -48,3 +55,9 @@ class Steps:
     def time(self) -> np.ndarray:
         """In years, or in steps without dates."""
         return self.spread(self.timeline.years if self.timeline else np.arange(self._shape[-1]))
+
+
+def span_record(steps: Steps) -> dict[str, object]:
+    """How a result records the span of its steps, if they have dates."""
+    dates = steps.timeline
+    return {"common_span": dates.span(np.arange(len(dates.month)))} if dates else {}

@@ -9,20 +9,30 @@ from dcopula._labels.calendars import Timeline
 
 
 def match_times(
-    x: xr.DataArray, y: xr.DataArray, dim: Hashable
+    x: xr.DataArray, y: xr.DataArray, dim: Hashable, step: float | None = None
 ) -> tuple[np.ndarray, np.ndarray, dict[str, object]]:
-    """The steps of x and of y that stand for the same periods, in x's order, and a record of that."""
-    x_time = Timeline(x[dim])
+    """The steps of x and of y that stand for the same periods, in x's order, and a record of that.
+
+    A few dates cannot tell their own frequency, so where it is known, give it as the days of a `step`.
+    """
+    x_time = _timeline(x[dim], step)
     if _same_stamps(x[dim].values, y[dim].values) and x.indexes[dim].is_unique:
         x_steps = y_steps = np.arange(x.sizes[dim])
     else:
-        x_steps, y_steps = _common_steps(x_time, Timeline(y[dim]))
+        x_steps, y_steps = _common_steps(x_time, _timeline(y[dim], step))
     record = {
         "common_span": x_time.span(x_steps),
         "x_steps_dropped": x.sizes[dim] - len(x_steps),
         "y_steps_dropped": y.sizes[dim] - len(y_steps),
     }
     return x_steps, y_steps, record
+
+
+def _timeline(stamps: xr.DataArray, step: float | None) -> Timeline:
+    timeline = Timeline(stamps)
+    if step is not None and not timeline.step < 0.75 * step:
+        timeline.step = step
+    return timeline
 
 
 def _same_stamps(x: np.ndarray, y: np.ndarray) -> bool:

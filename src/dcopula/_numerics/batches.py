@@ -19,6 +19,7 @@ _BATCH_VALUES = 2**17
 # Where steps are far apart in memory, reading this many neighbouring cells at once uses whole cache lines.
 _STRIP_CELLS = 16
 _STRIP_VALUES = 2**21
+_SHORT_TABLE = 512
 _LOOKAHEAD = 32  # steps
 
 # glibc returns free memory to the system beyond twice the largest block that it has seen freed, up to 32 MiB.
@@ -32,32 +33,42 @@ def run_in_batches(
     per_cell: Mapping[str, DTypeLike],
     per_step: Mapping[str, DTypeLike],
     steps: int,
+    tables: Mapping[str, np.ndarray],
 ) -> dict[str, np.ndarray]:
     """Call `function` on batches of the blocks' cells, and collect the results that are asked for.
 
     The blocks have steps along their last axis, any layout and any real type; their other axes broadcast.
-    `function` gets private copies, which it may overwrite. Results `per_step` have so many `steps`, and
+    `function` gets private copies, which it may overwrite. Results `per_step` have so many `steps`. All
     stay 0 where it leaves them out. Integers that would merge as floats are refused, unless `function`
     is `OrderOnly`.
+
+    Any `tables` have the cells' axes and then their own. `function` gets their rows as they are, not to be
+    changed, in the mapping `given`.
     """
-    grid = np.broadcast_shapes(*(block.shape[:-1] for block in blocks))
-    results = {name: np.empty(grid, dtype) for name, dtype in per_cell.items()}
+    ndim = blocks[0].ndim - 1
+    grid = np.broadcast_shapes(*(array.shape[:ndim] for array in (*blocks, *tables.values())))
+    results = {name: np.zeros(grid, dtype) for name, dtype in per_cell.items()}
     results |= {name: np.zeros((*grid, steps), dtype) for name, dtype in per_step.items()}
     rows = {
         name: array.reshape(math.prod(grid), *array.shape[len(grid) :]) for name, array in results.items()
     }
 
     largest_result = max(array[:1].size for array in rows.values())
-    longest = max(1, largest_result // 4, *(block.shape[-1] for block in blocks))
+    # A short table is only looked into, but a long one is a series that gets all the work.
+    sizes = [math.prod(table.shape[ndim:]) for table in tables.values()]
+    sizes = [size if size > _SHORT_TABLE else size // 8 for size in sizes]
+    longest = max(1, largest_result // 4, *sizes, *(block.shape[-1] for block in blocks))
     batch_cells = max(1, _BATCH_VALUES // longest)
     strip_cells = batch_cells * max(1, min(-(-_STRIP_CELLS // batch_cells), _STRIP_VALUES // longest))
-    strips = [np.broadcast_to(block, (*grid, block.shape[-1])) for block in blocks]
+    arrays = [np.broadcast_to(array, grid + array.shape[ndim:]) for array in (*blocks, *tables.values())]
     done = 0
-    for strip in _strips(strips, strip_cells):
-        floats = [_by_cell(_fit_for_floats(part, isinstance(function, OrderOnly))) for part in strip]
+    for strip in _strips(arrays, ndim, strip_cells):
+        floats = [by_cell(part, isinstance(function, OrderOnly)) for part in strip[: len(blocks)]]
         for start in range(0, len(strip[0]), batch_cells):
-            batch = [part[start : start + batch_cells] for part in floats]
-            found = function(*batch)
+            cells = slice(start, start + batch_cells)
+            batch = [part[cells] for part in floats]
+            given = {name: part[cells] for name, part in zip(tables, strip[len(blocks) :], strict=True)}
+            found = function(*batch, given=given) if given else function(*batch)
             for name, array in rows.items():
                 if name in found:
                     array[done : done + len(batch[0])] = found[name]
@@ -69,10 +80,10 @@ def once_for_empty_cells(function: Callable[..., Results]) -> Callable[..., Resu
     """For a kernel of x and y: cells that lack either throughout, as under a land mask, share one result."""
 
     @wraps(function)
-    def run(x: np.ndarray, y: np.ndarray, *baselines: np.ndarray, **options: object) -> Results:
+    def run(x: np.ndarray, y: np.ndarray, **options: object) -> Results:
         empty = _is_empty(x) | _is_empty(y)
-        if baselines or empty.sum() < 2:
-            return function(x, y, *baselines, **options)
+        if "given" in options or empty.sum() < 2:
+            return function(x, y, **options)
         kept = np.append(np.flatnonzero(~empty), empty.argmax())
         place = np.where(empty, -1, np.cumsum(~empty) - 1)
         return {name: found[place] for name, found in function(x[kept], y[kept], **options).items()}
@@ -96,35 +107,31 @@ def flat_floats(values: np.ndarray) -> np.ndarray:
     return np.array(values, np.float64, order="C").ravel()
 
 
-def _strips(blocks: list[np.ndarray], cells: int) -> Iterator[list[np.ndarray]]:
-    """Compact runs of at most `cells` cells, in order, without ever copying a whole block."""
-    *grid, _ = blocks[0].shape
+def _strips(arrays: list[np.ndarray], ndim: int, cells: int) -> Iterator[list[np.ndarray]]:
+    """Compact runs of at most `cells` cells of the first `ndim` axes, in order, copying no whole array."""
+    grid = arrays[0].shape[:ndim]
     try:
-        flat = [np.reshape(block, (math.prod(grid), block.shape[-1]), copy=False) for block in blocks]
+        flat = [np.reshape(array, (math.prod(grid), *array.shape[ndim:]), copy=False) for array in arrays]
     except ValueError:
         inner = math.prod(grid[1:])
         if inner > cells:
             for index in range(grid[0]):
-                yield from _strips([block[index] for block in blocks], cells)
+                yield from _strips([array[index] for array in arrays], ndim - 1, cells)
             return
         for start in range(0, grid[0], cells // inner):
-            parts = [block[start : start + cells // inner] for block in blocks]
-            yield [part.reshape(len(part) * inner, part.shape[-1]) for part in parts]
+            parts = [array[start : start + cells // inner] for array in arrays]
+            yield [part.reshape(len(part) * inner, *part.shape[ndim:]) for part in parts]
         return
     for start in range(0, len(flat[0]), cells):
-        yield [block[start : start + cells] for block in flat]
+        yield [array[start : start + cells] for array in flat]
 
 
-def _fit_for_floats(strip: np.ndarray, order_only: bool) -> np.ndarray:
-    """The strip, or what stands in for it, such that values that differ in a cell also do as floats."""
-    if order_only:
-        return in_same_order(strip) if holds_large(strip) else strip
-    require_distinct(strip)
-    return strip
-
-
-def _by_cell(strip: np.ndarray) -> np.ndarray:
-    """A private copy in float64, with each cell's steps next to each other."""
+def by_cell(strip: np.ndarray, order_only: bool = False) -> np.ndarray:
+    """A private copy in float64, with each cell's steps next to each other, and as many different values."""
+    if not order_only:
+        require_distinct(strip)
+    elif holds_large(strip):
+        strip = in_same_order(strip)
     cells_apart, steps_apart = map(abs, strip.strides)
     if not 0 < cells_apart < steps_apart or len(strip) == 1:
         return np.array(strip, np.float64, order="C")

@@ -22,7 +22,6 @@ VECTOR = 8
 
 _PACKAGE = Path(__file__).parents[1]
 _COMPILED = ("_numerics/*.py", "families/*.py", "**/kernels/*.py")
-_occasions: set[str] = set()
 
 
 def kernel(function: Function, *, variant: str = "", signature: Any = None, on_disk: bool = True) -> Function:
@@ -108,18 +107,6 @@ def cache_folder() -> Path | None:
     except OSError:
         return None
     return folder
-
-
-def is_first(occasion: str) -> bool:
-    """Whether no process that shares the cache has asked about this occasion before."""
-    if occasion in _occasions or (folder := cache_folder()) is None:
-        return False
-    _occasions.add(occasion)
-    try:
-        (folder / occasion).touch(exist_ok=False)
-    except OSError:
-        return False
-    return True
 
 
 class _Notice(event.Listener):

@@ -2,17 +2,18 @@
 
 import click
 
+from dcopula.cli.apply import apply
 from dcopula.cli.demo import demo
 from dcopula.cli.field import field
 from dcopula.cli.fit import fit
 from dcopula.cli.messages import Commands
 from dcopula.cli.report import report
-from dcopula.cli.sweep import sweep
+from dcopula.cli.sweep import sweep, train
 
 
 @click.group(
     cls=Commands,
-    commands=[sweep, field, fit, report, demo],
+    commands=[sweep, train, apply, field, fit, report, demo],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="dcopula")

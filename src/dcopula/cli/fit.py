@@ -40,7 +40,7 @@ _NO_FIT = {
 @click.option(
     "--decimal", type=click.Choice([".", ","]), help="The decimal mark, where the numbers leave it open."
 )
-@margins_option
+@margins_option("ranks")
 @fitting_options(family="auto")
 @click.option("--quantiles", type=numbers, metavar="Q,Q", help="Also give these quantiles of y given x.")
 @click.option(
@@ -95,7 +95,9 @@ def fit(path: str, x: str | None, y: str | None, decimal: str | None, as_json: b
 
 def _plain(model: xr.Dataset) -> dict[str, Any]:
     """One cell's variables as Python's values, with the meanings of codes."""
-    plain = {str(name): _nulled(variable.item()) for name, variable in model.data_vars.items()}
+    plain = {
+        str(name): _nulled(variable.item()) for name, variable in model.drop_vars("mass").data_vars.items()
+    }
     for name in ("family", "status"):
         attrs = model[name].attrs
         plain[name] = attrs["flag_meanings"].split()[attrs["flag_values"].tolist().index(plain[name])]

@@ -32,16 +32,17 @@ def _names(text: str) -> list[str]:
     return [part.strip().lower() for part in text.split(",")]
 
 
-margins_option = click.option(
-    "--margins",
-    type=lambda text: "ranks" if text == "ranks" else _names(text),
-    default="ranks",
-    metavar="X,Y",
-    help="Or for each series one of ranks, norm, expon, lognorm and gamma.",
-)
+def margins_option(default: str) -> Decorator:
+    return click.option(
+        "--margins",
+        type=lambda text: text if text in ("auto", "ranks") else _names(text),
+        default=default,
+        metavar="X,Y",
+        help="auto or ranks; or for each series one of those, norm, expon, lognorm and gamma.",
+    )
 
 
-def fitting_options(family: str) -> Decorator:
+def fitting_options(family: str | None) -> Decorator:
     """The keywords of `dc.fit`, with this default `family`."""
     families = "independence, gaussian, student, clayton, gumbel, frank, joe"
     return together(
@@ -49,6 +50,7 @@ def fitting_options(family: str) -> Decorator:
             "--family",
             type=_names,
             default=family,
+            show_default=family or "frank",
             metavar="A,B",
             help=f"Some of {families}, which together are auto, and bb1.",
         ),

@@ -18,6 +18,7 @@ RESERVED = {
     *("family", "rotation", "kendall", "tau", "tau_by_month", "spearman", "loglik", "aic", "bic", "n"),
     *("status", "theta_se", "cramer_von_mises", "flag", "p", "n_low", "n_high", "y_quantile"),
     *("y_quantile_at", "at", "quantile", "season", "month", "time", "u", "v"),
+    *("tau_waves", "wave", "mass", "end", "x_corrections", "y_corrections", "extrapolated", "margin", "knot"),
 }
 
 _LEADING_ARGUMENTS = {

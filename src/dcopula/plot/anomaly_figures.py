@@ -10,7 +10,7 @@ from dcopula.plot import style
 from dcopula.plot.drawable import checked, just_along, require_values
 from dcopula.plot.one_cell import ANOTHER, mark, one_cell
 from dcopula.series.anomalies import standardize
-from dcopula.series.margins.preparing import Span
+from dcopula.series.margins.margin_keywords import Span
 
 _COLOURS = {"x": "#333333", "y": style.GREEN}
 

@@ -1,19 +1,19 @@
 """From series with a seasonal cycle to anomalies and pseudo-observations."""
 
+from dataclasses import replace
 from functools import partial
 
 import xarray as xr
 
-from dcopula._labels.arguments import Series, as_series
+from dcopula._labels.arguments import Series, as_series, one_of
 from dcopula._labels.calendars import Dim, find_dims
-from dcopula._labels.matching import match
 from dcopula._labels.results import only
-from dcopula.series.cellwise import along, apply
-from dcopula.series.kernels.pairs import Pairs
-from dcopula.series.margins.kernels import margin_batches
-from dcopula.series.margins.preparing import Margins, Span, prepare
-
-_OF_BASELINE = "baseline_"
+from dcopula.series.cellwise import along, each_cell
+from dcopula.series.kernels.pairs import Extrapolation, Pairs
+from dcopula.series.margins.kernels import observing
+from dcopula.series.margins.margin_keywords import Margins, Span, matched, plan_margins
+from dcopula.series.margins.pair_datasets import OF_BASELINE, with_baseline
+from dcopula.series.series_variables import SERIES, declarations
 
 
 def standardize(
@@ -45,12 +45,15 @@ def standardize(
     """
     x = as_series("x", x, dim)
     dims = find_dims("x", x, dim)
-    prepared = prepare([x], dims, by, baseline, detrend)
-    del prepared.record["margins"]
-    kernel = partial(margin_batches.anomaly, preparation=prepared.preparation)
-    parameters = along(dims) | prepared.record
+    plan = plan_margins(
+        [x], dims, by, baseline, one_of("detrend", detrend, (False, True)), "ranks", every_slot=True
+    )
+    del plan.record["margins"]
+    kernel = partial(observing.anomalies_of, method=plan.method)
     return only(
-        apply("standardize", kernel, [x], dims, ["anomaly"], parameters, references=prepared.references)
+        each_cell(
+            "standardize", kernel, [x], dims, ["anomaly"], along(dims) | plan.record, tables=plan.tables
+        )
     )
 
 
@@ -61,32 +64,37 @@ def pseudo_observations(
     *,
     by: str | None = "auto",
     baseline: Span = None,
-    detrend: bool = False,
-    margins: Margins = "ranks",
+    detrend: bool | str = "auto",
+    margins: Margins = "auto",
 ) -> xr.Dataset:
-    """The pairs that a copula is fitted to: rank / (n + 1) of the anomalies.
+    """The pairs that a copula is fitted to: how high each value lies for its time of year, from 0 to 1.
 
-    Each series is standardised on its own valid steps, then ranked on those that both have. A series with
-    heavy ties, such as dry days, is ranked within its seasons instead, and its tied values become intervals.
+    Each series is standardised on its own valid steps, then given rank / (n + 1) on those that both have.
+    A value that keeps coming back, as that of dry days does, stands for an interval.
 
     Parameters
     ----------
     x, y
         The series, matched as by `align`.
-    dim, by, detrend
-        As for `standardize`.
+    dim, by
+        As for `standardize`. With ``by=None`` or without dates, every "auto" below is off.
     baseline
-        A span, or historical arrays ``(x, y)``. Seasons and margins come from it. `fit` then uses its
-        pairs alone: those `in_baseline` for a span, and `baseline_u` and so on for arrays.
+        A span, or historical arrays ``(x, y)``. The margins are learnt from it, and all steps are judged by
+        its mean climate. `fit` then uses the baseline's pairs alone, which come along.
+    detrend
+        "auto" removes a slow change of mean and spread from each series that shows one. True removes a line
+        per season from all, and False nothing.
     margins
-        "ranks", or a pair for x and y. Each is "ranks", a frozen `scipy.stats` distribution, or the name of
-        one to fit per cell: "norm", "expon", "lognorm" or "gamma". They describe the anomalies, or without
-        seasons the values as they are.
+        "auto" takes roots of a skewed series first, and counts rounding noise around 0 as dry; "ranks" does
+        neither. Or a pair for x and y, of which each may also be a frozen `scipy.stats` distribution, or the
+        name of one to fit per cell: "norm", "expon", "lognorm" or "gamma". Those describe the anomalies, or
+        without seasons the values as they are.
 
     Returns
     -------
     xarray.Dataset
-        `u` and `v`, and the widths `u_width` and `v_width` of the intervals around them.
+        `u` and `v`, and the widths `u_width` and `v_width` of the intervals around them. With a baseline also
+        `extrapolated`, where x lies beyond its range.
 
     Examples
     --------
@@ -94,29 +102,25 @@ def pseudo_observations(
     >>> float(pairs.u.min()) == 1 / (x.sizes["time"] + 1)
     True
     """
-    x, y, dims, record = match(x, y, dim)
-    prepared = prepare([x, y], dims, by, baseline, detrend, margins)
-    kernel = partial(margin_batches.pairs, preparation=prepared.preparation)
-    parameters = along(dims) | prepared.record | record
-    pairs = apply("pairs", kernel, [x, y], dims, Pairs._fields, parameters, references=prepared.references)
-    if prepared.in_baseline is not None:
-        pairs.coords["in_baseline"] = (
-            dims[-1],
-            prepared.in_baseline,
-            {"long_name": "step lies in the baseline"},
+    x, y, dims, record = matched(x, y, dim, baseline)
+    plan = plan_margins([x, y], dims, by, baseline, detrend, margins)
+    outputs, parameters = declarations(Pairs._fields), along(dims) | plan.record | record
+    if baseline is not None:
+        outputs |= declarations(Extrapolation._fields)
+        parameters["season_size"] = plan.training.season_size
+    if plan.in_baseline is not None and plan.record["detrend"] == "auto":
+        # The steps are judged with their trend, but the copula is fitted without it.
+        outputs |= {
+            OF_BASELINE + name: replace(SERIES[name], long_name=f"{SERIES[name].long_name}, to fit")
+            for name in Pairs._fields
+        }
+    kernel = partial(observing.pairs_of, method=plan.method)
+    pairs = each_cell("pairs", kernel, [x, y], dims, outputs, parameters, tables=plan.tables)
+    if plan.in_baseline is not None:
+        pairs.coords["in_baseline"] = (dims[-1], plan.in_baseline, {"long_name": "step lies in the baseline"})
+    elif plan.tables:
+        first, second = (table.array for table in plan.tables.values())
+        return with_baseline(
+            pairs, pseudo_observations(first, second, dims, by=by, detrend=detrend, margins=margins), dims
         )
-    elif prepared.references:
-        own = pseudo_observations(
-            prepared.references[0], prepared.references[1], dims, by=by, detrend=detrend, margins=margins
-        )
-        own = own.drop_vars([name for name in own.coords if name not in dims])
-        pairs.update(own.rename({name: f"{_OF_BASELINE}{name}" for name in (*own.data_vars, *dims)}))
     return pairs
-
-
-def of_baseline(pairs: xr.Dataset) -> xr.Dataset:
-    """The pairs of historical arrays, if `pairs` carries them; or else itself."""
-    if f"{_OF_BASELINE}u" not in pairs:
-        return pairs
-    own = pairs[[_OF_BASELINE + name for name in Pairs._fields]]
-    return own.rename({name: str(name).removeprefix(_OF_BASELINE) for name in (*own.data_vars, *own.dims)})

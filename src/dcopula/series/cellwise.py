@@ -1,6 +1,7 @@
 """Hands labelled series to the engine, and labels what comes back."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -13,63 +14,75 @@ from dcopula._labels.provenance import made_from, provenance
 from dcopula._labels.results import declared, inherited_coords
 from dcopula.series.kernels.pairs import Pairs
 from dcopula.series.series_variables import declarations
-from dcopula.series.year_parts import Groups
 
 _NO_WIDTH = xr.DataArray(0.0)
 
 
-def apply(
+class Table(NamedTuple):
+    """What a kernel looks into for each cell, such as a model's variable."""
+
+    array: xr.DataArray
+    #: The dimensions that each cell has whole. The others are the cells'.
+    own: Sequence[Hashable] = ()
+
+
+def each_cell(
     label: str,
     kernel: Callable[..., Mapping[str, np.ndarray]],
     inputs: Sequence[xr.DataArray],
     dims: Sequence[Hashable],
     outputs: Sequence[str] | Mapping[str, Declaration],
     parameters: Mapping[str, object],
+    *,
     lead: xr.DataArray | None = None,
     new_coords: Mapping[str, xr.Variable] | None = None,
-    references: Sequence[xr.DataArray] = (),
-    groups: Groups | None = None,
+    tables: Mapping[str, Table] | None = None,
 ) -> xr.Dataset:
     """The `outputs` of `kernel` on the series along `dims` of `inputs`, which match already.
 
     The result records `parameters`, and takes its labels first from `lead`, by default the first input.
-    `new_coords` label the outputs' own dimensions. The kernel also gets `references`, which have
-    steps of their own. With `groups`, each output per cell has one value for each. Outputs that are not
-    in `SERIES` come as a mapping to their declarations.
+    `new_coords` label the outputs' own dimensions. The kernel gets any `tables` in its keyword `given`.
     """
     outputs = outputs if isinstance(outputs, Mapping) else declarations(outputs)
-    labelled = inputs if lead is None else [lead, *inputs]
+    tables, new_coords = tables or {}, new_coords or {}
+    # The tables' cells are labelled alike, but one may lack a dimension that another has.
+    grids = {frozenset(table.array.dims) - set(table.own): table for table in tables.values()}
+    labelled = [*([] if lead is None else [lead]), *inputs, *map(cells_of, grids.values())]
     sizes = {dim: size for array in labelled for dim, size in array.sizes.items()}
     require_short(sizes, dims)
     every_dim, cell_dims = list(sizes), [dim for dim in sizes if dim not in dims]
-    new_coords = {**(new_coords or {}), **({groups.dim: groups.coordinate()} if groups else {})}
-    per = [groups.dim] if groups else []
-    own_dims = {name: [*per * (not outputs[name].per_step), *outputs[name].dims] for name in outputs}
     if taken := [name for name in (*new_coords, *outputs) if name in sizes]:
         raise ValueError(
             f"The result needs the name {taken[0]!r} for itself. Rename that dimension of the input."
         )
-    shapes = {name: tuple(new_coords[dim].size for dim in own_dims[name]) for name in outputs}
-    types = {name: np.dtype((outputs[name].dtype, shape)) for name, shape in shapes.items()}
+    types = {
+        name: np.dtype((own.dtype, tuple(new_coords[dim].size for dim in own.dims)))
+        for name, own in outputs.items()
+    }
     results = map_cells(
         label,
         kernel,
-        [array.variable.set_dims(every_dim).data for array in inputs],
+        [_laid_out(array, every_dim) for array in inputs],
         tuple(map(every_dim.index, dims)),
         per_cell={name: dtype for name, dtype in types.items() if not outputs[name].per_step},
         per_step={name: dtype for name, dtype in types.items() if outputs[name].per_step},
-        references=[array.variable.set_dims(every_dim).data for array in references],
+        tables={name: _laid_out(table.array, every_dim, table.own) for name, table in tables.items()},
     )
-    found = {}
-    for name in outputs:
-        inherited = every_dim if outputs[name].per_step else cell_dims
-        found[name] = declared(outputs[name], [*inherited, *own_dims[name]], results[name])
-    coords = inherited_coords(labelled, {dim for variable in found.values() for dim in variable.dims})
+    found = {
+        name: declared(own, [*(every_dim if own.per_step else cell_dims), *own.dims], results[name])
+        for name, own in outputs.items()
+    }
+    used = {dim for variable in found.values() for dim in variable.dims}
+    coords = inherited_coords(labelled, used - set(new_coords))
     if replaced := [name for name in (*found, *new_coords) if name in coords]:
         coords = coords.drop_vars(replaced)
-    coords = coords.assign(new_coords) if new_coords else coords
-    result = xr.Dataset(found, coords, {**parameters, **({"per": groups.dim} if groups else {})})
-    return made_from([*inputs, *references], result)
+    coords = (
+        coords.assign({name: new for name, new in new_coords.items() if name in used})
+        if new_coords
+        else coords
+    )
+    origins = [*inputs, *(table.array for table in tables.values())]
+    return made_from(origins, xr.Dataset(found, coords, dict(parameters)))
 
 
 def along(dims: Sequence[Hashable]) -> dict[str, object]:
@@ -83,3 +96,24 @@ def parts_of(pairs: xr.Dataset) -> list[xr.DataArray]:
     parts = [as_array(name, pairs[name]) if name in pairs else _NO_WIDTH for name in Pairs._fields]
     parts[0].encoding = provenance([pairs])
     return parts
+
+
+def _laid_out(array: xr.DataArray, dims: Sequence[Hashable], own: Sequence[Hashable] = ()) -> Any:
+    """The data with an axis for each of `dims`, and then for each of its `own`, even of one name."""
+    names = [("own", dim) if dim in own else dim for dim in array.dims]
+    order = [*dims, *(("own", dim) for dim in own)]
+    axes = [names.index(dim) for dim in order if dim in names]
+    data = array.data if axes == sorted(axes) else array.data.transpose(axes)
+    return (
+        data
+        if len(order) == len(names)
+        else data[tuple(slice(None) if dim in names else None for dim in order)]
+    )
+
+
+def cells_of(table: Table) -> xr.DataArray:
+    """An array with the labels of a table's cells, which takes no memory."""
+    sizes = {dim: size for dim, size in table.array.sizes.items() if dim not in table.own}
+    return xr.DataArray(
+        np.broadcast_to(0, list(sizes.values())), inherited_coords([table.array], sizes), [*sizes]
+    )

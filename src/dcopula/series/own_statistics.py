@@ -13,7 +13,7 @@ from dcopula._labels.calendars import Dim
 from dcopula._labels.declaration import Declaration
 from dcopula._labels.matching import input_names, match_all
 from dcopula._numerics.batches import Results
-from dcopula.series.cellwise import along, apply
+from dcopula.series.cellwise import along, each_cell
 
 
 def map_cells(
@@ -71,7 +71,7 @@ def map_cells(
         "inputs": listing(place if array.name is None else array.name for array, place in names),
     }
     kernel = _Guarded(function, outputs)
-    return apply("map_cells", kernel, inputs, dims, outputs, along(dims) | parameters | record)
+    return each_cell("map_cells", kernel, inputs, dims, outputs, along(dims) | parameters | record)
 
 
 def _names(keyword: str, given: Any) -> list[str]:

@@ -6,6 +6,9 @@ import numpy as np
 
 from dcopula._labels.declaration import Declaration
 from dcopula.series.dependence.kernels.selection import Status
+from dcopula.series.margins.kernels.learning import Correction
+
+CORRECTIONS = ("x_corrections", "y_corrections")
 
 SERIES = {
     "anomaly": Declaration("standardised anomaly", per_step=True),
@@ -16,6 +19,22 @@ SERIES = {
     "v": Declaration("pseudo-observation of y", per_step=True),
     "u_width": Declaration("width of the tied interval around u", per_step=True),
     "v_width": Declaration("width of the tied interval around v", per_step=True),
+    "extrapolated": Declaration("x lies beyond the range that was trained on", "bool", per_step=True),
+    "u_excess": Declaration("normal score of x beyond what u can hold", per_step=True),
+    "v_excess": Declaration("normal score of y beyond what v can hold", per_step=True),
+    **{
+        name: Declaration(
+            f"what was done to {name[0]}",
+            "int8",
+            flags={done: str(done.name).lower() for done in Correction},
+            bits=True,
+        )
+        for name in CORRECTIONS
+    },
+    "tau": Declaration("Kendall's tau of the copula"),
+    "tau_by_month": Declaration("Kendall's tau of the copula in the middle of each month", dims=("month",)),
+    "tau_waves": Declaration("annual harmonics of atanh(tau); 0 where it is constant", dims=("wave",)),
+    "mass": Declaration("share of the pairs in a mass at the end of a range", "float32", dims=("end",)),
     "spearman": Declaration("Spearman's rho"),
     "kendall": Declaration("Kendall's tau-b"),
     "rotation": Declaration("rotation of the copula in degrees", "int16"),
@@ -53,6 +72,9 @@ SERIES = {
     "return_and": Declaration("return period in steps of both passing", per_step=True),
     "return_or": Declaration("return period in steps of either passing", per_step=True),
     "return_kendall": Declaration("Kendall's return period in steps", per_step=True),
+    "return_years": Declaration("return period in years of both passing", per_step=True),
+    "u_used": Declaration("threshold of x, once it is moved out of any mass", per_step=True),
+    "v_used": Declaration("threshold of y, once it is moved out of any mass", per_step=True),
     "chi": Declaration("tail dependence chi at the threshold", per_step=True),
     "chi_bar": Declaration("tail dependence chi-bar at the threshold", per_step=True),
     "joint_index": Declaration("joint extremeness as a normal score", per_step=True),

@@ -16,7 +16,7 @@ from zarr.codecs import BloscCodec
 from dcopula._engine.running import on_this_machine
 from dcopula._engine.storing import with_chunks
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 VERSION_ATTRIBUTE = "dcopula_format_version"
 
 _LARGEST_EAGER_BYTES = 2**20
@@ -107,9 +107,9 @@ def copy_to_netcdf(store: Path, file: Path) -> None:
             variable.attrs = _netcdf_attributes(variable.attrs)
             if variable.chunks and variable.size and variable.dtype.kind in "fiub":
                 variable.encoding |= {"chunksizes": variable.data.chunksize, "zlib": True, "complevel": 1}
-            if "flag_values" in variable.attrs:  # CF wants the variable's own type, which JSON has lost
-                flags = variable.attrs["flag_values"]
-                variable.attrs["flag_values"] = np.array(flags, variable.encoding["dtype"])
+            # CF wants flags in the variable's own type, which JSON has lost.
+            for name in {"flag_values", "flag_masks"} & variable.attrs.keys():
+                variable.attrs[name] = np.array(variable.attrs[name], variable.encoding["dtype"])
         # Not every xarray can write NumPy's variable-width text.
         text = {name: v for name, v in dataset.variables.items() if v.dtype.kind == "T" or v.dtype == object}
         dataset.update({name: (v.dims, v.values.astype(object), v.attrs) for name, v in text.items()})

@@ -14,7 +14,7 @@ import xarray as xr
 
 from dcopula._engine.sources import Source
 from dcopula._labels.arguments import listing
-from dcopula.plot.drawable import open_result
+from dcopula.io.reading.stored_results import open_result
 from dcopula.plot.report import field_sections, sweep_sections
 from dcopula.plot.report.parts import Section, Table
 

@@ -1,4 +1,4 @@
-"""The sections of the page about a sweep or a fit."""
+"""The sections of the page about a sweep, a model or flags."""
 
 from collections.abc import Hashable, Iterator
 from typing import Any
@@ -6,10 +6,13 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from dcopula._labels.calendars import date_dims
 from dcopula._labels.sphere import sphere_of
 from dcopula.plot import area_figure, maps
 from dcopula.plot.report.parts import Picture, Section, Table, number, picture, place
+from dcopula.series.corrections import ON_MASSES, count_corrections, has_masses
 from dcopula.series.dependence.kernels.selection import Status
+from dcopula.series.dependence.year_parts import SEPARATE
 from dcopula.series.events.areas import events
 
 TITLE = "Climate sweep"
@@ -31,22 +34,28 @@ _MAPS = {
 
 
 def describes(result: xr.Dataset) -> bool:
-    return {"family", "theta", "status", "n"} <= set(result.data_vars)
+    return {"family", "theta", "status", "n"} <= set(result.data_vars) or "flag" in result
 
 
 def sections(result: xr.Dataset) -> Iterator[Section]:
-    yield Section("Cells by status", _statuses(result))
-    dims, season = maps.map_dims(result.status), result.attrs.get("per")
-    first = {dim: 0 for dim in result.status.dims if dim not in (*dims, season)}
+    if "status" in result:
+        yield Section("Cells by status", _statuses(result))
+    if done := count_corrections(result):
+        yield Section("Corrections", _corrections(done))
+    # What `apply` gives has flags, but no fit.
+    series_dims = dict.fromkeys(str(result.attrs.get("dim", "")).split() or date_dims(result), 0)
+    cells = result.status if "status" in result else result.flag.isel(series_dims, missing_dims="ignore")
+    dims, season = maps.map_dims(cells), next((dim for dim in SEPARATE if dim in cells.dims), None)
+    first = {dim: 0 for dim in cells.dims if dim not in (*dims, season)}
     notes = []
     if any(result.sizes[dim] > 1 for dim in first):
         notes = [f"This shows only {place(result, first)}. Draw the rest with dc.plot."]
     result = result.isel(first)
-    if dims:
+    if dims and "status" in result:
         yield Section("Maps", [*notes, *_maps(result, season)])
-    else:
+    elif "status" in result:
         yield Section("The fit", [*notes, _fit(result, season)])
-    if "flag" in result:
+    if "flag" in result and series_dims.keys() & result.dims:
         # Pooled members have flags of their own, but share a model.
         members: dict[Hashable, int] = dict.fromkeys(str(result.attrs.get("dim", "")).split()[:-1], 0)
         members = {dim: 0 for dim in members if dim in result.dims}
@@ -65,11 +74,19 @@ def _statuses(result: xr.Dataset) -> list[str | Table]:
     found = {status.name.lower(): int(counts[status.name.lower()]) for status in Status}
     rows = [[name, f"{count:,}", f"{count / cells:.1%}"] for name, count in found.items() if count]
     parts: list[str | Table] = [
-        Table(["status", "fits" if "per" in result.attrs else "cells", "share"], rows)
+        Table(["status", "fits" if result.attrs.get("per") in SEPARATE else "cells", "share"], rows)
     ]
     if "n_low" in counts and "n_high" in counts:
         parts.append(f"{int(counts.n_low):,} steps are flagged low, and {int(counts.n_high):,} high.")
     return parts
+
+
+def _corrections(done: dict[str, dict[str, int]]) -> list[str | Table]:
+    rows = [
+        [subject, words, f"{count:,}"] for subject, counts in done.items() for words, count in counts.items()
+    ]
+    table = Table(["of", "what was found or done", "cells"], rows, words=2) if rows else "No cell needed any."
+    return [table, *[ON_MASSES] * has_masses(done)]
 
 
 def _maps(result: xr.Dataset, season: str | None) -> Iterator[str | Picture]:

@@ -1,8 +1,7 @@
 """The copula of every cell: fitted, or empirical."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -13,12 +12,11 @@ from dcopula._labels.matching import match
 from dcopula._labels.results import unit_square
 from dcopula._labels.steps import Steps
 from dcopula._numerics.large_integers import OrderOnly
-from dcopula.series.anomalies import of_baseline
-from dcopula.series.cellwise import along, apply, parts_of
+from dcopula.series.cellwise import along, each_cell, parts_of
 from dcopula.series.dependence.kernels import fit_batches
 from dcopula.series.dependence.keywords import checked_fitting, model_variables
-from dcopula.series.kernels.groups import each_group
-from dcopula.series.year_parts import Groups
+from dcopula.series.dependence.year_parts import Parts
+from dcopula.series.margins.pair_datasets import pairs_record, to_fit
 
 _MOST_BINS = 100
 
@@ -32,7 +30,7 @@ def fit(
     method: str = "mle",
     criterion: str = "aic",
     min_samples: int = 20,
-    per: str | None = None,
+    per: str | None = "auto",
     standard_error: bool = False,
     goodness: bool = False,
 ) -> xr.Dataset:
@@ -56,7 +54,9 @@ def fit(
     min_samples
         A cell with fewer pairs gets no fit.
     per
-        "season" or "month" fits a copula for each, along that new dimension.
+        "auto" lets the dependence follow the season, smoothly, in each cell that shows it; but not for two
+        series, or pairs without seasons. "season" or "month" fits a copula for each, along that new
+        dimension. None is one copula.
     standard_error
         Whether to add `theta_se`, which allows for the margins being ranks and for serial correlation.
     goodness
@@ -65,7 +65,8 @@ def fit(
     Returns
     -------
     xarray.Dataset
-        The model: `family`, `rotation`, `theta`, `df`, `kendall`, `loglik`, `aic`, `bic`, `n` and `status`.
+        The model: `family`, `rotation`, `theta`, `df`, `tau`, `kendall`, `loglik`, `aic`, `bic`, `n`,
+        `status` and `mass`; with ``per="auto"`` also `tau_by_month` and `tau_waves`.
         Any further parameter of the families has its own variable, such as BB1's `delta`. A cell without
         a fit has NaN, and its `status` says why.
 
@@ -76,29 +77,30 @@ def fit(
     4
     """
     fitting, parameters = checked_fitting(family, method, criterion, min_samples, standard_error, goodness)
-    outputs = model_variables(fitting)
+    kernel: Callable[..., Mapping[str, np.ndarray]]
     if isinstance(x, xr.Dataset) and (y is None or isinstance(y, str | list | tuple)):
-        x = of_baseline(x)
-        parts = parts_of(x)
-        dims = find_dims("pairs", parts[0], dim if y is None else y)
-        steps = Steps(parts[0], dims, in_order=standard_error)
-        groups = Groups.of(per, steps)
-        members: list[Any] = groups.members(steps) if groups else [None]
-        if "in_baseline" in x.coords:
-            inside = np.flatnonzero(steps.spread(x.in_baseline.values))
-            members = [inside if chosen is None else np.intersect1d(chosen, inside) for chosen in members]
-        kernel = partial(fit_batches.fit_pairs, fitting=fitting, members=members, grouped=groups is not None)
-        return apply("fit", kernel, parts, dims, outputs, x.attrs | along(dims) | parameters, groups=groups)
-    if y is None:
+        inputs = parts_of(to_fit(x))
+        dims = find_dims("pairs", inputs[0], dim if y is None else y)
+        steps = Steps(inputs[0], dims, in_order=standard_error)
+        parts, record = Parts.of(per, steps, x.attrs.get("by") != "none"), pairs_record(x, steps)
+        kernel = partial(fit_batches.fit_pairs, fitting=fitting, year=parts.year(steps))
+    elif y is None:
         raise TypeError(f"fit needs a Dataset with u and v, or two series, but got one {type(x).__name__}.")
-    x, y, dims, record = match(x, y, dim)  # type: ignore[arg-type]
-    steps = Steps(x, dims, in_order=standard_error)
-    groups = Groups.of(per, steps)
-    kernel = partial(
-        each_group, partial(fit_batches.fit_series, fitting=fitting), groups and groups.members(steps), ()
+    else:
+        *inputs, dims, record = match(x, y, dim)  # type: ignore[arg-type, assignment]
+        steps = Steps(inputs[0], dims, in_order=standard_error)
+        parts = Parts.of(per, steps, has_seasons=False)
+        kernel = OrderOnly(partial(fit_batches.fit_series, fitting=fitting, year=parts.year(steps)))
+    parameters = record | along(dims) | parameters | parts.record
+    return each_cell(
+        "fit",
+        kernel,
+        inputs,
+        dims,
+        model_variables(fitting, parts),
+        parameters,
+        new_coords=parts.coordinates(),
     )
-    parameters = along(dims) | parameters | record
-    return apply("fit", OrderOnly(kernel), [x, y], dims, outputs, parameters, groups=groups)
 
 
 def empirical_copula(pairs: xr.Dataset, dim: Dim = "time", *, bins: int = 10) -> xr.Dataset:
@@ -127,10 +129,14 @@ def empirical_copula(pairs: xr.Dataset, dim: Dim = "time", *, bins: int = 10) ->
     (4, 6, 4, 4)
     """
     bins, parts = whole_number("bins", bins, 2, _MOST_BINS), parts_of(pairs)
-    if pairs.attrs.get("by") == "none" and not pairs.attrs.get("detrend"):
+    if (
+        pairs.attrs.get("by") == "none"
+        and pairs.attrs.get("detrend") in (None, 0)
+        and "baseline" not in pairs.attrs
+    ):
         parts = parts_of(pairs[["u", "v"]])  # in one season, the ranks' own ties are the intervals exactly
     dims, kernel = find_dims("pairs", parts[0], dim), partial(fit_batches.empirical_copula, bins=bins)
-    parameters = pairs.attrs | along(dims) | {"bins": bins}
-    return apply(
+    parameters = pairs_record(pairs, Steps(parts[0], dims)) | along(dims) | {"bins": bins}
+    return each_cell(
         "empirical", kernel, parts, dims, ["copula", "density"], parameters, new_coords=unit_square(bins)
     )

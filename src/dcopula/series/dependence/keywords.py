@@ -1,20 +1,22 @@
 """The keywords of fitting and of flagging, each group checked once: for its kernel, and for the record."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TypeAlias
 
 from dcopula._labels.arguments import between, one_of, whole_number
 from dcopula._labels.declaration import Declaration
 from dcopula.families import AUTO, FAMILIES
 from dcopula.families.family_snapshots import snapshot
-from dcopula.series.dependence.kernels.flags import Flagging
+from dcopula.series.dependence.kernels.flags import RULES, Flagging
 from dcopula.series.dependence.kernels.selection import Fitting
 from dcopula.series.dependence.model_families import copula_declarations
+from dcopula.series.dependence.year_parts import Parts
 from dcopula.series.series_variables import declarations
 
 Record: TypeAlias = dict[str, object]
 
-_OF_THE_FIT = ("kendall", "loglik", "aic", "bic", "n", "status")
+_OF_THE_FIT = ("tau", "kendall", "loglik", "aic", "bic", "n", "status")
 
 
 def checked_fitting(
@@ -44,15 +46,24 @@ def checked_fitting(
     return fitting, {"family": " ".join(["auto"] * bool(automatic) + named), **record}
 
 
-def model_variables(fitting: Fitting) -> dict[str, Declaration]:
+def fit_variables(fitting: Fitting, further: Sequence[str] = ()) -> dict[str, Declaration]:
+    """Those that describe one fit, and the `further` ones."""
     optional = ["theta_se"] * fitting.standard_error + ["cramer_von_mises"] * fitting.goodness
-    return copula_declarations(fitting.families) | declarations([*_OF_THE_FIT, *optional])
+    return copula_declarations(fitting.families) | declarations([*_OF_THE_FIT, *optional, *further])
+
+
+def model_variables(fitting: Fitting, parts: Parts, further: Sequence[str] = ()) -> dict[str, Declaration]:
+    """Those of a model with these `parts`. The `further` ones come once for each fit."""
+    found = parts.declarations(fit_variables(fitting, [*further, "mass"]))
+    if len(parts.labels) and not parts.separate:
+        found["mass"] = replace(found["mass"], dims=("month", "end"))
+    return found | declarations(["tau_by_month", "tau_waves"] if parts.per == "auto" else [])
 
 
 def checked_flagging(alpha: float, rule: str, probability: bool = False) -> tuple[Flagging, Record]:
     flagging = Flagging(
         between("alpha", alpha, 0, 0.5),
-        one_of("rule", rule, ("opposite", "band")),
+        one_of("rule", rule, RULES),
         one_of("probability", probability, (False, True)),
     )
     return flagging, {"alpha": flagging.alpha, "rule": rule}

@@ -1,6 +1,6 @@
 """Pseudo-observations: points in the unit square, or rectangles where values are tied."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from dcopula._numerics import correlation
 from dcopula._numerics.compiling import inlined, kernel
 from dcopula._numerics.ranks import Ranking, drop_unpaired, rank_pairs
 from dcopula.families.base import probabilities
+from dcopula.series.kernels.folding import Folding
 
 # The widths that mark why a step has no u and v.
 CONSTANT_SEASON = 1.0  # its value says nothing of its rank
@@ -29,13 +30,22 @@ class Pairs(NamedTuple):
     def points(cls, u: np.ndarray, v: np.ndarray) -> "Pairs":
         return cls(u, v, np.zeros((len(u), 1)), np.zeros((len(u), 1)))
 
-    def take(self, steps: np.ndarray | None) -> "Pairs":
-        """Some of the steps, or all."""
-        return (
-            self
-            if steps is None
-            else Pairs(*(part.take(steps, axis=1) for part in np.broadcast_arrays(*self)))
-        )
+    def rows(self, chosen: np.ndarray) -> "Pairs":
+        return Pairs(*(part[chosen] for part in self))
+
+    def folded(self, folding: Folding) -> "Pairs":
+        """With a row for each part of the year."""
+        return Pairs(*map(folding.fold, self, (np.nan, np.nan, 0.0, 0.0)))
+
+
+class Extrapolation(NamedTuple):
+    """For pairs whose margins were learnt from other steps."""
+
+    #: Whether x lies beyond the range that was learnt from.
+    extrapolated: np.ndarray
+    #: The part of each normal score beyond ±7.5, which u and v are too near 0 or 1 to hold.
+    u_excess: np.ndarray
+    v_excess: np.ndarray
 
 
 class Ranked(NamedTuple):
@@ -85,7 +95,13 @@ def intervals(centre: np.ndarray, width: np.ndarray) -> tuple[np.ndarray, np.nda
     return np.maximum(centre - 0.5 * width, 0.0), np.minimum(centre + 0.5 * width, 1.0)
 
 
-#: The same for one interval in a kernel.
+@inlined
+def reaches_ends(centre: Any, width: Any) -> tuple[Any, Any]:
+    """Whether an interval is a mass at the low end, and whether at the high end."""
+    return (width > 0.0) & (centre - 0.5 * width < 1e-7), (width > 0.0) & (centre + 0.5 * width > 1.0 - 1e-7)
+
+
+#: `intervals` for one in a kernel.
 interval = inlined(intervals)
 
 

@@ -5,7 +5,37 @@ import numpy as np
 from dcopula._numerics.compiling import accumulate, inlined, kernel
 from dcopula._numerics.elementary import where
 
+#: What any added term pays on top of the Bayesian information criterion, so that clean series stay untouched.
+TOLL = 2.0
+
 _MOST_LAGS = 2000
+_MOST_MEMORY = 0.95
+
+
+@inlined
+def lag_one_inflation(series: np.ndarray) -> float:
+    """How many steps tell as much as one independent step, from the lag-1 correlation. Their mean is 0."""
+    squares = n = products = pairs = 0.0
+    for step in range(len(series)):
+        square = series[step] * series[step]
+        squares = accumulate(squares, where(np.isfinite(square), square, 0.0))
+        n = accumulate(n, 1.0 * np.isfinite(square))
+    for step in range(len(series) - 1):
+        product = series[step] * series[step + 1]
+        products = accumulate(products, where(np.isfinite(product), product, 0.0))
+        pairs = accumulate(pairs, 1.0 * np.isfinite(product))
+    rho = products * n / (pairs * squares)
+    rho = min(rho, _MOST_MEMORY) if rho > 0.0 else 0.0
+    return (1.0 + rho) / (1.0 - rho)
+
+
+@kernel
+def memory_of(series: np.ndarray) -> np.ndarray:
+    """`lag_one_inflation` of each row."""
+    found = np.empty(len(series))
+    for row in range(len(series)):
+        found[row] = lag_one_inflation(series[row])
+    return found
 
 
 @kernel
@@ -49,38 +79,3 @@ def lagged_products(series: np.ndarray, lag: int) -> float:
     for step in range(len(series) - lag):
         total = accumulate(total, series[step] * series[np.uint64(step + lag)])
     return total
-
-
-@kernel
-def inflation(x: np.ndarray, y: np.ndarray, valid: np.ndarray) -> np.ndarray:
-    """By how much serial correlation multiplies the variance of the correlation of independent series.
-
-    It is Bartlett's 1 + 2 Σ ρₐ(k) ρ_b(k), summed while the products are positive. A `valid` step without a
-    value counts as the mean.
-    """
-    factors, known, steps = np.empty(len(x)), np.empty(x.shape[1], np.bool_), x.shape[1]
-    a, b, present = np.empty(steps), np.empty(steps), np.empty(steps)
-    for row in range(len(x)):
-        n = 0.0
-        for step in range(steps):
-            present[step], n = valid[row, step], accumulate(n, 1.0 * valid[row, step])
-        for series, centred in ((x[row], a), (y[row], b)):
-            for step in range(steps):
-                known[step] = valid[row, step] & np.isfinite(series[step])
-            _centre(series, known, centred)
-        a_squares, b_squares = lagged_products(a, 0), lagged_products(b, 0)
-        # Sums over the lags, each weighted by its share of pairs of steps.
-        of_a = of_b = of_both = 0.0
-        for lag in range(1, min(len(present) // 3, _MOST_LAGS)):
-            weight = lagged_products(present, lag) / n
-            if weight:
-                rho_a = lagged_products(a, lag) / (a_squares * weight)
-                rho_b = lagged_products(b, lag) / (b_squares * weight)
-                if not rho_a * rho_b > 0.0:
-                    break
-                of_both += weight * rho_a * rho_b
-                of_a, of_b = of_a + weight * rho_a, of_b + weight * rho_b
-        # Taking out its mean lowers each of a series' autocorrelations by the variance of that mean.
-        a_loss, b_loss = max(1.0 + 2.0 * of_a, 0.0) / n, max(1.0 + 2.0 * of_b, 0.0) / n
-        factors[row] = max(1.0 + 2.0 * (of_both + a_loss * of_b + b_loss * of_a), 1.0)
-    return factors

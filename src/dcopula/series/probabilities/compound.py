@@ -1,6 +1,7 @@
 """How rare it is for both variables to be extreme at once."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -8,26 +9,36 @@ from numpy.typing import ArrayLike
 
 from dcopula._labels.arguments import between, one_of
 from dcopula._labels.results import only
-from dcopula.series.model.evaluating import at_each_step, at_probabilities
+from dcopula.series.model.checking import Model, ModelLike, open_model
+from dcopula.series.model.evaluating import Kernel, at_each_step, at_probabilities
 from dcopula.series.probabilities.kernels import probability_batches
 
 _CORNERS = ("high-high", "high-low", "low-high", "low-low")
-_MEASURES = ("probability", "lmf", "return_and", "return_or", "return_kendall", "chi", "chi_bar")
+_MEASURES: tuple[str, ...] = (
+    "probability",
+    "lmf",
+    "return_and",
+    "return_or",
+    "return_kendall",
+    "return_years",
+)
+_MEASURES += ("chi", "chi_bar", "u_used", "v_used")
 
 
 def compound(
-    model: xr.Dataset, *, u: xr.DataArray | ArrayLike, v: xr.DataArray | ArrayLike, corner: str = "high-high"
+    model: ModelLike, *, u: xr.DataArray | ArrayLike, v: xr.DataArray | ArrayLike, corner: str = "high-high"
 ) -> xr.Dataset:
     """How rare it is, under each cell's copula, for x and y to pass their quantiles u and v together.
 
     Parameters
     ----------
     model
-        As `fit` or `sweep` gives it.
+        As `train`, `fit` or `sweep` gives it, or the path that it was written to.
     u, v
         The thresholds, as quantiles on either side: hot and dry is ``u=0.9, v=0.1, corner="high-low"``.
-        Numbers, DataArrays, or lists, which become the dimensions `u` and `v`. If the model has a copula
-        per season and either runs along dates, each step takes its own season's.
+        Numbers, DataArrays, or lists, which become the dimensions `u` and `v`. If either runs along dates,
+        each step takes its own month's copula; otherwise the probabilities are means over the model's months.
+        A threshold inside a mass, as 0.1 is where half of all days are dry, moves to the mass's inner edge.
     corner
         "high-high", "high-low", "low-high" or "low-low": the side of x, then that of y.
 
@@ -36,7 +47,9 @@ def compound(
     xarray.Dataset
         The `probability` of both; `lmf`, how many times likelier that is than under independence; the
         return periods, in steps, of both (`return_and`), of either (`return_or`) and of anything as extreme
-        (`return_kendall`); and `chi` and `chi_bar`, which are NaN unless both thresholds are equally far out.
+        (`return_kendall`); that of both in years (`return_years`), which is NaN without dates; `chi` and
+        `chi_bar`, which are NaN unless both thresholds are equally far out; and the thresholds `u_used` and
+        `v_used`.
 
     Examples
     --------
@@ -47,28 +60,51 @@ def compound(
     for name, threshold in (("u", u), ("v", v)):
         for each in [] if isinstance(threshold, xr.DataArray) else np.ravel(threshold).tolist():
             between(name, each, 0, 1)
-    kernel = partial(probability_batches.compound, flips=_flips(corner))
+    flips, stored = _flips(corner), open_model(model)
+    if stored.attrs.get("family_chosen") == 0:
+        raise ValueError(
+            "The model is a sweep with the default family, Frank's, which has no tails and makes joint "
+            'extremes far too rare. Sweep with family="auto", or with family="frank" to use that knowingly.'
+        )
+
+    def kernel_for(checked: Model) -> Kernel:
+        parts = checked.parts
+        common: dict[str, Any] = {"families": checked.families, "flips": flips}
+        if checked.steps.timeline or not len(parts.labels):
+            return partial(
+                probability_batches.compound, year=parts.year(checked.steps, whole_months=True), **common
+            )
+        weights = parts.steps_in_each() if len(parts.monthly_steps) else np.ones(len(parts.labels))
+        return partial(
+            probability_batches.compound_over_year,
+            year=parts.whole_year(),
+            weights=weights / weights.sum(),
+            **common,
+        )
+
+    thresholds = {"u": (u, "u"), "v": (v, "v")}
     return at_probabilities(
-        "compound", kernel, model, {"u": (u, "u"), "v": (v, "v")}, _MEASURES, {"corner": corner}
+        "compound", kernel_for, stored, thresholds, _MEASURES, {"corner": corner}, with_masses=True
     )
 
 
 def joint_index(
-    model: xr.Dataset, pairs: xr.Dataset, *, corner: str = "high-high", scale: str = "normal"
+    model: ModelLike, pairs: xr.Dataset, *, corner: str | None = None, scale: str = "normal"
 ) -> xr.DataArray:
-    """How extreme each step is jointly: the farther towards `corner`, the higher.
+    """How extreme each step is jointly, towards `corner`.
 
     Parameters
     ----------
     model
-        As `fit` or `sweep` gives it.
+        As `train`, `fit` or `sweep` gives it, or the path that it was written to.
     pairs
         Any Dataset with `u` and `v`.
     corner
-        As for `compound`.
+        As for `compound`. By default "high-high", or for "msdi" "low-low".
     scale
-        "normal" is Φ⁻¹(K(C)), where K is Kendall's distribution function, so it is standard normal. "msdi"
-        is Φ⁻¹(C), whose mean is below 0.
+        "normal" is Φ⁻¹(K(C)), where K is Kendall's distribution function: it is standard normal, and higher
+        towards the corner. "msdi", the multivariate standardised drought index, is Φ⁻¹ of the probability of
+        lying as far towards the corner, so there it is lower.
 
     Examples
     --------
@@ -77,12 +113,15 @@ def joint_index(
     >>> round(float(index.std()), 1)
     1.0
     """
-    kernel = partial(
-        probability_batches.joint_index,
-        flips=_flips(corner),
-        scale=one_of("scale", scale, ("normal", "msdi")),
+    scale = one_of("scale", scale, ("normal", "msdi"))
+    if corner is None:
+        corner = "low-low" if scale == "msdi" else "high-high"
+    kernel = partial(probability_batches.joint_index, flips=_flips(corner), scale=scale)
+    return only(
+        at_each_step(
+            "joint_index", kernel, model, pairs, {"corner": corner, "scale": scale}, with_masses=True
+        )
     )
-    return only(at_each_step("joint_index", kernel, model, pairs, {"corner": corner, "scale": scale}))
 
 
 def _flips(corner: str) -> tuple[bool, bool]:

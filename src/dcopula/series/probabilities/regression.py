@@ -7,18 +7,16 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from dcopula._labels.arguments import Series, as_array, between
+from dcopula._labels.arguments import Series, finite_numbers, probability_levels
 from dcopula._labels.calendars import Dim
 from dcopula._labels.matching import match
 from dcopula._labels.results import only
-from dcopula._labels.steps import Steps
-from dcopula.series.cellwise import along, apply
-from dcopula.series.dependence.keywords import checked_fitting, model_variables
-from dcopula.series.kernels.groups import each_group
-from dcopula.series.margins.preparing import Margins, prepare
+from dcopula.series.cellwise import along, each_cell
+from dcopula.series.dependence.keywords import checked_fitting, fit_variables
+from dcopula.series.dependence.year_parts import Parts
+from dcopula.series.margins.margin_keywords import Margins, plan_margins
 from dcopula.series.probabilities.kernels import probability_batches
 from dcopula.series.series_variables import declarations
-from dcopula.series.year_parts import Groups
 
 _MOST_POINTS = 10**6  # quantiles × values of `at`
 
@@ -40,6 +38,8 @@ def quantile_regression(
     goodness: bool = False,
 ) -> xr.DataArray:
     """The quantiles of y given x, in y's units, from each cell's copula and margins. They never cross.
+
+    It knows no seasons and no trends. For series that have them, use `train` and `predict`.
 
     Parameters
     ----------
@@ -70,15 +70,16 @@ def quantile_regression(
     fitting, fit_parameters = checked_fitting(
         family, method, criterion, min_samples, standard_error, goodness
     )
-    levels = np.array(
-        [between("Each of quantiles", q, 0, 1) for q in _numbers("quantiles", quantiles).tolist()]
+    levels, points = (
+        probability_levels("quantiles", quantiles),
+        None if at is None else finite_numbers("at", at),
     )
-    points = None if at is None else _numbers("at", at)
     if len(levels) * (1 if points is None else len(points)) > _MOST_POINTS:
         raise ValueError(f"There may be {_MOST_POINTS:,} quantiles times values of at. Ask for fewer.")
     x, y, dims, record = match(x, y, dim)
-    prepared = prepare([x, y], dims, margins=margins, in_order=standard_error)
-    groups = Groups.of(per, prepared.steps)
+    plan = plan_margins([x, y], dims, None, None, False, margins, in_order=standard_error)
+    parts = Parts.of(per, plan.steps, has_seasons=False)
+    year = parts.year(plan.steps) if parts.separate else None
 
     coords = {
         "quantile": xr.Variable("quantile", levels, {"long_name": "quantile of y given x", "units": "1"})
@@ -87,42 +88,25 @@ def quantile_regression(
         coords["at"] = xr.Variable(
             "at", points, {"long_name": "value of x", "units": x.attrs.get("units", "1")}
         )
-    name, model = "y_quantile" if points is None else "y_quantile_at", model_variables(fitting)
+    name, model = "y_quantile" if points is None else "y_quantile_at", fit_variables(fitting)
     kernel = partial(
         probability_batches.quantile_regression,
         quantiles=levels,
         at=points,
-        margins=prepared.preparation.margins,
+        margins=tuple(own.margin for own in plan.method.choices),
         fitting=fitting,
+        folding=year and year.folding,
     )
-    kernel = partial(each_group, kernel, groups and groups.members(prepared.steps), ["y_quantile"])
-    parameters = along(dims) | {"margins": prepared.record["margins"]} | fit_parameters | record
-    result = apply(
-        "regression",
-        kernel,
-        [x, y],
-        dims,
-        declarations([name]) | model,
-        parameters,
-        new_coords=coords,
-        groups=groups,
+    outputs = parts.declarations(declarations([name]) | model)
+    parameters = along(dims) | {"margins": plan.record["margins"]} | fit_parameters | record
+    parameters |= {"per": parts.per} if year else {}
+    result = each_cell(
+        "regression", kernel, [x, y], dims, outputs, parameters, new_coords=coords | parts.coordinates()
     )
-    if groups and points is None:
+    if year and points is None:
         # The curves of each step have no dimension for a model per season, but need a reason for any NaN.
-        timeline = Steps(x, dims[-1:])
-        season = np.zeros(x.sizes[dims[-1]], int)
-        for k, members in enumerate(groups.members(timeline)):
-            season[members] = k
-        result["status"] = result.status.isel({groups.dim: xr.Variable(dims[-1], season)}).drop_vars(
-            groups.dim
-        )
+        own = xr.Variable(dims[-1], year.folding.part[: x.sizes[dims[-1]]])
+        result["status"] = result.status.isel({parts.dim: own}).drop_vars(parts.dim)
     curves = only(result.set_coords(list(model))[[name]])
     curves.name, curves.attrs["units"] = "y_quantile", y.attrs.get("units", "1")
     return curves.isel(at=0) if at is not None and np.ndim(at) == 0 else curves
-
-
-def _numbers(name: str, given: ArrayLike) -> np.ndarray:
-    values = as_array(name, np.atleast_1d(given)).values.astype(float)
-    if values.ndim != 1 or not np.isfinite(values).all():
-        raise ValueError(f"{name} must be a list of finite numbers, not {given!r}.")
-    return values

@@ -13,7 +13,7 @@ from dcopula._labels.matching import match
 from dcopula._labels.provenance import made_from
 from dcopula._labels.results import declared, inherited_coords, only
 from dcopula._numerics.large_integers import OrderOnly
-from dcopula.series.cellwise import along, apply
+from dcopula.series.cellwise import along, each_cell
 from dcopula.series.ranks.kernels import rank_batches
 from dcopula.series.series_variables import SERIES
 
@@ -71,7 +71,7 @@ def spearman(x: Series, y: Series, dim: Dim = "time") -> xr.DataArray:
     """
     x, y, dims, record = match(x, y, dim)
     kernel = OrderOnly(rank_batches.spearman)
-    return only(apply("spearman", kernel, [x, y], dims, ["spearman"], along(dims) | record))
+    return only(each_cell("spearman", kernel, [x, y], dims, ["spearman"], along(dims) | record))
 
 
 def kendall(x: Series, y: Series, dim: Dim = "time") -> xr.DataArray:
@@ -86,7 +86,7 @@ def kendall(x: Series, y: Series, dim: Dim = "time") -> xr.DataArray:
     """
     x, y, dims, record = match(x, y, dim)
     kernel = OrderOnly(rank_batches.kendall)
-    return only(apply("kendall", kernel, [x, y], dims, ["kendall"], along(dims) | record))
+    return only(each_cell("kendall", kernel, [x, y], dims, ["kendall"], along(dims) | record))
 
 
 def _scaled(x: Series, dim: Dim | EllipsisType, scale: str) -> xr.DataArray:
@@ -98,7 +98,7 @@ def _scaled(x: Series, dim: Dim | EllipsisType, scale: str) -> xr.DataArray:
     dims = list(x.dims) if dim is ... else find_dims("x", x, dim)
     if len(dims) < x.ndim or x.chunks is None:
         kernel = OrderOnly(partial(rank_batches.scaled_ranks, scale=scale))
-        return only(apply(scale, kernel, [x], dims, [scale], along(dims)))
+        return only(each_cell(scale, kernel, [x], dims, [scale], along(dims)))
     scaled = map_standing(x.data, partial(rank_batches.scaled_standing, scale=scale))
     result = xr.Dataset(
         {scale: declared(SERIES[scale], x.dims, scaled)}, inherited_coords([x], dims), along(dims)

@@ -1,5 +1,6 @@
 """Whether the dependence in each cell is more than chance."""
 
+import math
 from functools import partial
 
 import numpy as np
@@ -11,11 +12,12 @@ from dcopula._labels.calendars import Dim, holds_dates
 from dcopula._labels.grid_matching import take
 from dcopula._labels.matching import match
 from dcopula._labels.results import declared
-from dcopula.series.cellwise import along, apply
-from dcopula.series.margins.preparing import Span, prepare
-from dcopula.series.series_variables import SERIES
-from dcopula.series.significance.kernels import significance_batches
-from dcopula.series.significance.kernels.correlation_test import discoveries
+from dcopula.series.cellwise import along, each_cell
+from dcopula.series.dependence.year_parts import Parts
+from dcopula.series.kernels.folding import Folding
+from dcopula.series.margins.margin_keywords import Margins, Span, plan_margins
+from dcopula.series.series_variables import SERIES, declarations
+from dcopula.series.significance.kernels import correlation_test
 
 
 def significance(
@@ -25,7 +27,9 @@ def significance(
     *,
     by: str | None = "auto",
     baseline: Span = None,
-    detrend: bool = True,
+    detrend: bool | str = "auto",
+    margins: Margins = "auto",
+    per: str | None = "auto",
     fdr: float = 0.05,
 ) -> xr.Dataset:
     """Test Spearman's ρ of the anomalies against independence, in every cell.
@@ -34,8 +38,14 @@ def significance(
     ----------
     x, y
         The series, matched as by `align`.
-    dim, by, baseline, detrend
-        As for `standardize`. Trends are removed by default, as any two trends correlate.
+    dim, by, detrend, margins
+        As for `pseudo_observations`. As any two trends correlate, "auto" removes them even without dates. Of
+        an ensemble that is pooled, the members' mean goes too, unless `detrend` is false.
+    baseline
+        Is checked, and changes nothing: the errors of its means would recur in all other steps and pass for
+        dependence, so the test takes its seasons from all the steps.
+    per
+        "season" or "month" tests each, along that new dimension. Otherwise there is one test for the year.
     fdr
         The share of the `significant` cells that may be false discoveries, on average.
 
@@ -54,11 +64,30 @@ def significance(
     x, y, dims, record = match(x, y, dim)
     if holds_dates(x, dims[-1]):  # memory is measured from one step to the next
         x, y = (take(array, {dims[-1]: np.argsort(x[dims[-1]].values)}) for array in (x, y))
-    prepared = prepare([x, y], dims, by, baseline, detrend)
-    kernel = partial(significance_batches.significance, preparation=prepared.preparation)
-    parameters = along(dims) | prepared.record | {"fdr": fdr} | record
-    outputs = ["spearman", "p_value", "n_effective"]
-    result = apply("significance", kernel, [x, y], dims, outputs, parameters, references=prepared.references)
-    passing = map_whole(partial(discoveries, fdr=fdr), result.p_value.data, bool)
+    if baseline is not None:
+        plan_margins([x, y], dims, by, baseline, detrend, margins)
+    plan = plan_margins([x, y], dims, by, None, detrend, margins, trend_along_steps=True)
+    parts, steps = Parts.of(per, plan.steps, has_seasons=False), plan.steps
+
+    pooled = [{dim: array.sizes[dim] for dim in dims[:-1] if dim in array.dims} for array in (x, y)]
+    members = math.prod(pooled[0].values())
+    member = np.repeat(np.arange(members), x.sizes[dims[-1]])
+    year = parts.year(steps) if parts.separate else None
+    kernel = partial(
+        correlation_test.significance,
+        method=plan.method,
+        members=members,
+        forced=bool(detrend) and members > 1 and pooled[0] == pooled[1],
+        months=Folding(steps.spread(steps.timeline.month % 12), 12)
+        if steps.timeline
+        else Folding(0 * member, 1),
+        parts=year and Folding(year.folding.part * members + member, year.folding.count * members),
+    )
+    outputs = parts.declarations(declarations(["spearman", "p_value", "n_effective"]))
+    parameters = along(dims) | plan.record | {"per": parts.per, "fdr": fdr} | record
+    result = each_cell(
+        "significance", kernel, [x, y], dims, outputs, parameters, new_coords=parts.coordinates()
+    )
+    passing = map_whole(partial(correlation_test.discoveries, fdr=fdr), result.p_value.data, bool)
     result["significant"] = declared(SERIES["significant"], result.p_value.dims, passing)
     return result

@@ -1,20 +1,19 @@
 """The climate sweep: anomalies, ranks, fit and flags in one pass over each tile."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
-import numpy as np
 import xarray as xr
 
 from dcopula._labels.arguments import Series
 from dcopula._labels.calendars import Dim
-from dcopula._labels.matching import match
-from dcopula.series.cellwise import along, apply
+from dcopula.series.cellwise import along, each_cell
 from dcopula.series.dependence.keywords import checked_fitting, checked_flagging, model_variables
-from dcopula.series.margins.preparing import Margins, Span, prepare
-from dcopula.series.series_variables import declarations
+from dcopula.series.dependence.year_parts import Parts
+from dcopula.series.margins.margin_keywords import Margins, Span, matched, plan_margins
+from dcopula.series.series_variables import CORRECTIONS, declarations
 from dcopula.series.sweep.kernels import sweep_batches
-from dcopula.series.year_parts import Groups
 
 
 def sweep(
@@ -24,13 +23,13 @@ def sweep(
     *,
     by: str | None = "auto",
     baseline: Span = None,
-    detrend: bool = False,
-    margins: Margins = "ranks",
-    family: str | Sequence[str] = "frank",
+    detrend: bool | str = "auto",
+    margins: Margins = "auto",
+    family: str | Sequence[str] | None = None,
     method: str = "mle",
     criterion: str = "aic",
     min_samples: int = 20,
-    per: str | None = None,
+    per: str | None = "auto",
     standard_error: bool = False,
     goodness: bool = False,
     alpha: float = 0.05,
@@ -39,7 +38,8 @@ def sweep(
 ) -> xr.Dataset:
     """In every cell, fit a copula to the anomalies and flag the steps at which y is improbable given x.
 
-    It gives what `pseudo_observations`, `fit` and `flag_anomalies` give one after another, faster.
+    It gives what `pseudo_observations`, `fit` and `flag_anomalies` give one after another, faster. It keeps
+    no margins: to judge other steps later, use `train` and `apply`.
 
     Parameters
     ----------
@@ -47,7 +47,10 @@ def sweep(
         The series, matched as by `align`.
     dim, by, baseline, detrend, margins
         As for `pseudo_observations`. With a baseline, the model comes from it and flags every step.
-    family, method, criterion, min_samples, per, standard_error, goodness
+    family
+        As for `fit`. By default Frank's copula, which is quick and serves for flags, but has no tails: name a
+        family, or "auto", if the result is to go on to `compound`.
+    method, criterion, min_samples, per, standard_error, goodness
         As for `fit`.
     alpha, rule
         As for `flag_anomalies`.
@@ -57,7 +60,9 @@ def sweep(
     Returns
     -------
     xarray.Dataset
-        The model as from `fit`, `spearman` of the anomalies, `flag`, and its counts `n_low` and `n_high`.
+        The model as from `fit`, `spearman` of the anomalies, `flag`, its counts `n_low` and `n_high`, and
+        what was done to each series, in `x_corrections` and `y_corrections`. With a baseline also
+        `extrapolated`.
 
     Examples
     --------
@@ -65,24 +70,28 @@ def sweep(
     >>> result.theta.dims, result.flag.dims
     (('lat', 'lon'), ('time', 'lat', 'lon'))
     """
-    fitting, fit_parameters = checked_fitting(
-        family, method, criterion, min_samples, standard_error, goodness
-    )
-    flagging, flag_parameters = checked_flagging(alpha, rule, probability)
-    outputs = model_variables(fitting) | declarations(
-        ["spearman", "n_low", "n_high", "flag", *["p"] * probability]
-    )
-    x, y, dims, record = match(x, y, dim)
-    prepared = prepare([x, y], dims, by, baseline, detrend, margins, in_order=standard_error)
+    named = "frank" if family is None else family
+    fitting, fit_record = checked_fitting(named, method, criterion, min_samples, standard_error, goodness)
+    flagging, flag_record = checked_flagging(alpha, rule, probability)
+    x, y, dims, record = matched(x, y, dim, baseline)
+    plan = plan_margins([x, y], dims, by, baseline, detrend, margins, in_order=standard_error)
+    parts = Parts.of(per, plan.learnt_steps, plan.has_seasons)
+
+    year = parts.year(plan.steps, every_part=True)
     kernel = partial(
-        sweep_batches.sweep, preparation=prepared.preparation, fitting=fitting, flagging=flagging
+        sweep_batches.sweep,
+        method=plan.method,
+        fitting=fitting,
+        flagging=replace(flagging, season_size=plan.training.season_size),
+        learnt_year=year if baseline is None else parts.year(plan.learnt_steps),
+        year=year,
     )
-    if groups := Groups.of(per, prepared.steps):
-        fitted = groups.members(prepared.reference_steps or prepared.steps)
-        if (span := prepared.preparation.baseline) and span.steps is not None:
-            fitted = [np.flatnonzero(np.isin(span.steps, steps)) for steps in fitted]
-        kernel = partial(kernel, members=groups.members(prepared.steps), fitted_members=fitted)
-    parameters = along(dims) | prepared.record | fit_parameters | flag_parameters | record
-    return apply(
-        "sweep", kernel, [x, y], dims, outputs, parameters, references=prepared.references, groups=groups
+    outputs = model_variables(fitting, parts, ["spearman", "n_low", "n_high"])
+    outputs |= declarations(
+        [*CORRECTIONS, "flag", *["p"] * probability, *["extrapolated"] * (baseline is not None)]
+    )
+    fit_record["family_chosen"] = int(family is not None)
+    parameters = along(dims) | plan.record | fit_record | parts.record | flag_record | record
+    return each_cell(
+        "sweep", kernel, [x, y], dims, outputs, parameters, new_coords=parts.coordinates(), tables=plan.tables
     )

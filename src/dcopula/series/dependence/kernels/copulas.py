@@ -10,6 +10,8 @@ from dcopula.series.kernels.pairs import intervals
 
 NO_FAMILY = -1
 
+_BISECTIONS = 45
+
 
 def parameter_variables(families: Iterable[type[Family]]) -> list[str]:
     """The parameters of a model of these families. Every model has those of the automatic ones."""
@@ -47,6 +49,10 @@ class Copulas:
         return replace(
             self, family=self.family[chosen], rotation=self.rotation[chosen], parameters=parameters
         )
+
+    def only(self, rows: np.ndarray) -> "Copulas":
+        """With no copula but in the `rows` that are marked."""
+        return replace(self, family=np.where(rows, self.family, NO_FAMILY))
 
     def mirrored(self, flip_u: bool, flip_v: bool) -> "Copulas":
         """The copulas of 1 − U in place of U, of 1 − V in place of V, or of both.
@@ -114,3 +120,22 @@ class Copulas:
             mass = tied.evaluate("cdf", right, v[rows]) - tied.evaluate("cdf", left, v[rows])
             p[rows] = np.where(wide, np.clip(mass / (right - left), 0.0, 1.0), p[rows])
         return p
+
+    def conditional_inverse(self, u: np.ndarray, u_width: np.ndarray, q: float) -> np.ndarray:
+        """The v at which `conditional` is q."""
+        v = self.evaluate("h_inverse", u, np.full(u.shape, q))
+        if not u_width.any():
+            return v
+        # An interval has no formula, but each row has few different ones.
+        row, step = np.nonzero((u_width > 0) & np.isfinite(v))
+        _, first, which = np.unique(row + 1j * u[row, step], return_index=True, return_inverse=True)
+        some, centre, width = (
+            self.rows(row[first]),
+            u[row, step][first, None],
+            u_width[row, step][first, None],
+        )
+        found = np.full(centre.shape, 0.5)
+        for k in range(2, _BISECTIONS if len(first) else 0):
+            found += 0.5**k * np.sign(q - some.conditional(centre, width, found))
+        v[row, step] = found[which, 0]
+        return v

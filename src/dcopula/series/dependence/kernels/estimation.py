@@ -75,7 +75,7 @@ def estimate(
     def profile(others: list[np.ndarray], rows: np.ndarray) -> np.ndarray:
         """The greatest log-likelihood at the `others`. Each search starts where the last one ended."""
         likelihood = Likelihood(sample, family, np.where(rows, rotation, np.nan), others)
-        found, loglik = _search(likelihood, first, np.where(rows & searched, theta, np.nan))
+        found, loglik = best_within(likelihood, first, np.where(rows & searched, theta, np.nan))
         np.copyto(theta, found, where=rows & searched)
         fixed = rows & ~searched
         if table.follows_second:
@@ -85,19 +85,19 @@ def estimate(
     others = [np.where(tried, each.start, np.nan) for each in further]
     invert(others, tried & ~searched)
     if further:
-        second, best = _search(lambda trial: profile([trial], ~np.isnan(trial)), further[0], others[0])
+        second, best = best_within(lambda trial: profile([trial], ~np.isnan(trial)), further[0], others[0])
         others, tried = [second], ~np.isnan(best)
         if table.follows_second:
             invert(others, tried & ~searched)
             # Where θ is at its bound, only the second parameter can still give the sample's τ.
-            stuck = tried & ~searched & _is_at_bound(first, theta)
+            stuck = tried & ~searched & is_at_bound(first, theta)
             second[stuck] = solve_between(
                 lambda trial: family(theta[stuck], trial).kendall, unrotated[stuck], *further[0].bounds
             )
     loglik = profile(others, tried)
     found = list(zip(family.parameters, (theta, *others), strict=True))
     return Estimate(
-        {each.name: values for each, values in found}, loglik, [_is_at_bound(*pair) for pair in found]
+        {each.name: values for each, values in found}, loglik, [is_at_bound(*pair) for pair in found]
     )
 
 
@@ -113,7 +113,7 @@ def _without_parameters(sample: Sample, family: type[Family], rotation: np.ndarr
     return Estimate({"theta": zero}, loglik, [np.zeros(len(zero), bool)])
 
 
-def _search(
+def best_within(
     function: Callable[[np.ndarray], np.ndarray], parameter: Parameter, start: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Where `function` is greatest within the bounds, and its value, which is NaN if that was not reached."""
@@ -127,7 +127,7 @@ def _search(
     return unscaled(best.argument), np.where(best.converged, best.value, np.nan)
 
 
-def _is_at_bound(parameter: Parameter, values: np.ndarray) -> np.ndarray:
+def is_at_bound(parameter: Parameter, values: np.ndarray) -> np.ndarray:
     low, high = parameter.bounds
     margin = 1e-12 * (1.0 + max(abs(low), abs(high)))
     return (values <= low + margin) | (values >= high - margin)

@@ -1,30 +1,79 @@
-"""What `fit` and `empirical_copula` do to one batch."""
-
-from collections.abc import Sequence
+"""What fitting does to one batch, for any `per`."""
 
 import numpy as np
 
 from dcopula._numerics.batches import Results, once_for_empty_cells
+from dcopula._numerics.compiling import kernel
 from dcopula.series.dependence.kernels import empirical
+from dcopula.series.dependence.kernels.copulas import Copulas
+from dcopula.series.dependence.kernels.seasonal_copulas import (
+    ENDS,
+    Year,
+    follows_season,
+    kendall_of_waves,
+    with_kendall,
+)
 from dcopula.series.dependence.kernels.selection import Fitting, fit_rows
-from dcopula.series.kernels.groups import gathered
-from dcopula.series.kernels.pairs import Ranked, checked_pairs
-from dcopula.series.margins.kernels.preparation import Preparation, pseudo_observations
-from dcopula.series.margins.kernels.seasonal_moments import Seasons
+from dcopula.series.kernels.pairs import Ranked, checked_pairs, reaches_ends
+from dcopula.series.margins.kernels.observing import Method, learn_margins
 
 
-def fit_pairs(
-    *parts: np.ndarray, fitting: Fitting, members: Sequence[np.ndarray | None], grouped: bool
-) -> Results:
-    given = checked_pairs(*parts)
-    models = [fit_rows(Ranked.of(given.take(steps)), fitting) for steps in members]
-    return gathered(models, [], ()) if grouped else models[0]
+def fit_model(ranked: Ranked, fitting: Fitting, year: Year | None) -> Results:
+    """The model's variables, and `spearman`. Parts of the year that are fitted separately are an axis."""
+    if year and year.separate:
+        return year.folding.unfold(fit_model(Ranked.of(ranked.pairs.folded(year.folding)), fitting, None))
+    model = fit_rows(ranked, fitting, year if year and year.waves is not None else None)
+    copulas, (rows, steps) = Copulas.of(model, fitting.families), ranked.pairs.u.shape
+    model["tau"] = copulas.kendall()
+    model["spearman"] = np.where(np.isnan(model["kendall"]), np.nan, ranked.spearman())
+    if ranked.pairs.u_width.shape[1] == steps:
+        month = year.column[year.folding.part] if year else np.zeros(steps, np.int64)
+        mass = _masses(*ranked.pairs, month, month.max() + 1)
+        model["mass"] = mass if year else mass[:, 0]
+    if year and year.monthly_waves is not None:
+        months = year.monthly_waves.shape[1]
+        model["tau_by_month"] = np.repeat(model["tau"][:, None], months, axis=1)
+        if len(rows := np.flatnonzero(follows_season(model["tau_waves"]))):
+            tau = kendall_of_waves(model["tau_waves"][rows], year.monthly_waves).ravel()
+            each = with_kendall(copulas.rows(np.repeat(rows, months)), tau)
+            model["tau_by_month"][rows] = each.kendall().reshape(-1, months)
+    return model
+
+
+def fit_pairs(*parts: np.ndarray, fitting: Fitting, year: Year | None) -> Results:
+    return fit_model(Ranked.of(checked_pairs(*parts)), fitting, year)
 
 
 @once_for_empty_cells
-def fit_series(x: np.ndarray, y: np.ndarray, *, fitting: Fitting) -> Results:
-    return fit_rows(pseudo_observations((x, y), Preparation(Seasons.one(x.shape[1])))[0], fitting)
+def fit_series(x: np.ndarray, y: np.ndarray, *, fitting: Fitting, year: Year | None) -> Results:
+    """Series are taken as they are, so each part that is fitted separately is ranked on its own."""
+    if year and year.separate:
+        return year.folding.unfold(
+            fit_series(year.folding.fold(x), year.folding.fold(y), fitting=fitting, year=None)
+        )
+    return fit_model(learn_margins((x, y), Method.as_they_are(x.shape[1])).to_fit, fitting, year)
 
 
 def empirical_copula(*parts: np.ndarray, bins: int) -> Results:
     return empirical.binned(Ranked.of(checked_pairs(*parts)), bins)
+
+
+@kernel
+def _masses(
+    u: np.ndarray, v: np.ndarray, u_width: np.ndarray, v_width: np.ndarray, month: np.ndarray, months: int
+) -> np.ndarray:
+    """The share of each month's pairs whose tied interval reaches each of the ends."""
+    shares, count = np.zeros((len(u), months, len(ENDS))), np.empty(months)
+    for row in range(len(u)):
+        count[:] = 0.0
+        for step in range(u.shape[1]):
+            here = np.uint64(month[step])
+            count[here] += np.isfinite(u[row, step])
+            reached = reaches_ends(u[row, step], u_width[row, step]) + reaches_ends(
+                v[row, step], v_width[row, step]
+            )
+            for end in range(len(ENDS)):
+                shares[row, here, end] += reached[end]
+        for k in range(months):
+            shares[row, k] /= max(count[k], 1.0)
+    return shares

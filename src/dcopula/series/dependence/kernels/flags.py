@@ -3,10 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
+from dcopula._numerics.batches import Results
 from dcopula._numerics.compiling import kernel
-from dcopula.series.dependence.kernels.copulas import Copulas
-from dcopula.series.kernels.pairs import Pairs, intervals
+from dcopula._numerics.elementary import where
+from dcopula.families.evaluation import EDGE
+from dcopula.series.dependence.kernels.seasonal_copulas import Fitted, rough_kendall
+from dcopula.series.kernels.pairs import Extrapolation, Pairs, intervals, reaches_ends
+
+RULES = ("opposite", "quadrant", "band")
 
 
 @dataclass(frozen=True)
@@ -16,35 +22,84 @@ class Flagging:
     alpha: float
     rule: str
     probability: bool = False
+    #: For steps that are extrapolated: the values that a date's season had when the margins were learnt.
+    season_size: float = np.inf
 
 
-def flag_rows(pairs: Pairs, copulas: Copulas, flagging: Flagging) -> dict[str, np.ndarray]:
-    """`flag`, the counts of low and high flags, and perhaps `p` = P(V ≤ v given U = u)."""
-    if pairs.v_width.any():
-        # The probability runs from the least to the most as v runs over its tied interval.
-        least, most = (
-            copulas.conditional(pairs.u, pairs.u_width, v) for v in intervals(pairs.v, pairs.v_width)
-        )
-    else:
-        least = most = copulas.conditional(pairs.u, pairs.u_width, pairs.v)
-    flag, low, high = _flag(pairs.u, least, most, flagging.alpha, flagging.rule == "band")
-    found = {"flag": flag, "n_low": low, "n_high": high}
-    return found | {"p": 0.5 * (least + most)} if flagging.probability else found
+def flag_steps(fitted: Fitted, *parts: np.ndarray, flagging: Flagging) -> Results:
+    """`flag`, and perhaps `p` = P(V ≤ v given U = u). `parts` make `Pairs`, then any `Extrapolation`."""
+    pairs, beyond = Pairs(*parts[:4]), Extrapolation(*parts[4:]) if parts[4:] else None
+    # The probability runs from the least to the most as v runs over its tied interval.
+    ends = intervals(pairs.v, pairs.v_width) if pairs.v_width.any() else [pairs.v]
+    found = [fitted.copulas.conditional(pairs.u, pairs.u_width, v) for v in ends]
+    if beyond is not None and beyond.extrapolated.any():
+        at = np.nonzero(beyond.extrapolated)
+        mean, spread = extrapolate(fitted, pairs.u[at], beyond.u_excess[at], at[0], flagging.season_size)
+        for p, v in zip(found, ends, strict=True):
+            p[at] = special.ndtr((_score(v[at]) + beyond.v_excess[at] - mean) / spread)
+
+    least, most = found[0], found[-1]
+    p = least if len(ends) == 1 else _judge_ties(pairs.v, pairs.v_width, least, most)
+    mirrored = fitted.is_negative() if flagging.rule == "opposite" else np.zeros(len(p), bool)
+    flag = _flag(pairs.u, least, most, flagging.alpha, flagging.rule == "band", mirrored)
+    return {"flag": flag, "p": p} if flagging.probability else {"flag": flag}
+
+
+def extrapolate(
+    fitted: Fitted, u: np.ndarray, excess: np.ndarray, rows: np.ndarray, season_size: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and the spread of v's normal score, given values of u beyond the range trained on in `rows`.
+
+    No data says what the copula's tail is like there, and Frank's would level off. So this is the regression
+    of a Gaussian copula with the same τ, widened by the errors of the season's mean, its spread and
+    the slope.
+    """
+    rho, n = np.sin(0.5 * np.pi * rough_kendall(fitted.copulas))[rows], fitted.n[rows]
+    score, years = _score(u) + excess, np.minimum(season_size, n)
+    with np.errstate(divide="ignore", invalid="ignore"):  # a cell without a fit has no pairs
+        return rho * score, np.sqrt((1 - rho**2) * (1 + 1 / years + score**2 * (rho**2 / years + 1 / n)))
+
+
+def _score(p: np.ndarray) -> np.ndarray:
+    return special.ndtri(np.clip(p, EDGE, 1.0 - EDGE))
+
+
+@kernel
+def _judge_ties(v: np.ndarray, width: np.ndarray, least: np.ndarray, most: np.ndarray) -> np.ndarray:
+    """The middle of each range of probabilities, to which it shrinks in place unless v is in a mass."""
+    middle = np.empty(v.shape)
+    for row in range(len(v)):
+        for step in range(v.shape[1]):
+            low, high = reaches_ends(v[row, step], width[row, step])
+            middle[row, step] = p = 0.5 * (least[row, step] + most[row, step])
+            least[row, step] = where(low | high, least[row, step], p)
+            most[row, step] = where(low | high, most[row, step], p)
+    return middle
 
 
 @kernel
 def _flag(
-    u: np.ndarray, least: np.ndarray, most: np.ndarray, alpha: float, any_u: bool
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    u: np.ndarray, least: np.ndarray, most: np.ndarray, alpha: float, any_u: bool, mirrored: np.ndarray
+) -> np.ndarray:
     flag = np.empty(u.shape, np.float32)
-    n_low, n_high = np.empty(len(u), np.int64), np.empty(len(u), np.int64)
     for row in range(len(u)):
-        lows = highs = 0
+        sign = -1.0 if mirrored[row] else 1.0
         for step in range(u.shape[1]):
-            low = (most[row, step] < alpha) & (any_u | (u[row, step] > 0.5))
-            high = (least[row, step] > 1.0 - alpha) & (any_u | (u[row, step] < 0.5))
+            side = sign * (u[row, step] - 0.5)
+            low = (most[row, step] < alpha) & (any_u | (side > 0.0))
+            high = (least[row, step] > 1.0 - alpha) & (any_u | (side < 0.0))
             flag[row, step] = np.nan if np.isnan(least[row, step]) else np.int32(high) - np.int32(low)
-            lows += low
-            highs += high
+    return flag
+
+
+@kernel
+def count_flags(flag: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The low ones and the high ones in each row."""
+    n_low, n_high = np.empty(len(flag), np.int64), np.empty(len(flag), np.int64)
+    for row in range(len(flag)):
+        lows = highs = 0
+        for step in range(flag.shape[1]):
+            lows += flag[row, step] < 0
+            highs += flag[row, step] > 0
         n_low[row], n_high[row] = lows, highs
-    return flag, n_low, n_high
+    return n_low, n_high

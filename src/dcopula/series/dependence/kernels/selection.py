@@ -12,6 +12,8 @@ from dcopula.series.dependence.kernels.copulas import NO_FAMILY, Copulas, parame
 from dcopula.series.dependence.kernels.diagnostics import cramer_von_mises, standard_error
 from dcopula.series.dependence.kernels.estimation import estimate, rotations
 from dcopula.series.dependence.kernels.likelihood import Sample
+from dcopula.series.dependence.kernels.seasonal_copulas import WAVES, Year
+from dcopula.series.dependence.kernels.seasonal_fit import SeasonalSearch
 from dcopula.series.kernels.pairs import CONSTANT_SEASON, OUTSIDE_SUPPORT, Pairs, Ranked
 
 # Within so many of 1 / √n from 0, the likelihood may prefer the other sign than τ's.
@@ -42,8 +44,8 @@ class Fitting:
     goodness: bool = False
 
 
-def fit_rows(ranked: Ranked, fitting: Fitting) -> dict[str, np.ndarray]:
-    """The model's variables for each row."""
+def fit_rows(ranked: Ranked, fitting: Fitting, year: Year | None = None) -> dict[str, np.ndarray]:
+    """The model's variables for each row. Given a `year`, the dependence may follow the season."""
     sample, tau = Sample.of(ranked.pairs), correlation.kendall(ranked.x, ranked.y)
     status = _screen(ranked.pairs, sample.count, tau, fitting.min_samples)
     usable = status == Status.OK
@@ -56,20 +58,35 @@ def fit_rows(ranked: Ranked, fitting: Fitting) -> dict[str, np.ndarray]:
     model = {name: np.full(len(tau), np.nan) for name in (*no_parameters, "loglik", "aic", "bic")}
     model |= {"family": np.full(len(tau), NO_FAMILY), "rotation": np.zeros(len(tau))}
     status[usable], log_n = Status.NOT_CONVERGED, np.log(np.maximum(sample.count, 1))
-    theta_is_inside = np.zeros(len(tau), bool)
+    theta_is_inside, model["tau_waves"] = np.zeros(len(tau), bool), np.zeros((len(tau), len(WAVES)))
+
+    def offer(rows: Any, found: dict[str, Any], free: Any, at_bound: np.ndarray, inside: np.ndarray) -> None:
+        """Keep a candidate in those of the `rows` where it beats the best so far."""
+        loglik = found["loglik"]
+        found |= {"aic": 2.0 * (free - loglik), "bic": free * log_n[rows] - 2.0 * loglik}
+        better = ~np.isnan(loglik) & ~(found[fitting.criterion] >= model[fitting.criterion][rows])
+        chosen = np.arange(len(tau))[rows][better]
+        for name, values in found.items():
+            model[name][chosen] = values[better] if np.ndim(values) else values
+        status[chosen] = np.where(at_bound[better], Status.AT_BOUND, Status.OK)
+        theta_is_inside[chosen] = inside[better]
+
+    search = SeasonalSearch(ranked.pairs, usable, year) if year else None
     for family in fitting.families:
         free = len(family.parameters)
-        for rotation in rotations(family, tau, in_doubt):
-            parameters, loglik, at_bound = estimate(sample, family, rotation, tau, searched)
-            found: dict[str, Any] = {"aic": 2.0 * (free - loglik), "bic": free * log_n - 2.0 * loglik}
-            better = ~np.isnan(loglik) & ~(found[fitting.criterion] >= model[fitting.criterion])
-            found |= (
-                {"family": family.code, "rotation": rotation, "loglik": loglik} | no_parameters | parameters
+        for turn, rotation in enumerate(rotations(family, tau, in_doubt)):
+            constant = estimate(sample, family, rotation, tau, searched)
+            found: dict[str, Any] = (
+                no_parameters | {"family": family.code, "rotation": rotation} | constant.parameters
             )
-            for name, values in found.items():
-                np.copyto(model[name], values, where=better)
-            np.copyto(status, np.where(np.any(at_bound, axis=0), Status.AT_BOUND, Status.OK), where=better)
-            np.copyto(theta_is_inside, ~at_bound[0], where=better)
+            inside, steady = ~constant.at_bound[0], {"loglik": constant.loglik, "tau_waves": 0.0}
+            offer(slice(None), found | steady, free, np.any(constant.at_bound, axis=0), inside)
+            # A seasonal fit takes either sign, so the rotations against τ's would only repeat it.
+            if search and turn < 2 and (seasonal := search.estimate(family, rotation, constant)):
+                rows = seasonal.rows
+                found = {name: values[rows] if np.ndim(values) else values for name, values in found.items()}
+                found |= seasonal.others | {"loglik": seasonal.loglik, "tau_waves": seasonal.waves}
+                offer(rows, found, free + seasonal.added, seasonal.at_bound, inside[rows])
 
     model |= {"kendall": tau, "n": sample.count, "status": status}
     copulas = Copulas.of(model, fitting.families)

@@ -7,14 +7,19 @@ from scipy import special
 
 from dcopula.families.evaluation import EDGE
 
-RANKS = "ranks"
+AUTO, RANKS = "auto", "ranks"
 FITTED = ("norm", "expon", "lognorm", "gamma")
+
+
+def is_named(margin: Any) -> bool:
+    """Whether a margin is a distribution that the user chose."""
+    return margin not in (AUTO, RANKS)
 
 
 def support(margin: Any) -> tuple[float, float]:
     """The least and greatest values that a margin allows."""
     if isinstance(margin, str):
-        return (-np.inf if margin in (RANKS, "norm") else 0.0), np.inf
+        return (-np.inf if margin in (AUTO, RANKS, "norm") else 0.0), np.inf
     return margin.support()
 
 
@@ -23,15 +28,22 @@ def is_discrete(margin: Any) -> bool:
 
 
 class Distribution:
-    """A margin for each row of `values`, which are its sample if it is to be fitted."""
+    """A named margin for each row. If it is fitted, `parameters` has its location, scale and shape."""
 
-    def __init__(self, margin: Any, values: np.ndarray) -> None:
-        self._margin = margin
+    def __init__(self, margin: Any, parameters: np.ndarray) -> None:
+        self._margin, self.parameters = margin, parameters
+        self._logarithmic, self._normal = margin == "lognorm", margin in ("norm", "lognorm")
+        self._location, self._scale, self._shape = parameters.T[..., None]
+
+    @classmethod
+    def fitted(cls, margin: Any, values: np.ndarray) -> "Distribution":
+        """From each row's sample, unless the margin is a frozen distribution."""
+        parameters = np.full((3, len(values), 1), np.nan)
         if isinstance(margin, str):
-            self._logarithmic = margin == "lognorm"
             # A row outside the support, or without values, just has NaN.
             with np.errstate(all="ignore"):
-                self._location, self._scale, self._shape = _fit(margin, values)
+                parameters[0], parameters[1], parameters[2] = _fit(margin, values)
+        return cls(margin, parameters[..., 0].T)
 
     def outside(self, values: np.ndarray) -> np.ndarray:
         """Where the values are impossible."""
@@ -47,7 +59,7 @@ class Distribution:
                 p = self._margin.cdf(values) - 0.5 * width
             else:
                 z = ((np.log(values) if self._logarithmic else values) - self._location) / self._scale
-                p = special.ndtr(z) if self._shape is None else special.gammainc(self._shape, z)
+                p = special.ndtr(z) if self._normal else special.gammainc(self._shape, z)
         return np.clip(p, EDGE, 1.0 - EDGE), width
 
     def quantile(self, p: np.ndarray) -> np.ndarray:
@@ -55,13 +67,13 @@ class Distribution:
         p = np.clip(p, EDGE, 1.0 - EDGE)
         if not isinstance(self._margin, str):
             return self._margin.ppf(p)
-        z = special.ndtri(p) if self._shape is None else special.gammaincinv(self._shape, p)
+        z = special.ndtri(p) if self._normal else special.gammaincinv(self._shape, p)
         values = self._location + self._scale * z
         return np.exp(values) if self._logarithmic else values
 
 
 def _fit(name: str, values: np.ndarray) -> tuple[Any, np.ndarray, Any]:
-    """By maximum likelihood: the location, the scale, and the shape of a gamma distribution, or None."""
+    """By maximum likelihood: the location, the scale, and the shape of a gamma distribution, or NaN."""
     valid = np.isfinite(values)
 
     def mean(terms: np.ndarray) -> np.ndarray:
@@ -69,7 +81,7 @@ def _fit(name: str, values: np.ndarray) -> tuple[Any, np.ndarray, Any]:
 
     if name in ("norm", "lognorm"):
         normal = np.log(values) if name == "lognorm" else values
-        return mean(normal), np.sqrt(mean((normal - mean(normal)) ** 2)), None
+        return mean(normal), np.sqrt(mean((normal - mean(normal)) ** 2)), np.nan
     if name == "expon":
         return 0.0, mean(values), 1.0
     # Newton's method on ln k − ψ(k) = gap, from the root of that function's expansion.

@@ -1,91 +1,51 @@
-"""Takes the seasonal cycle out of each row."""
+"""The mean and the spread of each row's seasons, and anomalies from them."""
 
-from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numba import uint64
 
 from dcopula._numerics.compiling import inlined, kernel
 from dcopula._numerics.elementary import where
+from dcopula.series.margins.kernels.timing import Seasons, Slots
 
-# Whole vectors of one season and of months, and whole years of daily to hourly steps on each calendar. A
-# short list will do, since a period only buys speed.
-_PERIODS = (8, 24, 48, *sorted(days * steps for days in (360, 365, 1461) for steps in (1, 4, 8, 24)))
+#: A season with few values, such as the wet days of a dry month, borrows so many from the whole year.
+BORROWED = 3.0
 
-
-class Seasons:
-    """Each step has a slot, such as its month or its day of the year; its season is a window of slots.
-
-    `windows` has a row of slots per slot, padded with `len(windows)`, which no step has. They are mutual:
-    a slot lies in the window of each slot that lies in its own. None makes a single season.
-    """
-
-    def __init__(self, slot: np.ndarray, windows: np.ndarray | None, time: np.ndarray) -> None:
-        self.slot = np.array(slot, np.uint32)
-        self.windows = np.array([[0]] if windows is None else windows, np.uint32, order="C")
-        #: Of each step, in any unit, for trends.
-        self.time = np.array(time, np.float64)
-        in_slot = np.bincount(self.slot, minlength=len(self.windows) + 1)
-        #: The number of steps in each slot's season.
-        self.lengths = in_slot[self.windows].sum(axis=1)
-        self.shortest = int(self.lengths[self.slot].min(initial=len(slot)))
-        #: How many seasons there are that do not overlap.
-        self.count = float((in_slot[:-1] / np.maximum(self.lengths, 1)).sum())
-        #: A number of steps after which the slots repeat, and which comes no more often than it is long.
-        periods = (p for p in _PERIODS if p * p >= min(len(slot), 48 * 48))
-        self.period = next((p for p in periods if (self.slot[p:] == self.slot[:-p]).all()), len(slot))
-
-    def __reduce__(self) -> tuple[object, ...]:
-        # Arrays can reach a worker read-only, which Numba would compile anew for.
-        return Seasons, (self.slot, self.windows, self.time)
-
-    @staticmethod
-    @lru_cache(maxsize=16)
-    def one(steps: int) -> "Seasons":
-        """A single season."""
-        return Seasons(np.zeros(steps), None, np.arange(steps))
-
-    @property
-    def as_one(self) -> "Seasons":
-        return Seasons.one(len(self.slot))
-
-    @cached_property
-    def runs(self) -> np.ndarray:
-        """The windows as rows (slot, other, length): so many slots on, each has the next other in its own."""
-        others = self.windows.T.astype(np.int64)
-        starts = np.flatnonzero((np.diff(others, prepend=-2) != 1) | (others == len(self.windows)))
-        runs = np.column_stack(
-            [starts % len(self.windows), others.flat[starts], np.diff(starts, append=others.size)]
-        )
-        return runs[runs[:, 1] < len(self.windows)].astype(np.uint64)
-
-    @cached_property
-    def cut(self) -> np.ndarray:
-        """The slots whose windows reach days that no step has."""
-        return np.flatnonzero((self.windows == len(self.windows)).any(axis=1))
-
-    @cached_property
-    def blocks(self) -> tuple[np.ndarray, int]:
-        """Each step's block of slots, as wide as a window, and the most blocks that one season touches."""
-        width, own = self.windows.shape[1], np.arange(len(self.windows), dtype=np.uint32)[:, None]
-        touched = np.sort(np.where(self.windows < len(self.windows), self.windows, own) // width, axis=1)
-        return self.slot // np.uint32(width), 1 + int((np.diff(touched, axis=1) > 0).sum(axis=1).max())
-
-    def take(self, steps: np.ndarray) -> "Seasons":
-        """The seasons of some of the steps."""
-        return Seasons(self.slot[steps], self.windows, self.time[steps])
+_STEEP = 1.1  # the factor by which a slope must raise some window's variance
 
 
-def standardize(
-    values: np.ndarray, seasons: Seasons, reference: np.ndarray, reference_seasons: Seasons, fewest: int
-) -> np.ndarray:
-    """(x − mean) / sd, by the reference's values in each season.
+class Moments(NamedTuple):
+    """For each row and slot. The spread has ddof 0, and is NaN where the season is constant."""
 
-    It is NaN where a value is missing or those are constant, and infinite where they are under `fewest`.
-    """
-    slot = reference_seasons.slot[: reference_seasons.period]
-    means, spreads = _moments(reference, slot, seasons.windows, seasons.runs, seasons.cut, fewest)
-    return _standardize(values, seasons.slot[: seasons.period], means, spreads)
+    mean: np.ndarray
+    spread: np.ndarray
+    size: np.ndarray
+
+    @classmethod
+    def of(
+        cls, values: np.ndarray, seasons: Seasons, sparse: np.ndarray | None = None, level: bool = False
+    ) -> "Moments":
+        """The rows marked `sparse` may have seasons with few values or none, and still get moments.
+
+        In spring and autumn, a window's spread has the seasonal cycle's slope in it. With `level` that is
+        taken out, in the rows where it matters.
+        """
+        found = cls(*_moments(values, seasons.cycle, seasons.windows, seasons.runs, seasons.cut, level))
+        if sparse is not None and sparse.any():
+            mean, spread, size = (np.nan_to_num(part[sparse]) for part in found)
+            weight = size / np.maximum(size.sum(axis=1, keepdims=True), 1.0)
+            pooled = (weight * spread**2).sum(axis=1, keepdims=True)
+            found.mean[sparse] = np.where(size > 0, mean, (weight * mean).sum(axis=1, keepdims=True))
+            # Where no season has two different values, their size is all that tells the scale.
+            pooled = np.where(pooled > 0, pooled, (weight * mean**2).sum(axis=1, keepdims=True))
+            variance = (size * spread**2 + BORROWED * pooled) / (size + BORROWED)
+            found.spread[sparse] = np.sqrt(np.where(variance > 0, variance, 1.0))
+        return found
+
+    def anomalies(self, values: np.ndarray, slots: Slots) -> np.ndarray:
+        """(x − mean) / spread; NaN where any of them is missing."""
+        return _standardize(values, slots.cycle, self.mean, self.spread)
 
 
 # The rows of a table of sums. Squares are taken about the origin, which is one of the values summed: then
@@ -95,13 +55,13 @@ _COUNT, _TOTAL, _SQUARES, _ORIGIN = range(4)
 
 @kernel
 def _moments(
-    values: np.ndarray, slot: np.ndarray, windows: np.ndarray, runs: np.ndarray, cut: np.ndarray, fewest: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The mean and the deviation of each row's seasons."""
+    values: np.ndarray, slot: np.ndarray, windows: np.ndarray, runs: np.ndarray, cut: np.ndarray, level: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     phases = np.empty((4, len(slot)))
     by_slot = np.empty((4, len(windows) + 1))
     pooled = np.empty((4, len(windows)))
     means, spreads = np.empty((len(values), len(windows))), np.empty((len(values), len(windows)))
+    sizes = np.empty((len(values), len(windows)))
     by_season = pooled if windows.shape[1] > 1 else by_slot
     for row in range(len(values)):
         _sum_slots(values, row, slot, phases, by_slot)
@@ -111,13 +71,43 @@ def _moments(
             n = by_season[_COUNT, here]
             mean, about_origin = by_season[_TOTAL, here] / n, by_season[_SQUARES, here] / n
             spread = np.sqrt(about_origin - (mean - by_season[_ORIGIN, here]) ** 2)
-            means[row, here] = where(n < fewest, -np.inf, mean)
-            spreads[row, here] = where(n < fewest, 1.0, where(about_origin > 0.0, spread, np.nan))
+            means[row, here] = mean
+            spreads[row, here] = where(about_origin > 0.0, spread, np.nan)
+            sizes[row, here] = n
         for here in cut:
-            if by_season[_COUNT, here] >= max(fewest, 3):
+            if by_season[_COUNT, here] >= 3:
                 plain = means[row, here], spreads[row, here]
                 means[row, here], spreads[row, here] = _centred(by_slot, windows[here], *plain)
-    return means, spreads
+        if level and windows.shape[1] > 1:
+            _level(by_slot, runs, means[row], spreads[row], sizes[row], pooled[_TOTAL], pooled[_SQUARES])
+    return means, spreads, sizes
+
+
+@inlined
+def _level(
+    by_slot: np.ndarray,
+    runs: np.ndarray,
+    mean: np.ndarray,
+    spread: np.ndarray,
+    size: np.ndarray,
+    own: np.ndarray,
+    pooled: np.ndarray,
+) -> None:
+    """Measure `spread` about each day's own mean, if that changes it much. `own` and `pooled` are scratch."""
+    for here in range(len(mean)):
+        n, shift = by_slot[_COUNT, here], by_slot[_ORIGIN, here] - mean[here]
+        excess = by_slot[_TOTAL, here] - n * by_slot[_ORIGIN, here]
+        own[here] = where(n > 0, by_slot[_SQUARES, here] + shift * (2.0 * excess + n * shift), 0.0)
+        pooled[here] = 0.0
+    for run in range(len(runs)):
+        here, other, length = runs[run, 0], runs[run, 1], runs[run, 2]
+        for on in range(length):
+            pooled[here + on] += own[other + on]
+    steep = 0
+    for here in range(len(mean)):
+        steep += spread[here] ** 2 * size[here] > _STEEP * pooled[here]
+    for here in range(len(mean) if steep else 0):
+        spread[here] = np.sqrt(pooled[here] / size[here]) + 0.0 * spread[here]
 
 
 @inlined

@@ -1,181 +1,118 @@
-"""Heavy ties, such as dry days: finding them, and ranking such series within their seasons.
+"""Coarse ties, as of counts: finding them, and ranking such series within their seasons.
 
-A series is heavily tied if, in some season that is not constant, one value comes at least five times and
-holds over a tenth of it. Standardising would spread that one value over as many anomalies as there are
-seasons, and so invent an order among equal values.
+Standardising would spread one value over as many anomalies as there are seasons, and so invent an order
+among equal values. That does no harm where the ties are fine, as those of ordinary rounding are.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from numba import uint64
 
 from dcopula._numerics.compiling import inlined, kernel
-from dcopula._numerics.ranks import Ranking, ordered_bits
-from dcopula.series.margins.kernels.seasonal_moments import Seasons
+from dcopula._numerics.elementary import where
+from dcopula._numerics.ranks import Ranking, ordered_bits, rank_rows
+from dcopula.series.margins.kernels.timing import Seasons
 
-_FEWEST = 5
-_SHARE = 10  # one part in this many
-
-
-def suspects(values: np.ndarray, seasons: Seasons) -> np.ndarray:
-    """The rows that may be heavily tied. It misses none, and spares most rows a sort."""
-    enough = np.maximum(
-        _FEWEST, _shortest_season(values, seasons.slot, seasons.windows, seasons.shortest) // _SHARE
-    )
-    rows = np.flatnonzero(_repeats_a_value(values, seasons.as_one.slot, enough))
-    if len(rows) and len(seasons.windows) > 1:
-        # Rounded values recur all through a long series, but seldom within a few weeks of the year.
-        block, blocks_per_season = seasons.blocks
-        rows = rows[_repeats_a_value(values[rows], block, -(-enough[rows] // blocks_per_season))]
-    return rows
+#: A value is a heavy tie if it comes so many times in a season, and holds more than such a share of it.
+FEWEST_TIED, HEAVY_SHARE = 5, 0.1
+# The chance that two values of a season are equal, when they are rounded to about half a standard deviation.
+_COARSE = 0.15
 
 
-def heavily_tied(ranking: Ranking, seasons: Seasons) -> np.ndarray:
-    """Whether each row is heavily tied."""
-    return _heavily_tied(ranking.count, ranking.order, ranking.size, seasons.slot, seasons.windows)
+class Survey(NamedTuple):
+    """A quick look at each row, which tells the few that need a closer one."""
+
+    least: np.ndarray
+    most: np.ndarray
+    #: How often the commoner of those two comes.
+    at_an_end: np.ndarray
+    #: How many values equal the one a year before, and how many have one.
+    repeats: np.ndarray
+    compared: np.ndarray
+
+    @classmethod
+    def of(cls, values: np.ndarray, seasons: Seasons) -> "Survey":
+        return cls(*_survey(values, seasons.per_year))
 
 
-def rank_among(
-    values: np.ndarray,
-    ranking: Ranking,
-    seasons: Seasons,
-    reference: np.ndarray,
-    reference_ranking: Ranking,
-    reference_seasons: Seasons,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each value's rank / (m + 1) among the reference's m values in its season, and the width of its tie.
+def are_coarse(repeats: np.ndarray, compared: np.ndarray) -> np.ndarray:
+    """Whether ties are so common in each row that its values must stand for intervals."""
+    return (repeats >= FEWEST_TIED) & (repeats > _COARSE * compared)
 
-    A tie reaches from the rank before it to the rank after it, so the lowest starts at exactly 0. A value
-    that the reference lacks lies halfway between two ranks. A constant season gives NaN.
+
+def have_heavy_tie(ranking: Ranking) -> np.ndarray:
+    """Whether each row has one, taken as a single season."""
+    largest = ranking.size.max(axis=1, initial=0)
+    return (largest >= FEWEST_TIED) & (largest > HEAVY_SHARE * ranking.count)
+
+
+def rank_in_seasons(values: np.ndarray, seasons: Seasons) -> tuple[np.ndarray, np.ndarray]:
+    """The middle and the width of each value's interval among the m values of its season.
+
+    k equal values take k / m of it. In a single season all are rank / (m + 1), as in the textbook, and a tie
+    reaches from the rank before it to the rank after it. A constant season gives NaN.
     """
-    among = (reference, reference_ranking.count, reference_ranking.order, reference_ranking.size)
-    return _rank_among(
-        *among,
-        reference_seasons.slot,
-        seasons.windows,
-        values,
-        ranking.count,
-        ranking.order,
-        ranking.size,
-        seasons.slot,
-    )
+    ranking = rank_rows(values)
+    return _rank_in_seasons(ranking.count, ranking.order, ranking.size, seasons.slot, seasons.windows)
 
 
 @kernel
-def _shortest_season(
-    values: np.ndarray, slot: np.ndarray, windows: np.ndarray, if_complete: int
-) -> np.ndarray:
-    """In each row, the fewest values that a season has, of those that have enough to be tied."""
-    shortest, in_slot = np.full(len(values), if_complete), np.empty(len(windows) + 1, np.int64)
-    for row in range(len(values)):
-        missing = 0
-        for step in range(len(slot)):
-            missing += not np.isfinite(values[row, step])
-        if missing * _SHARE <= if_complete:
-            shortest[row] -= missing
-            continue
-        in_slot[:], shortest[row] = 0, len(slot)
-        for step in range(len(slot)):
-            in_slot[slot[step]] += np.isfinite(values[row, step])
-        for here in range(len(windows)):
-            length = 0
-            for k in range(windows.shape[1]):
-                length += in_slot[windows[here, k]]
-            shortest[row] = min(shortest[row], length) if length > _FEWEST else shortest[row]
-    return shortest
-
-
-@kernel
-def _repeats_a_value(values: np.ndarray, block: np.ndarray, enough: np.ndarray) -> np.ndarray:
-    """Whether a value may come `enough` times in one block of steps. Values that share a hash pass too."""
-    steps = values.shape[1]
-    bits = 8
-    while bits < 15 and 1 << bits < 8 * steps:
-        bits += 1
-    buckets = np.empty(1 << bits, np.uint16)
-    bucket = np.empty(steps, np.uint16)
-    repeats = np.zeros(len(values), np.bool_)
-    for row in range(len(values)):
+def _survey(values: np.ndarray, lag: int) -> tuple[np.ndarray, ...]:
+    rows, steps = values.shape
+    ends, counts = np.empty((2, rows)), np.empty((3, rows), np.int64)
+    for row in range(rows):
+        # The compiler vectorises the least and the most of integers, but not those of floats.
+        low, high = ordered_bits(np.inf), ordered_bits(-np.inf)
         for step in range(steps):
-            # Fibonacci hashing; missing steps are spread out so that they do not pass for a tie.
             value = values[row, step]
-            key = uint64(ordered_bits(value) + block[step] if np.isfinite(value) else step)
-            bucket[step] = ((key ^ (key >> uint64(32))) * uint64(0x9E3779B97F4A7C15)) >> uint64(64 - bits)
-        buckets[:], most = 0, min(enough[row], 60_000)
+            low = min(low, ordered_bits(where(np.isfinite(value), value, np.inf)))
+            high = max(high, ordered_bits(where(np.isfinite(value), value, -np.inf)))
+        least, most = _from_bits(low), _from_bits(high)
+        at_least = at_most = repeats = compared = 0
         for step in range(steps):
-            buckets[bucket[step]] += 1
-            if buckets[bucket[step]] >= most:
-                repeats[row] = True
-                break
-    return repeats
+            at_least += values[row, step] == least
+            at_most += values[row, step] == most
+        for step in range(uint64(max(steps - lag, 0))):
+            change = values[row, step + uint64(lag)] - values[row, step]
+            repeats += change == 0.0
+            compared += np.isfinite(change)
+        ends[0, row], ends[1, row] = least, most
+        counts[0, row], counts[1, row], counts[2, row] = max(at_least, at_most), repeats, compared
+    return ends[0], ends[1], counts[0], counts[1], counts[2]
+
+
+@inlined
+def _from_bits(bits: int) -> float:
+    return np.copysign(np.int64(abs(bits)).view(np.float64), bits)
 
 
 @kernel
-def _heavily_tied(
+def _rank_in_seasons(
     count: np.ndarray, order: np.ndarray, size: np.ndarray, slot: np.ndarray, windows: np.ndarray
-) -> np.ndarray:
-    tied = np.zeros(len(count), np.bool_)
-    counters = np.zeros((3, len(windows) + 1), np.int64)
-    length, equal, spare = counters[0], counters[1], counters[2]
-    for row in range(len(count)):
-        length[:], steps = 0, order[row]
-        _tally(length, steps, 0, count[row], slot, windows, spare)
-        shortest = count[row]
-        for here in range(len(windows)):
-            shortest = min(shortest, length[here] or shortest)
-        start = 0
-        while start < count[row] and not tied[row]:
-            stop = start + size[row, uint64(steps[start])]
-            if stop - start >= _FEWEST and (stop - start) * _SHARE > shortest:
-                equal[:] = 0
-                _tally(equal, steps, start, stop, slot, windows, spare)
-                for here in range(len(windows)):
-                    times, season = equal[here], length[here]
-                    tied[row] |= (times >= _FEWEST) & (times * _SHARE > season) & (times < season)
-            start = stop
-    return tied
-
-
-@kernel
-def _rank_among(
-    reference: np.ndarray,
-    reference_count: np.ndarray,
-    reference_order: np.ndarray,
-    reference_size: np.ndarray,
-    reference_slot: np.ndarray,
-    windows: np.ndarray,
-    values: np.ndarray,
-    count: np.ndarray,
-    order: np.ndarray,
-    size: np.ndarray,
-    slot: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Walk up both, counting the reference's values passed in every season."""
-    centre, width = np.full(values.shape, np.nan), np.zeros(values.shape)
+    """Walk up the values, counting those passed in every season."""
+    centre, width = np.full(order.shape, np.nan), np.zeros(order.shape)
     counters = np.zeros((3, len(windows) + 1), np.int64)
     length, passed, spare = counters[0], counters[1], counters[2]
+    overlap = int(len(windows) == 1)
     for row in range(len(count)):
-        length[:], passed[:] = 0, 0
-        theirs, total = reference_order[row], reference_count[row]
-        _tally(length, theirs, 0, total, reference_slot, windows, spare)
-        start = reached = 0
+        length[:], passed[:], steps = 0, 0, order[row]
+        _tally(length, steps, 0, count[row], slot, windows, spare)
+        start = 0
         while start < count[row]:
-            first = uint64(order[row, start])
-            stop, lower = start + size[row, first], reached
-            while reached < total and reference[row, uint64(theirs[reached])] < values[row, first]:
-                reached += 1
-            _tally(passed, theirs, lower, reached, reference_slot, windows, spare)
+            stop = start + size[row, uint64(steps[start])]
             for place in range(uint64(start), uint64(stop)):
-                step = uint64(order[row, place])
+                step = uint64(steps[place])
                 centre[row, step] = passed[slot[step]]
-            if reached < total and reference[row, uint64(theirs[reached])] == values[row, first]:
-                lower, reached = reached, reached + reference_size[row, uint64(theirs[reached])]
-                _tally(passed, theirs, lower, reached, reference_slot, windows, spare)
+            _tally(passed, steps, start, stop, slot, windows, spare)
             for place in range(uint64(start), uint64(stop)):
-                step = uint64(order[row, place])
+                step = uint64(steps[place])
                 below, season = centre[row, step], length[slot[step]]
                 times = passed[slot[step]] - below
-                centre[row, step] = (below + 0.5 * (times + 1)) / (season + 1) if times < season else np.nan
-                width[row, step] = (times + 1) / (season + 1) if 1 < times < season else 0.0
+                span, whole = times + overlap, season + overlap
+                centre[row, step] = (below + 0.5 * span) / whole if times < season else np.nan
+                width[row, step] = span / whole if overlap < times < season else 0.0
             start = stop
     return centre, width
 

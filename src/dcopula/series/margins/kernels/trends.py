@@ -1,81 +1,235 @@
-"""Takes a least-squares line per season out of anomalies."""
+"""Slow changes in the mean and the spread of anomalies: fitting them, and taking them out."""
+
+from typing import NamedTuple
 
 import numpy as np
+from numba import uint64
 from scipy import special
 
-from dcopula._numerics.compiling import kernel
+from dcopula._numerics.compiling import accumulate, kernel
+from dcopula._numerics.elementary import maximum, minimum, where
+from dcopula._numerics.normal import normal_scores
 from dcopula.families.evaluation import EDGE
 from dcopula.series.kernels.pairs import intervals
-from dcopula.series.margins.kernels.seasonal_moments import Seasons
+from dcopula.series.margins.kernels.seasonal_moments import Moments
+from dcopula.series.margins.kernels.timing import Placement, Seasons, Slots
+from dcopula.series.margins.kernels.trend_search import DEGREE, search
 
 _TURNS = 8
 _ROUNDING = 1e-12  # a residual variance under this share of the whole is a perfect line
+_LEAST_STRETCH = 0.25
 
 
-def detrend(
-    values: np.ndarray, seasons: Seasons, reference: np.ndarray, reference_seasons: Seasons
-) -> np.ndarray:
-    """The residuals from the reference's lines, over the reference's residual deviation."""
-    fitted = (reference, reference_seasons.slot, reference_seasons.time)
-    return _detrend(*fitted, seasons.windows, values, seasons.slot, seasons.time, True)
+class Trend(NamedTuple):
+    """At the time t, anomalies have the mean Σ polynomial[k] tᵏ, and the spread scatter × (1 + stretch t′).
 
-
-def detrend_intervals(
-    centre: np.ndarray, width: np.ndarray, seasons: Seasons, reference: tuple[np.ndarray, np.ndarray, Seasons]
-) -> tuple[np.ndarray, np.ndarray]:
-    """Takes the trend out of a series that is known only by its ranks and their tied intervals.
-
-    Their normal scores are a censored regression on time, which is fitted to the `reference` by turns: each
-    interval's expected score under the lines, then the lines through those.
+    Here t′ counts from the middle of the row's own record, whose first and last times are its `span`.
     """
-    theirs = reference[2]
-    low, high = (special.ndtri(np.clip(end, EDGE, 1 - EDGE)) for end in intervals(*reference[:2]))
-    line = np.zeros(low.shape)
-    spread = np.ones((len(low), 1))
-    count = np.isfinite(low).sum(axis=1, keepdims=True)
+
+    polynomial: np.ndarray  # (row, power, slot)
+    scatter: np.ndarray  # (row, slot)
+    stretch: np.ndarray
+    span: np.ndarray  # (row, 2)
+
+    @classmethod
+    def none(cls, rows: int, slots: int) -> "Trend":
+        """One that changes nothing."""
+        span = np.tile([-1.0, 1.0], (rows, 1))
+        return cls(np.zeros((rows, DEGREE + 1, slots)), np.ones((rows, slots)), np.zeros(rows), span)
+
+    def rows(self, chosen: np.ndarray) -> "Trend":
+        return Trend(*(part[chosen] for part in self))
+
+    def put(self, rows: np.ndarray, other: "Trend") -> None:
+        for ours, theirs in zip(self, other, strict=True):
+            ours[rows] = theirs
+
+    def between(self, placement: Placement) -> "Trend":
+        """From the knots to the slots of other steps."""
+        return self._replace(
+            polynomial=placement.between(self.polynomial), scatter=placement.between(self.scatter)
+        )
+
+    def curves(self, slots: Slots, extended: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and the spread at each step. Beyond its span a trend is held, unless it is `extended`."""
+        return _curves(*self, slots.cycle, slots.time, extended)
+
+
+def lines(anomalies: np.ndarray, seasons: Seasons) -> tuple[Trend, np.ndarray]:
+    """A least-squares line for each season, and the standardised residuals."""
+    trend = _blank(anomalies, seasons)
+    _fit_lines(anomalies, seasons.slot, seasons.time, seasons.windows, trend.polynomial, trend.scatter)
+    mean, spread = trend.curves(seasons)
+    return trend, (anomalies - mean) / spread
+
+
+def slow_changes(
+    anomalies: np.ndarray, seasons: Seasons, sparse: np.ndarray, allowed: np.ndarray
+) -> tuple[np.ndarray, Trend]:
+    """The `allowed` rows that show a change of mean or spread, and their trend, taken out in place."""
+    trend, coefficients = Trend.none(len(anomalies), len(seasons.windows)), search(anomalies, seasons)
+    shifting = allowed & coefficients.any(axis=(1, 2))
+    if len(rows := np.flatnonzero(shifting)):
+        own, residuals = _shifted(anomalies[rows], coefficients[rows], seasons)
+        moments = Moments.of(residuals, seasons, sparse[rows])
+        own.polynomial[:, 0], own.scatter[:] = moments.mean, _beyond_rounding(moments.spread)
+        anomalies[rows] = moments._replace(spread=own.scatter).anomalies(residuals, seasons)
+        trend.put(rows, own)
+
+    stretch = search(_relative_sizes(anomalies), seasons, line_only=True)[:, 0, 0] * allowed
+    if len(rows := np.flatnonzero(stretch)):
+        own = _blank(anomalies[rows], seasons)._replace(stretch=stretch[rows])
+        evened = anomalies[rows] / own.curves(seasons)[1]
+        moments = Moments.of(evened, seasons, sparse[rows])
+        anomalies[rows] = moments._replace(mean=0.0 * moments.mean).anomalies(evened, seasons)
+        trend.scatter[rows] *= moments.spread
+        trend.stretch[rows], trend.span[rows] = own.stretch, own.span
+    rows = np.flatnonzero(shifting | (stretch != 0))
+    return rows, trend.rows(rows)
+
+
+def of_intervals(
+    centre: np.ndarray, width: np.ndarray, seasons: Seasons, by_lines: bool
+) -> tuple[np.ndarray, Trend]:
+    """The rows that show a trend, and that trend, in the normal scores of probabilities with tied intervals.
+
+    So a drying climate's growing share of dry days is part of it. It is a censored regression on time, fitted
+    by turns: each interval's expected score under the trend, then the trend of those.
+    """
+    rows = np.arange(len(centre))
+    rows = rows if by_lines else rows[search(centre - 0.5, seasons).any(axis=(1, 2))]
+    if not len(rows):
+        return rows, Trend.none(0, len(seasons.windows))
+    low, high = (_scores(end) for end in intervals(centre[rows], width[rows]))
+    mean, spread, valid = np.zeros(low.shape), np.ones((len(rows), 1)), np.isfinite(low)
     for _ in range(_TURNS):
-        a, b = (low - line) / spread, (high - line) / spread
-        mass = special.ndtr(b) - special.ndtr(a)
-        mean = (np.exp(-0.5 * a * a) - np.exp(-0.5 * b * b)) / (np.sqrt(2 * np.pi) * np.maximum(mass, 1e-12))
-        scores = np.clip(line + spread * mean, low, high)
-        line = _lines(theirs, scores, theirs)
-        explained = np.where(np.isfinite(low), line**2, 0.0).sum(axis=1, keepdims=True) / np.maximum(count, 1)
-        spread = np.sqrt(np.maximum(1.0 - explained, 0.01))
-    line = _lines(seasons, scores, theirs)
-    low, high = (special.ndtr((special.ndtri(end) - line) / spread) for end in intervals(centre, width))
-    return np.clip(0.5 * (low + high), EDGE, 1 - EDGE), np.where(
-        (width > 0) & (high - low > 1e-9), high - low, 0.0
-    )
+        a, b = (low - mean) / spread, (high - mean) / spread
+        mass = np.maximum(special.ndtr(b) - special.ndtr(a), 1e-12)
+        within = (np.exp(-0.5 * a * a) - np.exp(-0.5 * b * b)) / (np.sqrt(2 * np.pi) * mass)
+        trend = _of_mean(np.clip(mean + spread * within, low, high), seasons, by_lines)
+        mean = trend.curves(seasons)[0]
+        explained = np.where(valid, mean**2, 0.0).sum(axis=1) / np.maximum(valid.sum(axis=1), 1)
+        spread = np.sqrt(np.maximum(1.0 - explained, 0.01))[:, None]
+    trend.scatter[:] = spread
+    return rows, trend
 
 
-def _lines(seasons: Seasons, reference: np.ndarray, theirs: Seasons) -> np.ndarray:
-    """The reference's lines at the steps of `seasons`."""
-    zeros = np.zeros((len(reference), len(seasons.slot)))
-    return -_detrend(
-        reference, theirs.slot, theirs.time, seasons.windows, zeros, seasons.slot, seasons.time, False
-    )
+def moved_intervals(
+    centre: np.ndarray, width: np.ndarray, mean: np.ndarray, spread: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The middle and the width of intervals, once their normal scores are standardised by a trend."""
+    low, high = (special.ndtr((special.ndtri(end) - mean) / spread) for end in intervals(centre, width))
+    wide = (width > 0) & (high - low > 1e-9)
+    return np.clip(0.5 * (low + high), EDGE, 1 - EDGE), np.where(wide, high - low, 0.0)
+
+
+def _scores(p: np.ndarray) -> np.ndarray:
+    return normal_scores(np.clip(p, EDGE, 1 - EDGE))
+
+
+def _blank(anomalies: np.ndarray, seasons: Seasons) -> Trend:
+    return Trend.none(len(anomalies), len(seasons.windows))._replace(span=_spans(anomalies, seasons.time))
+
+
+def _beyond_rounding(spread: np.ndarray) -> np.ndarray:
+    return np.where(spread**2 > _ROUNDING, spread, np.nan)
+
+
+def _shifted(anomalies: np.ndarray, coefficients: np.ndarray, seasons: Seasons) -> tuple[Trend, np.ndarray]:
+    """The trend with these coefficients, still without its constant, and what it leaves."""
+    trend = _blank(anomalies, seasons)
+    for wave, values in enumerate(seasons.waves):
+        trend.polynomial[:, 1:] += coefficients[:, :, wave, None] * values
+    return trend, anomalies - trend.curves(seasons)[0]
+
+
+def _of_mean(scores: np.ndarray, seasons: Seasons, by_lines: bool) -> Trend:
+    if by_lines:
+        return lines(scores, seasons)[0]
+    trend, residuals = _shifted(scores, search(scores, seasons), seasons)
+    trend.polynomial[:, 0] = Moments.of(residuals, seasons).mean
+    return trend
 
 
 @kernel
-def _detrend(
-    reference: np.ndarray,
-    reference_slot: np.ndarray,
-    reference_time: np.ndarray,
-    windows: np.ndarray,
-    values: np.ndarray,
+def _spans(anomalies: np.ndarray, time: np.ndarray) -> np.ndarray:
+    spans = np.empty((len(anomalies), 2))
+    for row in range(len(anomalies)):
+        first = last = 0  # as whole numbers, since the compiler vectorises their extremes
+        for step in range(len(time)):
+            valid = np.isfinite(anomalies[row, step])
+            first = max(first, valid * np.int32((1.0 - time[step]) * 2**29 + 1.0))
+            last = max(last, valid * np.int32((1.0 + time[step]) * 2**29 + 1.0))
+        spans[row, 0], spans[row, 1] = 1.0 - first / 2**29, last / 2**29 - 1.0
+    return spans
+
+
+@kernel
+def _relative_sizes(anomalies: np.ndarray) -> np.ndarray:
+    """|z| over its mean, less 1."""
+    sizes = np.empty(anomalies.shape)
+    for row in range(len(anomalies)):
+        total = n = 0.0
+        for step in range(anomalies.shape[1]):
+            z = anomalies[row, step]
+            total, n = (
+                accumulate(total, where(np.isfinite(z), abs(z), 0.0)),
+                accumulate(n, 1.0 * np.isfinite(z)),
+            )
+        for step in range(anomalies.shape[1]):
+            sizes[row, step] = abs(anomalies[row, step]) * (n / total) - 1.0
+    return sizes
+
+
+@kernel
+def _curves(
+    polynomial: np.ndarray,
+    scatter: np.ndarray,
+    stretch: np.ndarray,
+    span: np.ndarray,
+    cycle: np.ndarray,
+    time: np.ndarray,
+    extended: bool,
+) -> tuple[np.ndarray, np.ndarray]:
+    steps, period = len(time), max(len(cycle), 1)
+    mean, spread = np.empty((len(span), steps)), np.empty((len(span), steps))
+    own = np.empty((DEGREE + 2, period))
+    for row in range(len(span)):
+        for phase in range(len(cycle)):
+            for power in range(DEGREE + 1):
+                own[power, phase] = polynomial[row, power, cycle[phase]]
+            own[DEGREE + 1, phase] = scatter[row, cycle[phase]]
+        first, last = (-np.inf, np.inf) if extended else (span[row, 0], span[row, 1])
+        middle, rate = 0.5 * (span[row, 0] + span[row, 1]), stretch[row]
+        for start in range(0, steps, period):
+            for phase in range(uint64(min(period, steps - start))):
+                t = minimum(maximum(time[uint64(start) + phase], first), last)
+                level = own[0, phase] + t * (own[1, phase] + t * (own[2, phase] + t * own[3, phase]))
+                mean[row, uint64(start) + phase] = level
+            for phase in range(uint64(min(period, steps - start))):
+                t = minimum(maximum(time[uint64(start) + phase], first), last)
+                growth = maximum(1.0 + rate * (t - middle), _LEAST_STRETCH)
+                spread[row, uint64(start) + phase] = own[DEGREE + 1, phase] * growth
+    return mean, spread
+
+
+@kernel
+def _fit_lines(
+    anomalies: np.ndarray,
     slot: np.ndarray,
     time: np.ndarray,
-    scaled: bool,
-) -> np.ndarray:
-    residuals = np.empty(values.shape)
-    sums, lines, pooled = np.empty((len(windows) + 1, 6)), np.empty((len(windows), 3)), np.empty(6)
-    for row in range(len(values)):
+    windows: np.ndarray,
+    polynomial: np.ndarray,
+    scatter: np.ndarray,
+) -> None:
+    sums, pooled = np.empty((len(windows) + 1, 6)), np.empty(6)
+    for row in range(len(anomalies)):
         sums.fill(0.0)
-        for step in range(reference.shape[1]):
-            a, t = reference[row, step], reference_time[step]
+        for step in range(anomalies.shape[1]):
+            a, t = anomalies[row, step], time[step]
             if np.isfinite(a):
                 for k, term in enumerate((1.0, t, a, t * t, t * a, a * a)):
-                    sums[reference_slot[step], k] += term
+                    sums[slot[step], k] += term
         for here in range(len(windows)):
             pooled.fill(0.0)
             for other in range(windows.shape[1]):
@@ -85,12 +239,5 @@ def _detrend(
             covariance, variance, span = (ta - t * a / n) / n, (aa - a * a / n) / n, (tt - t * t / n) / n
             slope = covariance / span if span > _ROUNDING * tt / n else 0.0
             left = variance - slope * covariance
-            lines[here, 0], lines[here, 1] = (a - slope * t) / n, slope
-            lines[here, 2] = np.sqrt(left) if left > _ROUNDING * variance else np.nan
-        for step in range(values.shape[1]):
-            a, here = values[row, step], slot[step]
-            residual = (a - lines[here, 0] - lines[here, 1] * time[step]) / (
-                lines[here, 2] if scaled else 1.0
-            )
-            residuals[row, step] = residual if np.isfinite(a) else a
-    return residuals
+            polynomial[row, 0, here], polynomial[row, 1, here] = (a - slope * t) / n, slope
+            scatter[row, here] = np.sqrt(left) if left > _ROUNDING * variance else np.nan

@@ -1,15 +1,105 @@
-"""Hands a kernel its batch's copulas."""
+"""What training, applying and predicting do to one batch."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 
-from dcopula._numerics.batches import Results
+import numpy as np
+from scipy import special
+
+from dcopula._numerics.batches import Results, once_for_empty_cells
 from dcopula.families import Family
-from dcopula.series.dependence.kernels.copulas import Copulas, copula_variables
+from dcopula.series.dependence.kernels.fit_batches import fit_model
+from dcopula.series.dependence.kernels.flags import Flagging, extrapolate, flag_steps
+from dcopula.series.dependence.kernels.seasonal_copulas import Fitted, Year, under_copulas
+from dcopula.series.dependence.kernels.selection import Fitting
+from dcopula.series.margins.kernels.margin import PREFIX, Choices, Margin
+from dcopula.series.margins.kernels.observing import Method, learn_margins, pair_variables, place
+from dcopula.series.margins.kernels.quantile_table import LARGEST_SCORE
+from dcopula.series.margins.kernels.timing import Placement
 
 
-def with_model(kernel: Callable[..., Results], families: tuple[type[Family], ...], *arrays: Any) -> Results:
-    """`kernel(copulas, *arguments)`, from the arguments followed by the model's variables."""
-    names = copula_variables(families)
-    model = {name: column[:, 0] for name, column in zip(names, arrays[-len(names) :], strict=True)}
-    return kernel(Copulas.of(model, families), *arrays[: -len(names)])
+@dataclass(frozen=True)
+class Use:
+    """What a kernel needs of a trained model beside its variables, for the steps of one call."""
+
+    families: tuple[type[Family], ...]
+    choices: tuple[Choices, ...]
+    placement: Placement
+    year: Year | None
+    season_size: float
+
+    def split(self, given: Mapping[str, np.ndarray]) -> tuple[list[Margin], Results]:
+        """A batch of the model as its margins, and the variables of its dependence."""
+        of_margins = {
+            name.removeprefix(PREFIX): table for name, table in given.items() if name.startswith(PREFIX)
+        }
+        margins = [
+            Margin({name: table[:, k] for name, table in of_margins.items()}, choices, self.placement)
+            for k, choices in enumerate(self.choices)
+        ]
+        return margins, {name: table for name, table in given.items() if not name.startswith(PREFIX)}
+
+
+@once_for_empty_cells
+def train(
+    *series: np.ndarray,
+    method: Method,
+    fitting: Fitting,
+    year: Year | None,
+    given: Mapping[str, np.ndarray] | None = None,
+) -> Results:
+    learnt = learn_margins(method.learnt_from(series, given), method)
+    kept = [learner.kept(method.knots) for learner in learnt.learners]
+    margins = {PREFIX + name: np.stack([own[name] for own in kept], axis=1) for name in kept[0]}
+    return fit_model(learnt.to_fit, fitting, year) | learnt.corrections | margins
+
+
+def apply(*series: np.ndarray, given: Mapping[str, np.ndarray], use: Use, flagging: Flagging) -> Results:
+    margins, dependence = use.split(given)
+    pairs, beyond = place(series, margins)
+    judge = partial(flag_steps, flagging=flagging)
+    return under_copulas(judge, dependence, use.families, use.year, [*pairs, *beyond]) | pair_variables(
+        pairs, beyond
+    )
+
+
+def predict(
+    x: np.ndarray, *, given: Mapping[str, np.ndarray], use: Use, quantiles: Sequence[float]
+) -> Results:
+    (driver, response), dependence = use.split(given)
+    placed = driver.uniform(x)
+    width = np.zeros((len(x), 1)) if placed.width is None else placed.width
+    extrapolated = placed.beyond & np.isfinite(placed.centre)
+    steps = [placed.centre, placed.centre, width, extrapolated, placed.excess]
+    curves = np.empty((*x.shape, len(quantiles)))
+    for k, q in enumerate(quantiles):
+        kernel = partial(_conditional_quantile, q=q, season_size=use.season_size)
+        found = under_copulas(kernel, dependence, use.families, use.year, steps)
+        curves[..., k] = response.quantile(found["v"], found["excess"], extrapolated)
+    return {"y_quantile": curves}
+
+
+def _conditional_quantile(
+    fitted: Fitted,
+    u: np.ndarray,
+    _: np.ndarray,
+    width: np.ndarray,
+    extrapolated: np.ndarray,
+    u_excess: np.ndarray,
+    *,
+    q: float,
+    season_size: float,
+) -> Results:
+    """The v at which `apply` would give p = q, and its excess score."""
+    v, excess, at = (
+        fitted.copulas.conditional_inverse(u, width, q),
+        np.zeros(u.shape),
+        np.nonzero(extrapolated),
+    )
+    if len(at[0]):
+        mean, spread = extrapolate(fitted, u[at], u_excess[at], at[0], season_size)
+        score = mean + spread * special.ndtri(q)
+        held = np.clip(score, -LARGEST_SCORE, LARGEST_SCORE)
+        v[at], excess[at] = special.ndtr(held), score - held
+    return {"v": v, "excess": excess}

@@ -1,17 +1,32 @@
-"""What the questions to a fitted copula do to one batch."""
+"""What the questions to a fitted copula do to one batch. The model's variables come in `given`."""
+
+from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 
 from dcopula._numerics.batches import Results, once_for_empty_cells
+from dcopula.families import Family
 from dcopula.families.base import probabilities
 from dcopula.series.dependence.kernels.copulas import Copulas
-from dcopula.series.dependence.kernels.flags import Flagging, flag_rows
-from dcopula.series.dependence.kernels.selection import Fitting, fit_rows
+from dcopula.series.dependence.kernels.fit_batches import fit_model
+from dcopula.series.dependence.kernels.flags import Flagging, flag_steps
+from dcopula.series.dependence.kernels.seasonal_copulas import (
+    Fitted,
+    Year,
+    by_part,
+    under_copulas,
+    varying_rows,
+)
+from dcopula.series.dependence.kernels.selection import Fitting
+from dcopula.series.kernels.folding import Folding
 from dcopula.series.kernels.pairs import checked_pairs
-from dcopula.series.margins.kernels.preparation import Preparation, pseudo_observations
-from dcopula.series.margins.kernels.seasonal_moments import Seasons
-from dcopula.series.probabilities.kernels import rarity
+from dcopula.series.margins.kernels.observing import Method, learn_margins
+from dcopula.series.probabilities.kernels import joint_levels, rarity
 from dcopula.series.probabilities.kernels.regression_curves import regress
+
+Families = tuple[type[Family], ...]
+Given = Mapping[str, np.ndarray]
 
 
 @once_for_empty_cells
@@ -23,32 +38,80 @@ def quantile_regression(
     at: np.ndarray | None,
     margins: tuple,
     fitting: Fitting,
+    folding: Folding | None,
 ) -> Results:
+    """With a `folding`, each part of the year is taken as if it were all."""
+    if folding:
+        x, y = folding.fold(x), folding.fold(y)
     given = x.copy() if at is None else np.tile(at, (len(x), 1))
-    ranked, _ = pseudo_observations((x, y), Preparation(Seasons.one(x.shape[1]), margins=margins))
-    model, tied = fit_rows(ranked, fitting), ranked.tied_rows()
-    curves = regress(x, y, given, quantiles, Copulas.of(model, fitting.families), margins, tied)
-    return model | {"y_quantile" if at is None else "y_quantile_at": curves}
+    ranked = learn_margins((x, y), Method.as_they_are(x.shape[1], margins)).to_fit
+    model = fit_model(ranked, fitting, None)
+    curves = regress(x, y, given, quantiles, Copulas.of(model, fitting.families), margins, ranked.tied_rows())
+    found = model | {"y_quantile" if at is None else "y_quantile_at": curves}
+    return folding.unfold(found, ("y_quantile",)) if folding else found
 
 
-def flag(copulas: Copulas, *parts: np.ndarray, flagging: Flagging) -> Results:
-    return flag_rows(checked_pairs(*parts), copulas, flagging)
+def flag(
+    *parts: np.ndarray, given: Given, families: Families, year: Year | None, flagging: Flagging
+) -> Results:
+    steps = [*checked_pairs(*parts[:4]), *map(np.nan_to_num, parts[4:])]
+    return under_copulas(partial(flag_steps, flagging=flagging), given, families, year, steps)
 
 
-def conditional_quantile(copulas: Copulas, u: np.ndarray, q: np.ndarray) -> Results:
-    return {"conditional_quantile": copulas.evaluate("h_inverse", u, probabilities("q", q))}
+def conditional_quantile(
+    u: np.ndarray, q: np.ndarray, *, given: Given, families: Families, year: Year | None
+) -> Results:
+    def inverse(fitted: Fitted, u: np.ndarray, q: np.ndarray) -> Results:
+        return {"conditional_quantile": fitted.copulas.evaluate("h_inverse", u, q)}
+
+    return under_copulas(inverse, given, families, year, np.broadcast_arrays(u, probabilities("q", q)))
 
 
-def compound(copulas: Copulas, u: np.ndarray, v: np.ndarray, *, flips: tuple[bool, bool]) -> Results:
-    return rarity.rarity(
-        copulas.mirrored(*flips), *_mirrored(probabilities("u", u), probabilities("v", v), flips)
+def compound(
+    u: np.ndarray,
+    v: np.ndarray,
+    *,
+    given: Given,
+    families: Families,
+    year: Year | None,
+    flips: tuple[bool, bool],
+) -> Results:
+    """With each step under its own month's copula and masses."""
+    thresholds = np.broadcast_arrays(probabilities("u", u), probabilities("v", v))
+    return rarity.measures(
+        under_copulas(partial(rarity.chances, flips=flips), given, families, year, thresholds), flips
     )
 
 
-def joint_index(copulas: Copulas, *parts: np.ndarray, flips: tuple[bool, bool], scale: str) -> Results:
-    u, v = _mirrored(*checked_pairs(*parts)[:2], flips)
-    return {"joint_index": rarity.joint_index(copulas.mirrored(*flips), u, v, scale)}
+def compound_over_year(
+    u: np.ndarray,
+    v: np.ndarray,
+    *,
+    given: Given,
+    families: Families,
+    year: Year,
+    weights: np.ndarray,
+    flips: tuple[bool, bool],
+) -> Results:
+    """The mean over the months of `year`, which have these `weights`."""
+    thresholds = np.broadcast_arrays(probabilities("u", u), probabilities("v", v))
+    found = rarity.chances(Fitted.of(given, families), *thresholds, flips=flips)
+    if len(rows := varying_rows(given, year)):
+        repeated = (np.repeat(each[rows], len(weights), axis=0) for each in thresholds)
+        for name, by_month in rarity.chances(
+            by_part(given, families, year, rows), *repeated, flips=flips
+        ).items():
+            found[name][rows] = (by_month.reshape(len(rows), len(weights), -1) * weights[:, None]).sum(axis=1)
+    return rarity.measures(found, flips)
 
 
-def _mirrored(u: np.ndarray, v: np.ndarray, flips: tuple[bool, bool]) -> tuple[np.ndarray, np.ndarray]:
-    return 1.0 - u if flips[0] else u, 1.0 - v if flips[1] else v
+def joint_index(
+    *parts: np.ndarray,
+    given: Given,
+    families: Families,
+    year: Year | None,
+    flips: tuple[bool, bool],
+    scale: str,
+) -> Results:
+    kernel = partial(joint_levels.joint_index, flips=flips, scale=scale)
+    return under_copulas(kernel, given, families, year, checked_pairs(*parts))

@@ -7,9 +7,7 @@ import numpy as np
 from dcopula._numerics.compiling import kernel
 from dcopula._numerics.ranks import rank_rows
 from dcopula.series.dependence.kernels.copulas import Copulas
-from dcopula.series.margins.kernels.distributions import RANKS, Distribution, is_discrete
-
-_BISECTIONS = 45
+from dcopula.series.margins.kernels.distributions import Distribution, is_discrete, is_named
 
 
 def regress(
@@ -26,32 +24,17 @@ def regress(
     Where x or y is heavily `tied` it has ranks for a margin, and a tie of x stands for its whole interval.
     """
     u, width = _positions(np.sort(x, axis=1), at, *rank_rows(at)[:2], tied[0])
-    if margins[0] != RANKS:
-        margin, rows = Distribution(margins[0], x), ~tied[0] | is_discrete(margins[0])
+    if is_named(margins[0]):
+        margin, rows = Distribution.fitted(margins[0], x), ~tied[0] | is_discrete(margins[0])
         u[rows], width[rows] = (
             part[rows] for part in margin.uniform(np.where(margin.outside(at), np.nan, at))
         )
-    v = np.stack([_inverse(copulas, u, width, q) for q in quantiles], axis=-1).reshape(len(u), -1)
+    v = np.stack([copulas.conditional_inverse(u, width, q) for q in quantiles], axis=-1).reshape(len(u), -1)
     found = _values(np.sort(y, axis=1), v)
-    if margins[1] != RANKS:
+    if is_named(margins[1]):
         rows = ~tied[1] | is_discrete(margins[1])
-        found[rows] = Distribution(margins[1], y).quantile(v)[rows]
+        found[rows] = Distribution.fitted(margins[1], y).quantile(v)[rows]
     return found.reshape(*u.shape, len(quantiles))
-
-
-def _inverse(copulas: Copulas, u: np.ndarray, width: np.ndarray, q: float) -> np.ndarray:
-    v = copulas.evaluate("h_inverse", u, np.full(u.shape, q))
-    if not width.any():
-        return v
-    # An interval has no formula, but each row has few different ones.
-    row, step = np.nonzero((width > 0) & np.isfinite(v))
-    _, first, which = np.unique(row + 1j * u[row, step], return_index=True, return_inverse=True)
-    some, centre, size = copulas.rows(row[first]), u[row, step][first, None], width[row, step][first, None]
-    found = np.full(centre.shape, 0.5)
-    for k in range(2, _BISECTIONS if len(first) else 0):
-        found += 0.5**k * np.sign(q - some.conditional(centre, size, found))
-    v[row, step] = found[which, 0]
-    return v
 
 
 @kernel

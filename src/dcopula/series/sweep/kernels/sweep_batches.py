@@ -1,50 +1,39 @@
-"""What `sweep` does to one batch."""
+"""What `sweep` does to one batch: training and applying, fused."""
+
+from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 
 from dcopula._numerics.batches import Results, once_for_empty_cells
-from dcopula._numerics.compiling import is_first
-from dcopula.series.dependence.kernels.copulas import Copulas
-from dcopula.series.dependence.kernels.flags import Flagging, flag_rows
-from dcopula.series.dependence.kernels.selection import Fitting, fit_rows
-from dcopula.series.kernels.groups import Members, gathered
-from dcopula.series.kernels.pairs import Pairs, Ranked
-from dcopula.series.margins.kernels.preparation import Preparation, pseudo_observations
-from dcopula.series.margins.kernels.seasonal_moments import Seasons
+from dcopula.series.dependence.kernels.copulas import copula_variables
+from dcopula.series.dependence.kernels.fit_batches import fit_model
+from dcopula.series.dependence.kernels.flags import Flagging, count_flags, flag_steps
+from dcopula.series.dependence.kernels.seasonal_copulas import Year, under_copulas
+from dcopula.series.dependence.kernels.selection import Fitting
+from dcopula.series.margins.kernels.observing import Method, observe
 
 
 @once_for_empty_cells
 def sweep(
     *series: np.ndarray,
-    preparation: Preparation,
+    method: Method,
     fitting: Fitting,
     flagging: Flagging,
-    members: Members = None,
-    fitted_members: Members = None,
+    learnt_year: Year | None,
+    year: Year | None,
+    given: Mapping[str, np.ndarray] | None = None,
 ) -> Results:
-    _compile_for_ties(fitting, flagging)
-    ranked, every = pseudo_observations(series, preparation)
-    if members is None or fitted_members is None:
-        return _fit_and_flag(ranked, every, fitting, flagging)
-    found = (
-        _fit_and_flag(Ranked.of(ranked.pairs.take(fitted)), every.take(steps), fitting, flagging)
-        for fitted, steps in zip(fitted_members, members, strict=True)
-    )
-    return gathered(found, members, ("flag", "p"))
+    """`learnt_year` has the parts of the steps that are learnt from, and `year` those of all."""
+    observed = observe(series, method, given)
+    model = fit_model(observed.to_fit, fitting, learnt_year)
+    needed = (*copula_variables(fitting.families), "kendall", "n", "tau_waves")
+    dependence = {name: model[name] for name in needed if name in model}
+    steps = [*observed.every, *(observed.extrapolation or ())]
+    found = under_copulas(partial(flag_steps, flagging=flagging), dependence, fitting.families, year, steps)
 
-
-def _fit_and_flag(ranked: Ranked, every: Pairs, fitting: Fitting, flagging: Flagging) -> Results:
-    model = fit_rows(ranked, fitting)
-    rho = np.where(np.isnan(model["kendall"]), np.nan, ranked.spearman())
-    return {**model, "spearman": rho, **flag_rows(every, Copulas.of(model, fitting.families), flagging)}
-
-
-def _compile_for_ties(fitting: Fitting, flagging: Flagging) -> None:
-    """The first sweep with a family takes every path once, so that no later one has to compile."""
-    for family in fitting.families:
-        if is_first(f"sweep-{family.name}"):
-            x = np.maximum(np.arange(24.0) * [[1], [-1]] % 7, 3)
-            ranked, every = pseudo_observations(
-                (x, x[::-1].copy()), Preparation(Seasons.one(24), detrend=True)
-            )
-            _fit_and_flag(ranked, every, Fitting((family,), "mle", "aic", 3), flagging)
+    by_part = year.folding if year and year.separate else None
+    n_low, n_high = count_flags(by_part.fold(found["flag"]) if by_part else found["flag"])
+    counts = {"n_low": n_low, "n_high": n_high}
+    beyond = {"extrapolated": observed.extrapolation.extrapolated} if observed.extrapolation else {}
+    return model | observed.corrections | found | (by_part.unfold(counts) if by_part else counts) | beyond

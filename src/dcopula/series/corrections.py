@@ -1,0 +1,41 @@
+"""Says in words what the automatic corrections did to a result's cells."""
+
+import xarray as xr
+
+from dcopula.series.margins.kernels.learning import Correction
+from dcopula.series.series_variables import CORRECTIONS
+
+_WORDS = {
+    Correction.TREND: "trend removed",
+    Correction.ROOTS: "roots taken for skew",
+    Correction.MASS: "dry or saturated mass",
+    Correction.COARSE_TIES: "coarse ties",
+}
+
+#: Why a series with a mass has so few flags of one sign.
+ON_MASSES = (
+    "A dry step ties with all other dry steps, so it is flagged low only where being dry at all is "
+    "improbable given x. Likewise for saturated steps and high flags."
+)
+
+
+def count_corrections(result: xr.Dataset) -> dict[str, dict[str, int]]:
+    """For x, for y and for the copula: in how many cells each thing was done. It computes."""
+    totals = {
+        (name[0], words): ((result[name].astype("int8") & int(done)) > 0).sum()
+        for name in CORRECTIONS
+        if name in result
+        for done, words in _WORDS.items()
+    }
+    if "tau_waves" in result:
+        totals["copula", "follows the season"] = (abs(result.tau_waves[..., 1:]) > 0).any("wave").sum()
+    counts = xr.Dataset({str(place): total for place, total in enumerate(totals.values())}).compute()
+    found: dict[str, dict[str, int]] = {}
+    for (subject, words), count in zip(totals, counts.data_vars.values(), strict=True):
+        found.setdefault(subject, {}).update({words: int(count)} if count else {})
+    return found
+
+
+def has_masses(counts: dict[str, dict[str, int]]) -> bool:
+    """Whether y has one in any cell."""
+    return _WORDS[Correction.MASS] in counts.get("y", {})

@@ -1,0 +1,164 @@
+"""From batches of series to their anomalies and pairs, with or without a baseline."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from dcopula._numerics.batches import Results, by_cell
+from dcopula._numerics.ranks import drop_unpaired
+from dcopula.series.kernels.pairs import Extrapolation, Pairs, Ranked
+from dcopula.series.margins.kernels import trends
+from dcopula.series.margins.kernels.distributions import RANKS
+from dcopula.series.margins.kernels.learning import Correction, Learner, learn
+from dcopula.series.margins.kernels.margin import Choices, Margin, Placed
+from dcopula.series.margins.kernels.seasonal_moments import Moments
+from dcopula.series.margins.kernels.timing import Placement, Seasons
+
+#: The names under which a kernel is given a baseline's own series.
+BASELINE_SERIES = ("baseline_x", "baseline_y")
+
+
+@dataclass(frozen=True)
+class Method:
+    """How margins are learnt, from which steps, and where the other steps lie."""
+
+    seasons: Seasons
+    choices: tuple[Choices, ...]
+    #: The slots at which a margin is kept.
+    knots: np.ndarray
+    #: Whether the steps learnt from are a baseline, by whose mean climate all are judged.
+    has_baseline: bool = False
+    #: For a baseline that is a span, its steps and the others.
+    inside: np.ndarray | None = None
+    outside: np.ndarray | None = None
+    #: Of the steps that are not learnt from.
+    placement: Placement | None = None
+
+    @classmethod
+    def as_they_are(cls, steps: int, margins: Sequence[object] = (RANKS, RANKS)) -> "Method":
+        """Neither seasons nor trends."""
+        return cls(
+            Seasons.one(steps), tuple(Choices(margin, False, True) for margin in margins), np.zeros(1, int)
+        )
+
+    def learnt_from(
+        self, series: Sequence[np.ndarray], given: Mapping[str, np.ndarray] | None
+    ) -> list[np.ndarray]:
+        """The series to learn from: a baseline's own, their span, or themselves."""
+        if given:
+            return [
+                by_cell(given[name].reshape(len(series[0]), -1)) for name in BASELINE_SERIES[: len(series)]
+            ]
+        return [values if self.inside is None else values.take(self.inside, axis=1) for values in series]
+
+
+class Learnt(NamedTuple):
+    """What the steps that are learnt from tell."""
+
+    #: The pairs to fit a copula to.
+    to_fit: Ranked
+    #: Those steps' pairs as they are judged, and the margins behind them. In a baseline they keep any trend.
+    judged: Pairs
+    learners: list[Learner]
+    corrections: Results
+
+
+class Observed(NamedTuple):
+    """The pairs to fit, and those of every step."""
+
+    to_fit: Ranked
+    every: Pairs
+    #: None without a baseline.
+    extrapolation: Extrapolation | None
+    corrections: Results
+
+
+def learn_margins(series: Sequence[np.ndarray], method: Method) -> Learnt:
+    """From the series to learn from, which it may overwrite."""
+    keeps_trend = method.has_baseline and any(own.detrend == "auto" for own in method.choices)
+    to_fit, learners = learn(
+        [values.copy() if keeps_trend else values for values in series], method.seasons, method.choices
+    )
+    corrections = {f"{name}_corrections": own.corrections() for name, own in zip("xy", learners, strict=True)}
+    if not (keeps_trend and any((done & Correction.TREND).any() for done in corrections.values())):
+        return Learnt(to_fit, to_fit.pairs, learners, corrections)
+    judged, learners = learn(series, method.seasons, [replace(own, detrend=False) for own in method.choices])
+    return Learnt(to_fit, judged.pairs, learners, corrections)
+
+
+def observe(
+    series: Sequence[np.ndarray], method: Method, given: Mapping[str, np.ndarray] | None = None
+) -> Observed:
+    """The steps that are learnt from get exact ranks, and the others go through the margins."""
+    learnt = learn_margins(method.learnt_from(series, given), method)
+    if method.placement is None:
+        return Observed(learnt.to_fit, learnt.judged, None, learnt.corrections)
+    margins = [
+        Margin(learner.kept(method.knots), choices, method.placement)
+        for learner, choices in zip(learnt.learners, method.choices, strict=True)
+    ]
+    if method.inside is None or method.outside is None:
+        return Observed(learnt.to_fit, *place(series, margins), learnt.corrections)
+
+    later, beyond = place([values.take(method.outside, axis=1) for values in series], margins)
+    order = np.argsort(np.append(method.inside, method.outside))
+
+    def joined(own: np.ndarray, other: np.ndarray) -> np.ndarray:
+        parts = (np.broadcast_to(own, learnt.judged.u.shape), np.broadcast_to(other, later.u.shape))
+        return np.concatenate(parts, axis=1).take(order, axis=1)
+
+    every = Pairs(*map(joined, learnt.judged, later))
+    within = (np.zeros((), part.dtype) for part in beyond)
+    return Observed(learnt.to_fit, every, Extrapolation(*map(joined, within, beyond)), learnt.corrections)
+
+
+def place(series: Sequence[np.ndarray], margins: Sequence[Margin]) -> tuple[Pairs, Extrapolation]:
+    """The pairs of steps that the margins were not learnt from."""
+    x = margins[0].uniform(series[0])
+    y = margins[1].uniform(series[1], x.beyond)
+    drop_unpaired(x.centre, y.centre)
+    points = x.width is None and y.width is None
+    pairs = Pairs.points(x.centre, y.centre) if points else Pairs(x.centre, y.centre, _width(x), _width(y))
+    return pairs, Extrapolation(x.beyond & np.isfinite(x.centre), x.excess, y.excess)
+
+
+def pair_variables(pairs: Pairs, extrapolation: Extrapolation | None, prefix: str = "") -> Results:
+    """By name. Those that are all 0 are left out, as a result that is never written takes no memory."""
+    found = pairs._asdict() | (extrapolation._asdict() if extrapolation else {})
+    return {prefix + name: part for name, part in found.items() if name in ("u", "v") or part.any()}
+
+
+def pairs_of(*series: np.ndarray, method: Method, given: Mapping[str, np.ndarray] | None = None) -> Results:
+    """What `pseudo_observations` does to a batch. A span's pairs to fit are NaN outside it."""
+    observed = observe(series, method, given)
+    found = pair_variables(observed.every, observed.extrapolation)
+    for name, part in (
+        pair_variables(observed.to_fit.pairs, None, "baseline_").items() if method.inside is not None else ()
+    ):
+        found[name] = np.full(series[0].shape, 0.0 if name.endswith("width") else np.nan)
+        found[name][:, method.inside] = part
+    return found
+
+
+def anomalies_of(
+    values: np.ndarray, *, method: Method, given: Mapping[str, np.ndarray] | None = None
+) -> Results:
+    """What `standardize` does to a batch: the first stages of a margin, with every slot as a knot."""
+    (learnt,), seasons, steps = method.learnt_from([values], given), method.seasons, method.placement
+    moments = Moments.of(learnt, seasons)
+    anomalies = (Moments(*map(steps.between, moments)) if steps else moments).anomalies(
+        values, steps or seasons
+    )
+    if not method.choices[0].detrend:
+        return {"anomaly": anomalies}
+    trend, residuals = trends.lines(moments.anomalies(learnt, seasons) if steps else anomalies, seasons)
+    if steps is None:
+        return {"anomaly": residuals}
+    mean, spread = trend.between(steps).curves(steps, extended=True)
+    return {"anomaly": (anomalies - mean) / spread}
+
+
+def _width(placed: Placed) -> np.ndarray:
+    return np.zeros(placed.centre.shape) if placed.width is None else placed.width

@@ -1,0 +1,81 @@
+"""Takes square roots of skewed series.
+
+Rain is more skewed in a dry month than in a wet one, so its anomalies would not share one distribution.
+Those of its roots nearly do.
+"""
+
+import numpy as np
+
+from dcopula._numerics.compiling import accumulate, kernel
+from dcopula._numerics.elementary import maximum, where
+from dcopula.series.margins.kernels.seasonal_moments import Moments
+from dcopula.series.margins.kernels.timing import Seasons
+
+_MOST_ROOTS = 4
+_STANDARD_ERRORS = 3.0  # by which a skew must pass 0
+
+
+def take_roots(
+    values: np.ndarray,
+    allowed: np.ndarray,
+    sparse: np.ndarray,
+    seasons: Seasons,
+    moments: Moments,
+    anomalies: np.ndarray,
+) -> np.ndarray:
+    """How many roots each row takes: those that leave the least skew, if that at least halves it.
+
+    The `moments` and `anomalies` of such rows become those of their roots.
+    """
+    roots, (skew, count) = np.zeros(len(values), np.int8), _skew(anomalies)
+    rows = np.flatnonzero(allowed & (skew > 0) & (skew * skew * count > _STANDARD_ERRORS**2 * 6.0))
+    if len(rows):
+        # Even a logarithm lowers the skew by only about 3 spread / mean, so kelvins need no trial.
+        variation = np.fmax.reduce(moments.spread[rows] / np.maximum(moments.mean[rows], 1e-300), axis=1)
+        rows = rows[12.0 * variation > skew[rows]]
+    trial, least = values[rows], 0.5 * skew
+    for taken in range(1, _MOST_ROOTS + 1):
+        if not len(rows):
+            break
+        trial = rooted(trial, np.ones(len(rows), np.int8))
+        own = Moments.of(trial, seasons, sparse[rows], level=True)
+        standard = own.anomalies(trial, seasons)
+        skew, _ = _skew(standard)
+        better = np.abs(skew) < least[rows]
+        chosen = rows[better]
+        roots[chosen], least[chosen], anomalies[chosen] = taken, np.abs(skew[better]), standard[better]
+        moments.mean[chosen], moments.spread[chosen] = own.mean[better], own.spread[better]
+        rows, trial = rows[skew > 0], trial[skew > 0]
+    return roots
+
+
+@kernel
+def rooted(values: np.ndarray, roots: np.ndarray) -> np.ndarray:
+    """Each row after its number of square roots, for which negative values count as 0."""
+    found = values.copy()
+    for row in range(len(values)):
+        for _ in range(roots[row]):
+            for step in range(values.shape[1]):
+                found[row, step] = np.sqrt(maximum(found[row, step], 0.0)) + 0.0 * found[row, step]
+    return found
+
+
+def unrooted(values: np.ndarray, roots: np.ndarray) -> np.ndarray:
+    """The inverse of `rooted`, in place."""
+    for taken in range(int(roots.max(initial=0))):
+        values[roots > taken] = np.maximum(values[roots > taken], 0.0) ** 2
+    return values
+
+
+@kernel
+def _skew(anomalies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean cube of each row, and its number of values."""
+    skew, count = np.empty(len(anomalies)), np.empty(len(anomalies))
+    for row in range(len(anomalies)):
+        cubes = n = 0.0
+        for step in range(anomalies.shape[1]):
+            z = anomalies[row, step]
+            cubes = accumulate(cubes, where(np.isfinite(z), z * z * z, 0.0))
+            n = accumulate(n, 1.0 * np.isfinite(z))
+        skew[row], count[row] = cubes / n, n
+    return skew, count

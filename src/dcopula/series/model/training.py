@@ -1,0 +1,103 @@
+"""Trains a model that can be kept: the margins and the copula of every cell."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import xarray as xr
+
+from dcopula._labels.arguments import Series, listing
+from dcopula._labels.calendars import Dim
+from dcopula.io.reading.describing import data_names
+from dcopula.series.cellwise import along, each_cell
+from dcopula.series.dependence.keywords import checked_fitting, model_variables
+from dcopula.series.dependence.year_parts import Parts
+from dcopula.series.margins import stored_margins
+from dcopula.series.margins.margin_keywords import Margins, Span, matched, plan_margins
+from dcopula.series.model.kernels import model_batches
+from dcopula.series.series_variables import CORRECTIONS, declarations
+
+
+def train(
+    x: Series | Mapping[str, Series] | xr.Dataset,
+    y: Series | None = None,
+    dim: Dim = "time",
+    *,
+    by: str | None = "auto",
+    baseline: Span = None,
+    detrend: bool | str = "auto",
+    margins: Margins = "auto",
+    family: str | Sequence[str] = "auto",
+    method: str = "mle",
+    criterion: str = "aic",
+    min_samples: int = 20,
+    per: str | None = "auto",
+    standard_error: bool = False,
+    goodness: bool = False,
+) -> xr.Dataset:
+    """Learn how two series are distributed at each date, and how they depend on each other, in every cell.
+
+    Store the model with `write`, and use it on other steps with `apply` and `predict`. Its size does not grow
+    with the length of the record.
+
+    Parameters
+    ----------
+    x, y
+        The driver and the response, matched as by `align`; the model calls them "x" and "y". Or give as `x` a
+        mapping or a Dataset of the two under their own names, with the response last.
+    dim, by, detrend, margins
+        As for `pseudo_observations`. Later steps are judged by the climate at the end of the record: a trend
+        that "auto" finds is held there, and the lines of ``detrend=True`` go on.
+    baseline
+        Learn from this span alone, or from these arrays, and judge all steps by their mean climate.
+    family, method, criterion, min_samples, per, standard_error, goodness
+        As for `fit`.
+
+    Returns
+    -------
+    xarray.Dataset
+        What `fit` gives, so it serves wherever that does; `spearman`; and the margins, in the variables whose
+        names start with `margin_`.
+
+    Examples
+    --------
+    >>> model = dc.train({"air": x[:300], "water": y[:300]})
+    >>> dc.apply(model, {"air": x[300], "water": y[300]}).flag.dims
+    ('lat', 'lon')
+    """
+    fitting, fit_record = checked_fitting(family, method, criterion, min_samples, standard_error, goodness)
+    named = by_name(x, y) or {"x": x, "y": y}
+    if len(named) != 2 or any(each is None for each in named.values()):
+        found = "one series" if named.get("y", 0) is None else f"{len(named)}: {listing(named)}"
+        raise ValueError(f"train takes two variables, a driver and then the response, but got {found}.")
+    driver, response = named.values()
+    x, y, dims, record = matched(driver, response, dim, baseline)
+    plan = plan_margins(
+        [x, y], dims, by, baseline, detrend, margins, names=list(named), in_order=standard_error
+    )
+    parts = Parts.of(per, plan.learnt_steps, plan.has_seasons)
+
+    outputs = model_variables(fitting, parts, ["spearman"]) | declarations(CORRECTIONS)
+    return each_cell(
+        "train",
+        partial(model_batches.train, method=plan.method, fitting=fitting, year=parts.year(plan.learnt_steps)),
+        [x, y],
+        dims,
+        outputs | stored_margins.declarations(plan.method.choices),
+        along(dims) | plan.record | fit_record | parts.record | record | stored_margins.record(plan),
+        new_coords=parts.coordinates() | stored_margins.coordinates(plan),
+        tables=plan.tables,
+    )
+
+
+def by_name(x: Any, y: Any) -> dict[str, Any] | None:
+    """The series of a mapping or a Dataset, without what only describes them; None for anything else."""
+    if not isinstance(x, Mapping):
+        return None
+    if y is not None:
+        raise TypeError(
+            "x is a mapping or a Dataset of the variables, so leave out y. Give dim by its keyword."
+        )
+    if isinstance(x, xr.Dataset):
+        return {str(name): x[name] for name in x.data_vars if name in data_names(x)}
+    return {str(name): series for name, series in x.items()}
