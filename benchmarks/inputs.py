@@ -8,6 +8,9 @@ from scipy import ndimage, special
 
 import dcopula as dc
 
+#: The keywords that switch every correction off, as no peer makes any.
+PLAIN = {"detrend": False, "margins": "ranks", "per": None}
+
 _UNITS = {"YS": "years", "MS": "months", "D": "days", "h": "hours"}
 
 
@@ -72,6 +75,9 @@ def climate(grid, seed=0):
         values = np.round(values, 2)
     elif grid.condition == "dry days":
         values[1] = np.maximum(values[1] - 0.2, 0.0)
+    elif grid.condition == "trend and skew":
+        values[0] += 280 + np.linspace(0, 2, grid.steps)[:, None, None]
+        values[1] = np.exp(0.6 * values[1])
     coords = {
         "time": time,
         "lat": (np.arange(grid.rows) + 0.5) * 160 / grid.rows - 80,

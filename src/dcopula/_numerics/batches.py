@@ -102,6 +102,11 @@ def _is_empty(values: np.ndarray) -> np.ndarray:
     return empty
 
 
+def rows_of(batch: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The `rows`, which are distinct and in order, for reading: if they are all, the batch itself."""
+    return batch if len(rows) == len(batch) else batch[rows]
+
+
 def flat_floats(values: np.ndarray) -> np.ndarray:
     """A private copy, in the one type that kernels are compiled for."""
     return np.array(values, np.float64, order="C").ravel()

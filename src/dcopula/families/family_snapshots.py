@@ -33,7 +33,9 @@ class Snapshot(ABCMeta):
 
 def snapshot(family: Class) -> Class:
     """A built-in family itself, or the copy of a user's with the code and constants that it has now."""
-    if isinstance(family, Snapshot) or not is_users(family, home_packages(family)):
+    if isinstance(family, Snapshot) or family.__module__ == f"dcopula.families.{getattr(family, 'name', '')}":
+        return family  # the usual case, and the next test takes longer than a short fit
+    if not is_users(family, home_packages(family)):
         return family
     key = digest(family)
     if not hasattr(_taken, key):

@@ -5,7 +5,7 @@ That form overflows from θ ≈ 60 and is 0/0 at θ = 0. Here no exponent is pos
 
 import numpy as np
 
-from dcopula._numerics.compiling import inlined
+from dcopula._numerics.compiling import accumulate, inlined, kernel
 from dcopula._numerics.elementary import exp, expm1, log, log1p, maximum, minimum, where
 from dcopula.families.base import Family
 from dcopula.families.specification import MAX_KENDALL, Formulas, Parameter, Real
@@ -84,24 +84,37 @@ def _masses(u: float, v: float, t: float) -> tuple[float, float]:
     return -expm1(-t * v) * where(u > v, decay, 1.0), -expm1(-t * (1.0 - v)) * where(u > v, 1.0, decay)
 
 
-def _debye_integrand(x: Real) -> Real:
-    """g(x) = x / (eˣ − 1) − 1 + x / 2: Debye's integrand, less the terms that cancel in τ and ρ."""
-    square = x * x
-    series = square * (1 / 12 - square * (1 / 720 - square * (1 / 30240 - square / 1209600)))
-    return np.where(x < 0.1, series, 0.5 * x / np.tanh(0.5 * x) - 1.0)
-
-
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(40)
 _LINEAR_FROM = 40.0  # beyond this, g(x) = x / 2 − 1 to the last bit
 
 
-def _debye_moment(t: Real, k: int) -> Real:
-    """∫ xᵏ g(x) dx / tᵏ⁺² from 0 to t."""
-    cut = np.minimum(t, _LINEAR_FROM)
-    x = np.multiply.outer(cut, 0.5 * (_NODES + 1.0))
-    curved = 0.5 * cut * (_WEIGHTS * x**k * _debye_integrand(x)).sum(axis=-1)
-    linear = (t ** (k + 2) - cut ** (k + 2)) / (2 * k + 4) - (t ** (k + 1) - cut ** (k + 1)) / (k + 1)
-    return (curved + linear) / t ** (k + 2)
+@inlined
+def _debye_integrand(x: float) -> float:
+    """g(x) = x / (eˣ − 1) − 1 + x / 2: Debye's integrand, less the terms that cancel in τ and ρ."""
+    square = x * x
+    series = square * (1 / 12 - square * (1 / 720 - square * (1 / 30240 - square / 1209600)))
+    return where(x < 0.1, series, x / expm1(x) + (0.5 * x - 1.0))
+
+
+@kernel
+def _debye_table(t: np.ndarray) -> np.ndarray:
+    found = np.empty((3, len(t)))
+    for k in range(len(t)):
+        cut, plain, weighted = minimum(t[k], _LINEAR_FROM), 0.0, 0.0
+        for node in range(len(_NODES)):
+            x = 0.5 * cut * (_NODES[node] + 1.0)
+            term = 0.5 * cut * _WEIGHTS[node] * _debye_integrand(x)
+            plain, weighted = accumulate(plain, term), accumulate(weighted, x * term)
+        squares, cubes = t[k] ** 2 - cut**2, t[k] ** 3 - cut**3
+        found[0, k] = (plain + (squares / 4 - (t[k] - cut))) / t[k] ** 2
+        found[1, k] = (weighted + (cubes / 6 - squares / 2)) / t[k] ** 3
+        found[2, k] = _debye_integrand(t[k])
+    return found
+
+
+def _debye(t: Real) -> np.ndarray:
+    """∫ g(x) dx / t² and ∫ x g(x) dx / t³ from 0 to t, and g(t)."""
+    return _debye_table(np.array(t, np.float64).ravel()).reshape(3, *np.shape(t))
 
 
 def _theta_at(tau: Real) -> Real:
@@ -109,9 +122,14 @@ def _theta_at(tau: Real) -> Real:
     target = np.abs(tau)
     t = _strength(target * (9.0 - target**2) / (1.0 - target**2))
     for _ in range(3):
-        reached = 4.0 * _debye_moment(t, 0)
-        t = _strength(t - t * (reached - target) / (4.0 * _debye_integrand(t) / t - 2.0 * reached))
+        moment, _, integrand = _debye(t)
+        reached = 4.0 * moment
+        t = _strength(t - t * (reached - target) / (4.0 * integrand / t - 2.0 * reached))
     return np.sign(tau) * t
+
+
+# The θ at the strongest τ that is fitted. So far out, 1 − τ = 4 / θ − 2π² / (3θ²).
+_STRONGEST = float((2.0 + np.sqrt(4.0 - (1.0 - MAX_KENDALL) * 2.0 * np.pi**2 / 3.0)) / (1.0 - MAX_KENDALL))
 
 
 class Frank(Family):
@@ -126,9 +144,7 @@ class Frank(Family):
 
     name = "frank"
     code = 5
-    parameters = (
-        Parameter("theta", (_theta_at(-MAX_KENDALL), _theta_at(MAX_KENDALL)), 1.0, domain=(-np.inf, np.inf)),
-    )
+    parameters = (Parameter("theta", (-_STRONGEST, _STRONGEST), 1.0, domain=(-np.inf, np.inf)),)
     formulas = Formulas(
         cdf=cdf, logpdf=logpdf, h=h, h_inverse=h_inverse, score=score, kendall_cdf=kendall_cdf
     )
@@ -136,12 +152,12 @@ class Frank(Family):
     theta_at = staticmethod(_theta_at)  # type: ignore[assignment]
 
     def unrotated_kendall(self) -> Real:
-        return np.sign(self.theta) * 4.0 * _debye_moment(_strength(self.theta), 0)
+        return np.sign(self.theta) * 4.0 * _debye(_strength(self.theta))[0]
 
     def unrotated_tails(self) -> tuple[Real, Real]:
         return 0.0 * abs(self.theta), 0.0 * abs(self.theta)
 
     @property
     def spearman(self) -> Real:
-        t = _strength(self.theta)
-        return np.sign(self.theta) * 12.0 * (2.0 * _debye_moment(t, 1) - _debye_moment(t, 0))
+        plain, weighted, _ = _debye(_strength(self.theta))
+        return np.sign(self.theta) * 12.0 * (2.0 * weighted - plain)

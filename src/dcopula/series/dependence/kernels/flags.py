@@ -33,7 +33,7 @@ def flag_steps(fitted: Fitted, *parts: np.ndarray, flagging: Flagging) -> Result
     ends = intervals(pairs.v, pairs.v_width) if pairs.v_width.any() else [pairs.v]
     found = [fitted.copulas.conditional(pairs.u, pairs.u_width, v) for v in ends]
     if beyond is not None and beyond.extrapolated.any():
-        at = np.nonzero(beyond.extrapolated)
+        at = np.divmod(np.flatnonzero(beyond.extrapolated), pairs.u.shape[1])
         mean, spread = extrapolate(fitted, pairs.u[at], beyond.u_excess[at], at[0], flagging.season_size)
         for p, v in zip(found, ends, strict=True):
             p[at] = special.ndtr((_score(v[at]) + beyond.v_excess[at] - mean) / spread)

@@ -5,7 +5,9 @@ from enum import IntFlag
 
 import numpy as np
 
+from dcopula._numerics.batches import rows_of
 from dcopula._numerics.compiling import kernel
+from dcopula._numerics.elementary import where
 from dcopula._numerics.ranks import Ranking, drop_unpaired, rank_rows
 from dcopula.series.kernels.pairs import CONSTANT_SEASON, OUTSIDE_SUPPORT, Pairs, Ranked
 from dcopula.series.kernels.serial import memory_of
@@ -129,7 +131,9 @@ class Learner:
         changed = self._tied = by_ranks | massed
         if len(rows := np.flatnonzero(massed & ~by_ranks)):
             masses = self._masses.rows(~by_ranks[massed])
-            self._put(uniform, rows, *masses.uniform(self.values[rows], uniform[rows], seasons))
+            self._put(
+                uniform, rows, *masses.uniform(rows_of(self.values, rows), rows_of(uniform, rows), seasons)
+            )
         if len(rows := np.flatnonzero(by_ranks)):
             self._put(uniform, rows, *ties.rank_in_seasons(self.values[rows], seasons))
         if self._choices.detrend and self._trend_in_scores.any():
@@ -183,10 +187,17 @@ class Learner:
             (survey.at_an_end >= ties.FEWEST_TIED) | (self._noise > 0) | (survey.repeats > 1) & own_floors
         )
         rows = np.flatnonzero(suspect & (not is_discrete(self._choices.margin)))
-        cleaned = without_noise(self.values[rows], self._noise[rows])
+        if not len(rows):
+            self._noise[:], self._masses = 0.0, Masses(*np.empty((5, 0, len(self._seasons.windows))))
+            return self.values
+        cleaned = without_noise(rows_of(self.values, rows), self._noise[rows])
         masses = Masses.of(cleaned, self._seasons)
         present = masses.present()
-        rows, cleaned, self._masses = rows[present], cleaned[present], masses.rows(present)
+        rows, cleaned, self._masses = (
+            rows[present],
+            rows_of(cleaned, np.flatnonzero(present)),
+            masses.rows(present),
+        )
         self._has_mass[rows] = True
         self._noise *= self._has_mass
         if not len(rows):
@@ -204,11 +215,9 @@ class Learner:
 
     def _hold_places_of_masses(self) -> None:
         """Give the steps in a mass an anomaly for now, unless their season is too short."""
-        rows = self._has_mass
-        if rows.any():
+        if len(rows := np.flatnonzero(self._has_mass)):
             usable = self._masses.total >= self._fewest
-            held = np.where(np.isnan(self._body[rows]), 0.0 * self.values[rows], self.anomalies[rows])
-            self.anomalies[rows] = held + np.where(usable, 0.0, np.nan).take(self._seasons.slot, axis=1)
+            _hold_places(self.anomalies, self.values, self._body, rows, usable, self._seasons.slot)
 
     def _in_exact_order(self) -> np.ndarray:
         """The values themselves where they have the anomalies' order, which rounding could only blur."""
@@ -233,9 +242,10 @@ class Learner:
     def _take_trends_out_of_scores(self, uniform: np.ndarray) -> None:
         rows = np.flatnonzero(self._trend_in_scores)
         found, trend = trends.of_intervals(
-            uniform[rows], self.width[rows], self._seasons, self._choices.detrend is True
+            rows_of(uniform, rows), rows_of(self.width, rows), self._seasons, self._choices.detrend is True
         )
-        rows = rows[found]
+        if not len(rows := rows[found]):
+            return
         self._put(
             uniform,
             rows,
@@ -276,3 +286,18 @@ def _lost_steps(x: np.ndarray, x_score: np.ndarray, y: np.ndarray, y_score: np.n
             scored = np.isfinite(x_score[row, step]) & np.isfinite(y_score[row, step])
             with_values += (not scored) & np.isfinite(x[row, step]) & np.isfinite(y[row, step])
     return lost, with_values
+
+
+@kernel
+def _hold_places(
+    anomalies: np.ndarray,
+    values: np.ndarray,
+    body: np.ndarray,
+    rows: np.ndarray,
+    usable: np.ndarray,
+    slot: np.ndarray,
+) -> None:
+    for k, row in enumerate(rows):
+        for step in range(len(slot)):
+            held = where(np.isnan(body[row, step]), 0.0 * values[row, step], anomalies[row, step])
+            anomalies[row, step] = where(usable[k, np.uint64(slot[step])], held, np.nan)

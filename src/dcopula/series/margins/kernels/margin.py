@@ -99,7 +99,7 @@ class Margin:
         anomalies = self._moments.anomalies(self._rooted(values), self._steps)
         rows, mean, spread = self._trend(TrendOf.ANOMALIES)
         anomalies[rows] = (anomalies[rows] - mean) / spread
-        drawn_in = _drawn_in(anomalies, self._steps.slot, self._moments.size, False)
+        drawn_in = _drawn_in(anomalies, self._steps.cycle, self._moments.size, False)
         if extrapolated is not None:
             np.copyto(drawn_in, anomalies, where=extrapolated)
         far = anomalies if extrapolated is None else drawn_in
@@ -130,7 +130,7 @@ class Margin:
         in_body[massed], in_mass = self._masses.split(in_body[massed], self._steps)
 
         drawn_in = quantile_table.quantiles(in_body, excess, *self._table)
-        anomalies = _drawn_in(drawn_in, self._steps.slot, self._moments.size, True)
+        anomalies = _drawn_in(drawn_in, self._steps.cycle, self._moments.size, True)
         np.copyto(anomalies, drawn_in, where=extrapolated)
         if is_named(self._choices.margin):
             named, distribution = self._distribution()
@@ -191,7 +191,7 @@ class Margin:
 
 
 @kernel
-def _drawn_in(anomalies: np.ndarray, slot: np.ndarray, size: np.ndarray, inverse: bool) -> np.ndarray:
+def _drawn_in(anomalies: np.ndarray, cycle: np.ndarray, size: np.ndarray, inverse: bool) -> np.ndarray:
     """The anomaly that a new value would have had as one more member of a season of `size` values.
 
     Those of the steps learnt from are smaller than a new step's, as each has pulled the mean and the spread
@@ -199,8 +199,11 @@ def _drawn_in(anomalies: np.ndarray, slot: np.ndarray, size: np.ndarray, inverse
     """
     found, share = np.empty(anomalies.shape), np.empty(anomalies.shape[1])
     for row in range(len(anomalies)):
-        for step in range(anomalies.shape[1]):
-            share[step] = 1.0 / size[row, uint64(slot[step])]
+        for step in range(len(cycle)):
+            share[step] = 1.0 / size[row, uint64(cycle[step])]
+        for start in range(len(cycle), len(share), max(len(cycle), 1)):
+            for phase in range(uint64(min(len(cycle), len(share) - start))):
+                share[uint64(start) + phase] = share[phase]
         for step in range(0 if inverse else anomalies.shape[1]):
             z = anomalies[row, step]
             near = minimum(maximum(z, -_DRAWN_IN), _DRAWN_IN)

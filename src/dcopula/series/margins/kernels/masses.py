@@ -77,8 +77,19 @@ def without_noise(values: np.ndarray, level: np.ndarray) -> np.ndarray:
     """The values, with 0 for those up to each row's `level`, if it has one."""
     if not level.any():
         return values
-    noise = (values <= np.where(level > 0, level, np.nan)[:, None]) & (values > -np.inf)
-    return np.where(noise, 0.0, values)
+    return _without_noise(values, np.array(level, np.float64))
+
+
+@kernel
+def _without_noise(values: np.ndarray, level: np.ndarray) -> np.ndarray:
+    cleaned = np.empty(values.shape)
+    for row in range(len(values)):
+        top = where(level[row] > 0, level[row], np.nan)
+        for step in range(values.shape[1]):
+            cleaned[row, step] = where(
+                (values[row, step] <= top) & (values[row, step] > -np.inf), 0.0, values[row, step]
+            )
+    return cleaned
 
 
 @kernel

@@ -5,7 +5,7 @@ the greatest. Between them it is linear in probability, and beyond them in norma
 """
 
 import numpy as np
-from numba import uint32, uint64
+from numba import uint64
 
 from dcopula._numerics.compiling import inlined, kernel
 from dcopula._numerics.elementary import maximum, minimum, where
@@ -47,6 +47,21 @@ def _tail_slopes(table: np.ndarray, row: int, reach: float) -> tuple[float, floa
     return maximum(lower / span, _LEAST_SLOPE), maximum(upper / span, _LEAST_SLOPE)
 
 
+@inlined
+def _find_knots(anomalies: np.ndarray, table: np.ndarray, single: np.ndarray, knot: np.ndarray) -> None:
+    """The knot below each anomaly. Counting them in single precision is vectorised, as a search is not."""
+    for step in range(len(anomalies)):
+        single[step], knot[step] = anomalies[step], 0.0
+    for start in range(1, KNOTS - 1, 7):
+        a, b, c = np.float32(table[start]), np.float32(table[start + 1]), np.float32(table[start + 2])
+        d, e = np.float32(table[start + 3]), np.float32(table[start + 4])
+        f, g = np.float32(table[start + 5]), np.float32(table[start + 6])
+        for step in range(len(anomalies)):
+            z = single[step]
+            passed = np.float32(a <= z) + np.float32(b <= z) + (np.float32(c <= z) + np.float32(d <= z))
+            knot[step] += passed + (np.float32(e <= z) + np.float32(f <= z) + np.float32(g <= z))
+
+
 @kernel
 def _tabulate(
     anomalies: np.ndarray, count: np.ndarray, order: np.ndarray, below: np.ndarray, size: np.ndarray
@@ -84,33 +99,34 @@ def look_up(
     """
     rows, steps = anomalies.shape
     u, beyond, excess = np.empty((rows, steps)), np.empty((rows, steps), np.int8), np.zeros((rows, steps))
-    levels, knot, known, reach = np.empty(KNOTS), np.empty(steps, np.uint32), -1.0, 0.0
+    levels, known, reach = np.empty(KNOTS), -1.0, 0.0
+    single, knot = np.empty(steps, np.float32), np.empty(steps, np.float32)
     for row in range(rows):
         if count[row] != known:
             known, reach = count[row], _reach(count[row])
             _fill_levels(levels, reach)
-        first, last, outside = table[row, 0], table[row, KNOTS - 1], 0
-        # A binary search without branches, in step for all values so that their loads overlap.
+        _find_knots(anomalies[row], table[row], single, knot)
         for step in range(steps):
-            knot[step] = _MIDDLE * (table[row, _MIDDLE] <= anomalies[row, step])
-        for half in (16, 8, 4, 2, 1):
-            for step in range(steps):
-                knot[step] += uint32(half) * (table[row, uint64(knot[step] + half)] <= anomalies[row, step])
-        for step in range(steps):
-            z, k = anomalies[row, step], uint64(knot[step])
+            k = uint64(np.int32(knot[step]))
             left, right = table[row, k], table[row, k + uint64(1)]
-            share = (z - left) / maximum(right - left, 1e-300)
-            u[row, step] = levels[k] + share * (levels[k + uint64(1)] - levels[k])
-            beyond[row, step] = np.int8(z > last) - np.int8(z < first)
-            outside += (z > last) | (z < first)
-        if outside:
-            lower, upper = _tail_slopes(table, row, reach)
-            for step in range(steps):
-                if beyond[row, step]:
-                    z = far[row, step]
-                    score = where(z > last, (z - last) / upper + reach, (z - first) / lower - reach)
-                    held = minimum(maximum(score, -LARGEST_SCORE), LARGEST_SCORE)
-                    u[row, step], excess[row, step] = normal_cdf(held), score - held
+            share = (anomalies[row, step] - left) / maximum(right - left, 1e-300)
+            u[row, step] = levels[k] + minimum(maximum(share, 0.0), 1.0) * (levels[k + uint64(1)] - levels[k])
+
+        first, last, outside = table[row, 0], table[row, KNOTS - 1], 0
+        for step in range(steps):
+            beyond[row, step] = np.int8(anomalies[row, step] > last) - np.int8(anomalies[row, step] < first)
+            outside += beyond[row, step] != 0
+        (lower, upper), step = _tail_slopes(table, row, reach), 0
+        for _ in range(outside):
+            while not beyond[row, uint64(step)]:
+                step += 1
+            z = far[row, step]
+            score = where(
+                beyond[row, step] > 0, max(z - last, 0.0) / upper + reach, min(z - first, 0.0) / lower - reach
+            )
+            held = minimum(maximum(score, -LARGEST_SCORE), LARGEST_SCORE)
+            u[row, step], excess[row, step] = normal_cdf(held), score - held
+            step += 1
     return u, beyond, excess
 
 

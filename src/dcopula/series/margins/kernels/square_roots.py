@@ -6,6 +6,7 @@ Those of its roots nearly do.
 
 import numpy as np
 
+from dcopula._numerics.batches import rows_of
 from dcopula._numerics.compiling import accumulate, kernel
 from dcopula._numerics.elementary import maximum, where
 from dcopula.series.margins.kernels.seasonal_moments import Moments
@@ -33,7 +34,7 @@ def take_roots(
         # Even a logarithm lowers the skew by only about 3 spread / mean, so kelvins need no trial.
         variation = np.fmax.reduce(moments.spread[rows] / np.maximum(moments.mean[rows], 1e-300), axis=1)
         rows = rows[12.0 * variation > skew[rows]]
-    trial, least = values[rows], 0.5 * skew
+    trial, least = rows_of(values, rows), 0.5 * skew
     for taken in range(1, _MOST_ROOTS + 1):
         if not len(rows):
             break
@@ -41,22 +42,30 @@ def take_roots(
         own = Moments.of(trial, seasons, sparse[rows], level=True)
         standard = own.anomalies(trial, seasons)
         skew, _ = _skew(standard)
-        better = np.abs(skew) < least[rows]
+        better = np.flatnonzero(np.abs(skew) < least[rows])
         chosen = rows[better]
-        roots[chosen], least[chosen], anomalies[chosen] = taken, np.abs(skew[better]), standard[better]
+        roots[chosen], least[chosen], anomalies[chosen] = (
+            taken,
+            np.abs(skew[better]),
+            rows_of(standard, better),
+        )
         moments.mean[chosen], moments.spread[chosen] = own.mean[better], own.spread[better]
-        rows, trial = rows[skew > 0], trial[skew > 0]
+        going = np.flatnonzero(skew > 0)
+        rows, trial = rows[going], rows_of(trial, going)
     return roots
 
 
 @kernel
 def rooted(values: np.ndarray, roots: np.ndarray) -> np.ndarray:
     """Each row after its number of square roots, for which negative values count as 0."""
-    found = values.copy()
+    found = np.empty(values.shape)
     for row in range(len(values)):
-        for _ in range(roots[row]):
+        for step in range(values.shape[1]):
+            value = values[row, step]
+            found[row, step] = where(roots[row] > 0, np.sqrt(maximum(value, 0.0)) + 0.0 * value, value)
+        for _ in range(1, roots[row]):
             for step in range(values.shape[1]):
-                found[row, step] = np.sqrt(maximum(found[row, step], 0.0)) + 0.0 * found[row, step]
+                found[row, step] = np.sqrt(found[row, step])
     return found
 
 

@@ -4,6 +4,7 @@ The choice is by the Bayesian information criterion, on the number of steps that
 """
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numba import uint64
@@ -16,68 +17,99 @@ from dcopula.series.margins.kernels.timing import Seasons
 #: A trend is at most a cubic. Each power may vary over the year as a cosine and a sine.
 DEGREE, _WAVES = 3, 3
 _TERMS = DEGREE * _WAVES
+_POWERS = 2 * DEGREE + 1
 _MONTHS = 12
 
 
-def search(anomalies: np.ndarray, seasons: Seasons, line_only: bool = False) -> np.ndarray:
-    """The coefficient of each (row, power from 1, wave), all 0 in a row that shows no trend.
+def search(
+    anomalies: np.ndarray, seasons: Seasons, wanted: np.ndarray, line_only: bool = False
+) -> np.ndarray:
+    """The coefficient of each (row, power from 1, wave), all 0 in a row without a trend or not `wanted`.
 
     The anomalies have a mean of 0 in every season.
     """
     degree, waves = (1, 1) if line_only else (DEGREE, 1 if seasons.single else _WAVES)
-    return _search(anomalies, *_design(seasons), degree, waves).reshape(-1, DEGREE, _WAVES)
+    return _search(anomalies, wanted, _design(seasons), degree, waves).reshape(-1, DEGREE, _WAVES)
+
+
+class _Design(NamedTuple):
+    """What all rows share."""
+
+    #: Each step's time, cosine and sine; and its slot.
+    basis: np.ndarray
+    slot: np.ndarray
+    #: Each slot's waves and its month.
+    waves: np.ndarray
+    month: np.ndarray
+    #: In a row without gaps, each slot's sums of the powers of time.
+    powers: np.ndarray
 
 
 @lru_cache(maxsize=4)
-def _design(seasons: Seasons) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """What all rows share: each step's time and waves, its month, and the sums of a row without gaps."""
+def _design(seasons: Seasons) -> _Design:
     basis = np.vstack([seasons.time, seasons.waves[1:].take(seasons.slot, axis=1)])
-    month = (seasons.phase * _MONTHS + 1e-9).astype(np.uint32)[seasons.slot]
-    products, totals = np.zeros((_TERMS, _TERMS)), np.zeros((_MONTHS, _TERMS + 1))
-    _add_all(basis, month, products, totals)
-    return basis, month, products, totals
+    powers, power = np.empty((len(seasons.phase), _POWERS)), np.ones(len(seasons.time))
+    for k in range(_POWERS):
+        powers[:, k], power = np.bincount(seasons.slot, power, len(powers)), power * seasons.time
+    month = (seasons.phase * _MONTHS + 1e-9).astype(np.uint32)
+    return _Design(basis, seasons.slot, np.ascontiguousarray(seasons.waves.T), month, powers)
 
 
 @inlined
-def _terms(basis: np.ndarray, step: int) -> tuple[float, ...]:
-    t, c, s = basis[0, step], basis[1, step], basis[2, step]
-    square, cube = t * t, t * t * t
-    return t, t * c, t * s, square, square * c, square * s, cube, cube * c, cube * s
+def _leave_out_gaps(z: np.ndarray, design: _Design, gaps: np.ndarray, powers: np.ndarray) -> None:
+    """Take the missing steps out of the `powers`. They are listed first, to spare a branch a step."""
+    count = uint64(0)
+    for step in range(len(z)):
+        gaps[count] = step
+        count += uint64(not np.isfinite(z[step]))
+    for gap in range(count):
+        t, here, power = design.basis[0, gaps[gap]], design.slot[gaps[gap]], 1.0
+        for k in range(_POWERS):
+            powers[here, k] -= power
+            power *= t
 
 
 @inlined
-def _add(
-    basis: np.ndarray, month: np.ndarray, step: int, sign: float, products: np.ndarray, totals: np.ndarray
+def _gather(
+    powers: np.ndarray, design: _Design, waves: int, products: np.ndarray, totals: np.ndarray
 ) -> None:
-    """Add one step to the products of the terms, and to their totals and the count in its month."""
-    terms = _terms(basis, step)
-    totals[month[step], _TERMS] += sign
-    for i in range(_TERMS):
-        totals[month[step], i] += sign * terms[i]
-        for j in range(_TERMS):
-            products[i, j] += sign * terms[i] * terms[j]
-
-
-@kernel
-def _add_all(basis: np.ndarray, month: np.ndarray, products: np.ndarray, totals: np.ndarray) -> None:
-    for step in range(len(month)):
-        _add(basis, month, step, 1.0, products, totals)
+    """The sums of each power times each two waves, and in each month those times one wave."""
+    for here in range(len(powers)):
+        for a in range(waves):
+            for k in range(DEGREE + 1):
+                totals[design.month[here], k, a] += powers[here, k] * design.waves[here, a]
+            for b in range(a + 1):
+                both = design.waves[here, a] * design.waves[here, b]
+                for k in range(_POWERS):
+                    products[a, b, k] += powers[here, k] * both
 
 
 @inlined
-def _factorize(products: np.ndarray, totals: np.ndarray, stride: int, size: int, factor: np.ndarray) -> None:
-    """Cholesky's factor of the products about each month's mean, of `size` terms that lie `stride` apart.
+def _factorize(products: np.ndarray, totals: np.ndarray, waves: int, size: int, factor: np.ndarray) -> None:
+    """Cholesky's factor of the products of `size` terms about each month's mean, with `waves` a power.
 
-    The terms are in the order of their powers, so the factor serves every lower degree too.
+    The terms are in the order of their powers, so the factor serves every lower degree too. Its last row is
+    scratch.
     """
     for i in range(size):
         for j in range(i + 1):
-            left = products[i * stride, j * stride]
-            for k in range(_MONTHS):
-                left -= totals[k, i * stride] * totals[k, j * stride] / max(totals[k, _TERMS], 1.0)
+            (power, a), (other, b) = divmod(i, waves), divmod(j, waves)
+            factor[i, j] = products[max(a, b), min(a, b), power + other + 2]
+    for k in range(_MONTHS):
+        root = 1.0 / np.sqrt(max(totals[k, 0, 0], 1.0))
+        for power in range(size // waves):
+            for a in range(waves):
+                factor[_TERMS, power * waves + a] = totals[k, power + 1, a] * root
+        for i in range(size):
+            for j in range(i + 1):
+                factor[i, j] -= factor[_TERMS, i] * factor[_TERMS, j]
+    for i in range(size):
+        for j in range(i + 1):
+            left = factor[i, j]
             for k in range(j):
                 left -= factor[i, k] * factor[j, k]
-            factor[i, j] = np.sqrt(max(left, 0.0) + 1e-6) if i == j else left / factor[j, j]
+            # The diagonal is kept as its reciprocal, which spares every row its divisions.
+            factor[i, j] = 1.0 / np.sqrt(max(left, 0.0) + 1e-6) if i == j else left * factor[j, j]
 
 
 @inlined
@@ -89,7 +121,7 @@ def _solve(factor: np.ndarray, reduced: np.ndarray, stride: int, size: int, foun
         left = reduced[i]
         for k in range(i + 1, size):
             left -= factor[k, i] * found[k * stride]
-        found[i * stride] = left / factor[i, i]
+        found[i * stride] = left * factor[i, i]
 
 
 @inlined
@@ -129,53 +161,68 @@ def _choose(
     return choice
 
 
+@inlined
+def _line_moment(z: np.ndarray, basis: np.ndarray, moments: np.ndarray) -> tuple[float, float]:
+    """`_moments` for the first term alone."""
+    n = squares = total = 0.0
+    for step in range(len(z)):
+        a = where(np.isfinite(z[step]), z[step], 0.0)
+        n, squares = accumulate(n, 1.0 * np.isfinite(z[step])), accumulate(squares, a * a)
+        total = accumulate(total, a * basis[0, step])
+    moments[0] = total
+    return n, squares
+
+
+@inlined
+def _reduce(factor: np.ndarray, moments: np.ndarray, stride: int, size: int, reduced: np.ndarray) -> None:
+    """The moments in terms that are orthonormal, so that their squares are what each explains."""
+    for i in range(size):
+        left = moments[i * stride]
+        for j in range(i):
+            left -= factor[i, j] * reduced[j]
+        reduced[i] = left * factor[i, i]
+
+
 @kernel
-def _search(
-    z: np.ndarray,
-    basis: np.ndarray,
-    month: np.ndarray,
-    all_products: np.ndarray,
-    all_totals: np.ndarray,
-    degree: int,
-    waves: int,
-) -> np.ndarray:
-    rows, steps = z.shape
+def _search(z: np.ndarray, wanted: np.ndarray, design: _Design, degree: int, waves: int) -> np.ndarray:
+    (rows, steps), basis = z.shape, design.basis
     found, moments, reduced = np.zeros((rows, _TERMS)), np.empty(_TERMS), np.empty((2, _TERMS))
-    products, totals = np.empty_like(all_products), np.empty_like(all_totals)
-    factors, residual, centre = np.empty((2, _TERMS, _TERMS)), np.empty(steps), np.empty(_MONTHS)
-    # Without the seasons, a model has every third term; with them, all.
-    strides, sizes, factors_are_whole = (_WAVES, 1), (degree, degree * waves * (waves > 1)), False
-    for row in range(rows):
-        n, squares = _moments(z[row], basis, moments)
+    products, totals = np.empty((_WAVES, _WAVES, _POWERS)), np.empty((_MONTHS, DEGREE + 1, _WAVES))
+    powers, gaps = np.empty_like(design.powers), np.empty(steps + 1, np.uint32)
+    # The models without the seasons, which have every third term, and those with them.
+    factors, strides, sizes = (
+        np.empty((2, _TERMS + 1, _TERMS)),
+        (_WAVES, 1),
+        (degree, degree * waves * (waves > 1)),
+    )
+    steady, seasonal, plain_moments, all_moments = factors[0], factors[1], reduced[0], reduced[1]
+    residual, centre, factors_are_whole, months = np.empty(steps), np.empty(len(powers)), False, 0
+    for row in np.flatnonzero(wanted):
+        n, squares = _moments(z[row], basis, moments) if degree > 1 else _line_moment(z[row], basis, moments)
         if n < 2 * _TERMS or not squares > 0.0:
             continue
         if n < steps or not factors_are_whole:
-            products[:], totals[:], factors_are_whole = all_products, all_totals, n == steps
-            for step in range(steps):
-                if not np.isfinite(z[row, step]):
-                    _add(basis, month, step, -1.0, products, totals)
-            for k in range(2):
-                _factorize(products, totals, strides[k], sizes[k], factors[k])
-        for k in range(2):
-            for i in range(sizes[k]):
-                left = moments[i * strides[k]]
-                for j in range(i):
-                    left -= factors[k, i, j] * reduced[k, j]
-                reduced[k, i] = left / factors[k, i, i]
-        free = n
-        for k in range(_MONTHS):
-            free -= totals[k, _TERMS] > 0.5
-        if not _choose(reduced, degree, waves, squares, n, free)[1]:
+            powers[:], products[:], totals[:], factors_are_whole = design.powers, 0.0, 0.0, n == steps
+            _leave_out_gaps(z[row], design, gaps, powers)
+            _gather(powers, design, waves, products, totals)
+            _factorize(products, totals, 1, sizes[0], steady)
+            _factorize(products, totals, _WAVES, sizes[1], seasonal)
+            months = 0
+            for k in range(_MONTHS):
+                months += totals[k, 0, 0] > 0.5
+        _reduce(steady, moments, strides[0], sizes[0], plain_moments)
+        _reduce(seasonal, moments, strides[1], sizes[1], all_moments)
+        if not _choose(reduced, degree, waves, squares, n, n - months)[1]:
             continue
 
         # Memory can pass for a trend. It is measured on what a parabola leaves.
-        _solve(factors[0], reduced[0], _WAVES, min(degree, 2), found[row])
+        _solve(steady, plain_moments, _WAVES, min(degree, 2), found[row])
         slope, bend = found[row, 0], found[row, _WAVES]
-        for k in range(_MONTHS):
-            centre[k] = (slope * totals[k, 0] + bend * totals[k, _WAVES]) / max(totals[k, _TERMS], 1.0)
+        for here, k in enumerate(design.month):
+            centre[here] = (slope * totals[k, 1, 0] + bend * totals[k, 2, 0]) / max(totals[k, 0, 0], 1.0)
         for step in range(steps):
             t = basis[0, step]
-            residual[step] = z[row, step] - t * (slope + bend * t) + centre[uint64(month[step])]
-        seasonal, size = _choose(reduced, degree, waves, squares, n, free / lag_one_inflation(residual))
-        _solve(factors[seasonal], reduced[seasonal], strides[seasonal], size, found[row])
+            residual[step] = z[row, step] - t * (slope + bend * t) + centre[uint64(design.slot[step])]
+        kind, size = _choose(reduced, degree, waves, squares, n, (n - months) / lag_one_inflation(residual))
+        _solve(factors[kind], reduced[kind], strides[kind], size, found[row])
     return found

@@ -6,6 +6,7 @@ import numpy as np
 from numba import uint64
 from scipy import special
 
+from dcopula._numerics.batches import rows_of
 from dcopula._numerics.compiling import accumulate, kernel
 from dcopula._numerics.elementary import maximum, minimum, where
 from dcopula._numerics.normal import normal_scores
@@ -34,11 +35,8 @@ class Trend(NamedTuple):
     @classmethod
     def none(cls, rows: int, slots: int) -> "Trend":
         """One that changes nothing."""
-        span = np.tile([-1.0, 1.0], (rows, 1))
+        span = np.ones((rows, 1)) * [-1.0, 1.0]
         return cls(np.zeros((rows, DEGREE + 1, slots)), np.ones((rows, slots)), np.zeros(rows), span)
-
-    def rows(self, chosen: np.ndarray) -> "Trend":
-        return Trend(*(part[chosen] for part in self))
 
     def put(self, rows: np.ndarray, other: "Trend") -> None:
         for ours, theirs in zip(self, other, strict=True):
@@ -67,25 +65,31 @@ def slow_changes(
     anomalies: np.ndarray, seasons: Seasons, sparse: np.ndarray, allowed: np.ndarray
 ) -> tuple[np.ndarray, Trend]:
     """The `allowed` rows that show a change of mean or spread, and their trend, taken out in place."""
-    trend, coefficients = Trend.none(len(anomalies), len(seasons.windows)), search(anomalies, seasons)
-    shifting = allowed & coefficients.any(axis=(1, 2))
-    if len(rows := np.flatnonzero(shifting)):
-        own, residuals = _shifted(anomalies[rows], coefficients[rows], seasons)
-        moments = Moments.of(residuals, seasons, sparse[rows])
-        own.polynomial[:, 0], own.scatter[:] = moments.mean, _beyond_rounding(moments.spread)
-        anomalies[rows] = moments._replace(spread=own.scatter).anomalies(residuals, seasons)
-        trend.put(rows, own)
+    coefficients = search(anomalies, seasons, allowed)
+    shifting, shift = np.flatnonzero(coefficients.any(axis=(1, 2))), None
+    if len(shifting):
+        shift, residuals = _shifted(rows_of(anomalies, shifting), coefficients[shifting], seasons)
+        moments = Moments.of(residuals, seasons, sparse[shifting])
+        shift.polynomial[:, 0], shift.scatter[:] = moments.mean, _beyond_rounding(moments.spread)
+        anomalies[shifting] = moments._replace(spread=shift.scatter).anomalies(residuals, seasons)
 
-    stretch = search(_relative_sizes(anomalies), seasons, line_only=True)[:, 0, 0] * allowed
-    if len(rows := np.flatnonzero(stretch)):
-        own = _blank(anomalies[rows], seasons)._replace(stretch=stretch[rows])
-        evened = anomalies[rows] / own.curves(seasons)[1]
-        moments = Moments.of(evened, seasons, sparse[rows])
-        anomalies[rows] = moments._replace(mean=0.0 * moments.mean).anomalies(evened, seasons)
-        trend.scatter[rows] *= moments.spread
-        trend.stretch[rows], trend.span[rows] = own.stretch, own.span
-    rows = np.flatnonzero(shifting | (stretch != 0))
-    return rows, trend.rows(rows)
+    stretch = search(_relative_sizes(anomalies), seasons, allowed, line_only=True)[:, 0, 0]
+    widening = np.flatnonzero(stretch)
+    rows = np.union1d(shifting, widening)
+    trend = Trend.none(len(rows), len(seasons.windows))
+    if shift is not None:
+        trend.put(rows.searchsorted(shifting), shift)
+    if len(widening):
+        own, places = (
+            _blank(anomalies[widening], seasons)._replace(stretch=stretch[widening]),
+            rows.searchsorted(widening),
+        )
+        evened = anomalies[widening] / own.curves(seasons)[1]
+        moments = Moments.of(evened, seasons, sparse[widening])
+        anomalies[widening] = moments._replace(mean=0.0 * moments.mean).anomalies(evened, seasons)
+        trend.scatter[places] *= moments.spread
+        trend.stretch[places], trend.span[places] = own.stretch, own.span
+    return rows, trend
 
 
 def of_intervals(
@@ -97,7 +101,9 @@ def of_intervals(
     by turns: each interval's expected score under the trend, then the trend of those.
     """
     rows = np.arange(len(centre))
-    rows = rows if by_lines else rows[search(centre - 0.5, seasons).any(axis=(1, 2))]
+    rows = (
+        rows if by_lines else rows[search(centre - 0.5, seasons, np.ones(len(rows), bool)).any(axis=(1, 2))]
+    )
     if not len(rows):
         return rows, Trend.none(0, len(seasons.windows))
     low, high = (_scores(end) for end in intervals(centre[rows], width[rows]))
@@ -140,13 +146,14 @@ def _shifted(anomalies: np.ndarray, coefficients: np.ndarray, seasons: Seasons) 
     trend = _blank(anomalies, seasons)
     for wave, values in enumerate(seasons.waves):
         trend.polynomial[:, 1:] += coefficients[:, :, wave, None] * values
-    return trend, anomalies - trend.curves(seasons)[0]
+    mean = trend.curves(seasons)[0]
+    return trend, np.subtract(anomalies, mean, out=mean)
 
 
 def _of_mean(scores: np.ndarray, seasons: Seasons, by_lines: bool) -> Trend:
     if by_lines:
         return lines(scores, seasons)[0]
-    trend, residuals = _shifted(scores, search(scores, seasons), seasons)
+    trend, residuals = _shifted(scores, search(scores, seasons, np.ones(len(scores), bool)), seasons)
     trend.polynomial[:, 0] = Moments.of(residuals, seasons).mean
     return trend
 
