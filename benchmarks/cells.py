@@ -19,6 +19,8 @@ from dcopula.families import AUTO
 
 CELL, STEPS = {}, {"time": None}
 SHORT_CALL = 2e-3
+#: The keywords with which a sweep does just what its peers do.
+AS_PEERS = inputs.PLAIN | {"rule": "quadrant"}
 SWEEP_TOLERANCE = {"kendall": 1e-6, "theta": 1e-3, "flag": 0}
 
 
@@ -75,7 +77,7 @@ def fit(name, family, peer_values, target=2, method="mle"):
     names = [each.name for each in AUTO] if family == "auto" else [family]
     return Work(
         name,
-        lambda d: dc.fit(d[["u", "v"]], family=family, method=method),
+        lambda d: dc.fit(d[["u", "v"]], family=family, method=method, per=None),
         {"pyvinecopulib": peer(peers.fit, "u v", {"aic": CELL}, names=names, method=method)},
         no_worse if method == "mle" else {"aic": 0.01},
         peer_values,
@@ -93,6 +95,8 @@ def whole_ranks(given):
 def largest_gap(x, y):
     return np.fmax.reduce(abs(x - y), axis=-1)
 
+
+COMPOSITION = {"composition": peer(peers.sweep, "x y", {"kendall": CELL, "theta": CELL, "flag": STEPS}, True)}
 
 WORKS = [
     Work(
@@ -138,7 +142,7 @@ WORKS = [
     ),
     Work(
         "pseudo_observations",
-        lambda d: dc.pseudo_observations(d.x, d.y),
+        lambda d: dc.pseudo_observations(d.x, d.y, detrend=False, margins="ranks"),
         {"bottleneck": peer(peers.pseudo_observations, "x y", {"u": STEPS, "v": STEPS}, seasonal=True)},
     ),
     *(fit(f"fit {name}", name, 1e5) for name in ("gaussian", "clayton", "gumbel", "frank", "joe")),
@@ -165,15 +169,24 @@ WORKS = [
     ),
     Work(
         "flag_anomalies",
-        lambda d: dc.flag_anomalies(d, d[["u", "v"]]),
+        lambda d: dc.flag_anomalies(d, d[["u", "v"]], rule="quadrant"),
         {"pyvinecopulib": peer(peers.flag, "u v theta", {"flag": STEPS})},
         peer_values=2e5,
     ),
     Work(
+        "sweep, plain",
+        lambda d: dc.sweep(d.x, d.y, **AS_PEERS),
+        COMPOSITION,
+        SWEEP_TOLERANCE,
+        4e5,
+        20,
+        every_size,
+    ),
+    Work(
         "sweep",
         lambda d: dc.sweep(d.x, d.y),
-        {"composition": peer(peers.sweep, "x y", {"kendall": CELL, "theta": CELL, "flag": STEPS}, True)},
-        SWEEP_TOLERANCE,
+        COMPOSITION,
+        {"kendall": 0.1},  # the peer makes no corrections
         4e5,
         20,
         every_size,
@@ -196,7 +209,7 @@ WORKS = [
     ),
     Work(
         "significance",
-        lambda d: dc.significance(d.x, d.y),
+        lambda d: dc.significance(d.x, d.y, detrend=True, margins="ranks"),
         {"NumPy": peer(peers.significance, "x y", {"spearman": CELL, "p_value": CELL}, seasonal=True)},
         {"spearman": 2e-3, "p_value": 0.2},  # ours also allows for the means and slopes that it removes
     ),
@@ -258,7 +271,8 @@ def races(wanted):
 @cache
 def _prepared(grid):
     given = inputs.climate(grid)
-    pairs, result = dc.pseudo_observations(given.x, given.y), dc.sweep(given.x, given.y)
+    pairs = dc.pseudo_observations(given.x, given.y, detrend=False, margins="ranks")
+    result = dc.sweep(given.x, given.y, **AS_PEERS)
     found = {"u": pairs.u, "v": pairs.v} | {
         n: result[n] for n in ("family", "rotation", "theta", "df", "flag")
     }

@@ -49,9 +49,10 @@ def sweep(folder, grid):
     paths = [folder / f"{name}.nc" for name in "xy"]
     for path in paths:
         given[path.stem].to_netcdf(path)
+    as_peers = ["--no-detrend", "--margins", "ranks", "--per", "none", "--rule", "quadrant"]
     return (
         grid.values,
-        partial(python, "-m", "dcopula", "sweep", *paths, "-o", ours, "--overwrite"),
+        partial(python, "-m", "dcopula", "sweep", *paths, "-o", ours, "--overwrite", *as_peers),
         {"`apply_ufunc`": partial(python, "-c", SWEEP, *paths, theirs)},
         lambda *_: files.same_sweep(ours, theirs),
     )

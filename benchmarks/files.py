@@ -29,7 +29,7 @@ def stored(given, folder, chunks):
 
 
 def our_sweep(x, y, out):
-    dc.write(dc.sweep(dc.open(x), dc.open(y)), out, overwrite=True, progress=False)
+    dc.write(dc.sweep(dc.open(x), dc.open(y), **cells.AS_PEERS), out, overwrite=True, progress=False)
     return out
 
 

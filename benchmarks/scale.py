@@ -54,10 +54,16 @@ def flat_memory(work, runs):
 
 
 def sweeps(folder, scale):
+    """For each size, a run of each command of series."""
     for lats in (max(1, round(n * scale)) for n in (38, 380, 760)):
         x, y = stores.climate(folder, STEPS, lats, LONS, MAPS)
-        values = STEPS * lats * LONS
-        yield f"2 × {4 * values / 1e9:.1f} GB", values, command(folder, "sweep", x, y, "--memory", MEMORY)
+        values, model = STEPS * lats * LONS, folder / "model.zarr"
+        costs = {"sweep": command(folder, "sweep", x, y, "--memory", MEMORY)}
+        costs["train"] = command(folder, "train", x, y, "--family", "frank", "--memory", MEMORY)
+        (folder / "out.zarr").rename(model)
+        costs["apply"] = command(folder, "apply", model, x, y, "--memory", MEMORY)
+        shutil.rmtree(model)
+        yield {name: (f"2 × {4 * values / 1e9:.1f} GB", values, cost) for name, cost in costs.items()}
     for path in (x, y):
         shutil.rmtree(path)
 
@@ -71,7 +77,9 @@ def fields(folder, scale, job):
 def memory(folder, scale):
     print(f"| work, with {MEMORY} allowed | input | peak, GB | seconds | ns a value | against the smallest |")
     print("|---|---|--:|--:|--:|--:|")
-    flat_memory("`dcopula sweep`, one map per chunk", sweeps(folder, scale))
+    sizes = list(sweeps(folder, scale))
+    for name in sizes[0]:
+        flat_memory(f"`dcopula {name}`, one map per chunk", [runs[name] for runs in sizes])
     options = ["--smooth", 2, "--separations", "4,12", "--memory", MEMORY]
     flat_memory(
         "`dcopula field --smooth`", fields(folder, scale, lambda f: command(folder, "field", f, *options))

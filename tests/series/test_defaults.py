@@ -283,3 +283,28 @@ def test_in_vancouver_warm_days_are_wet_in_winter_and_dry_in_summer(shared):
     )
     january, july = dc.sweep(x, y).tau_by_month.sel(month=[1, 7]).values
     assert july < 0 < january
+
+
+def _independent_days(cells=100):
+    time = xr.date_range("1980", periods=20 * 365, freq="D")
+    values = np.random.default_rng(3).normal(size=(2, len(time), cells))
+    return [xr.DataArray(each, {"time": time}, ("time", "cell")) for each in values]
+
+
+@pytest.mark.parametrize("kind", ["sea ice", "monsoon"])
+def test_a_sharp_season_passes_neither_for_a_trend_nor_for_dependence(kind):
+    x, y = _independent_days()
+    day = x.time.dt.dayofyear
+    if kind == "sea ice":
+        x, y = ((10 * each + 60 + 80 * np.cos(2 * np.pi * day / 365)).clip(0, 100) for each in (x, y))
+    else:
+        x, y = (each + 3 * ((day > 160) & (day < 265)) for each in (x, y))
+    assert (dc.sweep(x, y).x_corrections % 2).mean() < 0.1
+    assert (dc.significance(x, y).p_value < 0.05).mean() < 0.05 + 3 * np.sqrt(0.05 * 0.95 / 100)
+
+
+def test_pairs_that_were_ranked_over_the_whole_year_have_one_mass_in_every_month():
+    x, y = _independent_days(3)
+    rain = np.maximum(y + 2 * np.cos(np.pi * y.time.dt.month / 6), 0)
+    mass = dc.fit(x, rain, family="gumbel").mass.sel(end="y_low")
+    np.testing.assert_allclose(mass - (rain == 0).mean("time"), 0, atol=1e-6)

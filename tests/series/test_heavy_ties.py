@@ -55,7 +55,9 @@ def test_counts_are_ranked_within_their_seasons():
     by_month = counts.to_series().groupby(y.time.dt.month.values)
     pairs, times = dc.pseudo_observations(x, counts), by_month.rank("max") - by_month.rank("min") + 1
     np.testing.assert_allclose(pairs.v, (by_month.rank() - 0.5) / 20)
-    np.testing.assert_allclose(pairs.v_width, times / 20)
+    at_an_end = (counts.values == by_month.transform("min")) | (counts.values == by_month.transform("max"))
+    # Only a mass reaches 0 or 1.
+    np.testing.assert_allclose(pairs.v_width, times / 20 - 2e-5 * (at_an_end & (times < 5)))
 
 
 @pytest.mark.parametrize(

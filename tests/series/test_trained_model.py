@@ -334,3 +334,93 @@ def test_a_selection_from_pairs_with_a_baseline_is_not_ignored():
         dc.fit(summers(dc.pseudo_observations(x, y, baseline=("1991", "2005"))), family="frank").theta.mean()
         > 3
     )
+
+
+def steady(years=40, cells=40, freq="MS", rho=0.6, seed=0):
+    """Standard normal pairs without seasons or trends."""
+    time = xr.date_range("1980", periods=years * (12 if freq == "MS" else 1), freq=freq)
+    a, b = np.random.default_rng(seed).normal(size=(2, len(time), cells))
+    return [
+        xr.DataArray(each, {"time": time}, ("time", "cell"))
+        for each in (a, rho * a + np.sqrt(1 - rho**2) * b)
+    ]
+
+
+@pytest.mark.parametrize("end", [271.35, -1.8])
+@pytest.mark.parametrize("sign", [1, -1], ids=["floor", "ceiling"])
+def test_a_mass_is_known_again_in_single_precision(end, sign):
+    x, y = steady()
+    frozen = end + sign * np.maximum(y, 0)
+    model = dc.train(x[:360], frozen[:360])
+    found = dc.apply(model, x[360:], frozen[360:].astype("f4"))
+    assert (found.v_width > 0).where(y[360:] < 0, True).all()
+
+
+def test_rain_is_predicted_neither_negative_nor_absurd():
+    x, y = steady()
+    drizzle = np.maximum(2.5 + y, 0.01 * np.abs(x))
+    assert dc.predict(dc.train(x, drizzle), x - 4).min() >= 0
+    # Beyond the record, equal steps of the driver bring equal steps of rain, as they would not through roots.
+    far = dc.predict(dc.train(x, np.exp(y)), xr.concat([0 * x[:1] + z for z in (20, 40, 60)], "far"), [0.5])
+    np.testing.assert_allclose(far.diff("far", 2), 0, atol=1e-6)
+    np.testing.assert_allclose(
+        dc.apply(dc.train(x, np.exp(y)), 0 * x[:1] + 20, far.isel(far=0, quantile=0, drop=True)).p,
+        0.5,
+        atol=1e-3,  # a probability within 3e-14 of 1 holds its normal score to 4e-4
+    )
+
+
+def test_both_trends_are_held_at_the_last_step_that_both_series_have():
+    x, y = steady(45, 100)
+    warming = xr.DataArray(0.1 * np.minimum(np.arange(540) / 12, 40), {"time": x.time})
+    model = dc.train((x + warming)[:480].where(x.time.dt.year < 2000), (y + warming)[:480])
+    later = dc.apply(model, x[480:] + 2.0, y[480:] + 2.0, rule="band")  # the climate of 1999
+    assert 0.07 < abs(later.flag).mean() < 0.15
+
+
+def test_a_forecast_is_judged_by_the_date_that_it_is_for():
+    x, y = steady(cells=3)
+    x = x + 10 * np.cos(np.pi * x.time.dt.month / 6)
+    model, start = dc.train(x, y), np.datetime64("2019-01-01", "ns")
+    expected = dc.apply(model, x[-6:], y[-6:]).p
+    forecast = [
+        each[-6:].rename(time="valid_time").assign_coords(step=("valid_time", range(6)), time=start)
+        for each in (x, y)
+    ]
+    forecast = [each.swap_dims(valid_time="step") for each in forecast]
+    np.testing.assert_array_equal(dc.apply(model, *forecast).p, expected)
+    np.testing.assert_array_equal(dc.apply(model, *(each[0] for each in forecast)).p, expected[0])
+
+
+def test_one_map_of_an_ensemble_meets_a_single_map():
+    x, y = steady(cells=3)
+    model, members = dc.train(x, y), x[0] + xr.DataArray([-0.3, 0, 0.1, 0.3], dims="member")
+    found = dc.apply(model, members, y[0]).p
+    np.testing.assert_array_equal(found.isel(member=1), dc.apply(model, x[0], y[0]).p)
+
+
+def test_years_may_be_stamped_at_either_end():
+    (x, y), (x_end, y_end) = steady(freq="YS"), steady(freq="YE")
+    model = dc.train(x, y, detrend=False)
+    np.testing.assert_array_equal(dc.apply(model, x_end, y_end).p, dc.apply(model, x, y).p)
+
+
+def test_a_baseline_without_seasons_serves_the_whole_year():
+    x, _ = steady(cells=2)
+    expected = (x - x[:6].mean("time")) / x[:6].std("time")
+    np.testing.assert_allclose(dc.standardize(x, by=None, baseline=("1980-01", "1980-06")), expected)
+
+
+@pytest.mark.parametrize(
+    ("cut", "message"),
+    [
+        ({"node": slice(None, None, 2)}, "along node"),
+        ({"power": [0, 1]}, "along power"),
+        ({"wave": [0, 1]}, "along wave"),
+        ({"month": 6}, "month that the model lacks"),
+    ],
+)
+def test_a_model_that_was_cut_along_its_own_dimensions_is_refused(cut, message):
+    x, y = steady(cells=2)
+    with pytest.raises(ValueError, match=message):
+        dc.apply(dc.train(x, y).isel(cut), x[0], y[0])

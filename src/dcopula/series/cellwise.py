@@ -62,7 +62,7 @@ def each_cell(
     results = map_cells(
         label,
         kernel,
-        [_laid_out(array, every_dim) for array in inputs],
+        [_laid_out(_at_every_step(array, dims, sizes), every_dim) for array in inputs],
         tuple(map(every_dim.index, dims)),
         per_cell={name: dtype for name, dtype in types.items() if not outputs[name].per_step},
         per_step={name: dtype for name, dtype in types.items() if outputs[name].per_step},
@@ -101,6 +101,16 @@ def parts_of(pairs: xr.Dataset) -> list[xr.DataArray]:
     parts = [as_array(name, pairs[name]) if name in pairs else _NO_WIDTH for name in Pairs._fields]
     parts[0].encoding = provenance([pairs])
     return parts
+
+
+def _at_every_step(
+    array: xr.DataArray, dims: Sequence[Hashable], sizes: Mapping[Hashable, int]
+) -> xr.DataArray:
+    """The engine would take a series of one step for a value per cell, where others have members too."""
+    if {array.sizes[dim] for dim in dims if dim in array.dims} != {1}:
+        return array
+    lacking = {dim: sizes[dim] for dim in dims if dim not in array.dims}
+    return array.expand_dims(lacking) if lacking else array
 
 
 def _laid_out(array: xr.DataArray, dims: Sequence[Hashable], own: Sequence[Hashable] = ()) -> Any:

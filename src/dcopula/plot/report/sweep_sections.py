@@ -61,6 +61,7 @@ def sections(result: xr.Dataset) -> Iterator[Section]:
         members = {dim: 0 for dim in members if dim in result.dims}
         notes += [f"This shows only {place(result, members)}."] if members else []
         result = result.isel(members)
+        notes += _on_extrapolation(result)
         caption = "The share that is flagged at each step: high above the axis, low below it."
         area = picture(caption, area_figure.flagged_area, result, size=(11, 2.8), wide=True)
         yield Section("Flagged area", [*notes, area])
@@ -87,6 +88,16 @@ def _corrections(done: dict[str, dict[str, int]]) -> list[str | Table]:
     ]
     table = Table(["of", "what was found or done", "cells"], rows, words=2) if rows else "No cell needed any."
     return [table, *[ON_MASSES] * has_masses(done)]
+
+
+def _on_extrapolation(result: xr.Dataset) -> list[str]:
+    if "extrapolated" not in result:
+        return []
+    share = float(result.extrapolated.where(result.flag.notnull()).mean())
+    words = (
+        "of the steps, x lies beyond the range that was learnt from. Their flags rest on an extrapolation."
+    )
+    return [f"In {share:.1%} {words}"] if share > 0 else []
 
 
 def _maps(result: xr.Dataset, season: str | None) -> Iterator[str | Picture]:

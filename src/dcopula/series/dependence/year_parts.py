@@ -29,6 +29,8 @@ class Parts:
     labels: np.ndarray
     #: How many steps each month has in a year. It is empty without dates.
     monthly_steps: np.ndarray
+    #: Whether the pairs are anomalies from seasons, rather than ranks among all steps.
+    has_seasons: bool = True
 
     @classmethod
     def of(cls, per: str | None, steps: Steps, has_seasons: bool = True) -> "Parts":
@@ -44,7 +46,7 @@ class Parts:
         if per in SEPARATE:
             return cls(str(per), SEPARATE[str(per)][np.unique(_part_of_month(str(per))[counts > 0])], counts)
         months = np.flatnonzero(counts) + 1 if dates.period != "year" else _MONTHS[:0]
-        return cls("auto" if per and has_seasons and len(months) > 2 else "none", months, counts)
+        return cls("auto" if per and has_seasons and len(months) > 2 else "none", months, counts, has_seasons)
 
     @property
     def dim(self) -> str:
@@ -72,12 +74,16 @@ class Parts:
             return None
         dates, columns = steps.dates(f"A copula per {self.dim}"), self._columns()
         month = dates.month % 12
+        # One fit serves months that it has never seen, but not those that were selected away from it.
+        lacking = (columns[month] < 0) & (
+            self.separate or (self.per == "auto" and self.monthly_steps[month] > 0)
+        )
+        if lacking.any():
+            raise ValueError(
+                f"The step {dates.label(int(lacking.argmax()))} lies in a {self.dim} that the "
+                f"model lacks: it has copulas for {listing(self.labels)} alone. Select those steps."
+            )
         if self.separate:
-            if (columns[month] < 0).any():
-                raise ValueError(
-                    f"The step {dates.label(int(columns[month].argmin()))} lies in a {self.dim} that the "
-                    f"model lacks: it has copulas for {listing(self.labels)} alone. Select those steps."
-                )
             key, count = columns[month], len(self.labels)
         else:
             thirds = 3 if self.per == "auto" and not whole_months and self.monthly_steps.max() > 1.5 else 1
@@ -87,7 +93,8 @@ class Parts:
         folding = Folding(steps.spread((np.cumsum(occurs) - 1)[key]), len(used))
         if self.separate:
             return Year(folding, used, True)
-        return self._with_waves(Year(folding, columns[used * 12 // count], False), (used + 0.5) / count)
+        year = Year(folding, columns[used * 12 // count], False, self.has_seasons)
+        return self._with_waves(year, (used + 0.5) / count)
 
     def whole_year(self) -> Year:
         """With each of the model's months as a step."""

@@ -99,13 +99,15 @@ def plan_margins(
             f"baseline is too short: it has {seasons.shortest} steps in one of the seasons, and each needs "
             f"{fewest}. Choose a longer one."
         )
+    # Without seasons, a baseline serves for any time of year.
+    placing = replace(training, months=()) if calendar.by == "none" else training
     if arrays:
         require_suitable(training, inputs, steps, detrend, "baseline")
-        method = replace(method, placement=training.place(steps, keys[knots], "baseline"))
+        method = replace(method, placement=placing.place(steps, keys[knots], "baseline"))
         record["baseline"] = "other arrays"
     elif inside is not None:
         chosen = steps.spread(inside)
-        placement = training.place(steps if every_slot else steps.at(~inside), keys[knots], "baseline")
+        placement = placing.place(steps if every_slot else steps.at(~inside), keys[knots], "baseline")
         method = replace(
             method, inside=np.flatnonzero(chosen), outside=np.flatnonzero(~chosen), placement=placement
         )

@@ -23,6 +23,8 @@ _MEANINGS: dict[str, tuple[str, ...]] = {
     "ceiling": ("value of the mass at the high end", "knot"),
     "ceiling_share": ("share of the steps at the ceiling", "knot"),
     "total": ("number of values in a season that has a mass", "knot"),
+    "bottom": ("0 if no value was negative, and otherwise minus infinity",),
+    "top": ("greatest value, beyond which the roots go on straight",),
     "roots": ("number of square roots taken",),
     "mean": ("seasonal mean after the roots", "knot"),
     "spread": ("seasonal standard deviation after the roots", "knot"),
@@ -37,6 +39,8 @@ _MEANINGS: dict[str, tuple[str, ...]] = {
     "parameters": ("location, scale and shape of the fitted distribution", "parameter"),
     "tied": ("the table stands in for the distribution",),
 }
+# The lengths of the dimensions that are the same in every model.
+_SIZES = {"power": DEGREE + 1, "edge": 2, "node": KNOTS, "parameter": 3}
 _FLAGS = {"trend": {int(kind): kind.name.lower() for kind in TrendOf}}
 
 
@@ -105,6 +109,8 @@ def own_dims(model: xr.Dataset) -> dict[str, list[Hashable]]:
             )
     if [str(name) for name in model.margin.values] != [each.name for each in training_of(model).variables]:
         raise ValueError("The model's margins are not whole: nothing may be selected along margin.")
+    if cut := [dim for dim, size in _SIZES.items() if model.sizes.get(dim, size) != size]:
+        raise ValueError(f"The model's margins are not whole: nothing may be selected along {cut[0]}.")
     return {name: list(own.dims) for name, own in needed.items()}
 
 

@@ -16,6 +16,9 @@ from dcopula._labels.units import same_units
 from dcopula.series.margins.kernels.timing import Placement
 from dcopula.series.margins.seasons import Calendar, scaled_time
 
+# As a month and a day, both from 0.
+_TURN_OF_YEAR = {(0, 0), (11, 29), (11, 30)}
+
 
 @dataclass(frozen=True)
 class Variable:
@@ -110,18 +113,24 @@ class Training:
         keys, dates = self.calendar.keys(steps), steps.timeline
         used, slot = np.unique(keys, return_inverse=True)
         before, after, weight = self.calendar.among(used, knots)
-        if dates and self.months:
+        if dates and self.months and not self._both_stamp_years(dates):
             unknown = np.isnan(weight)[slot] | ~np.isin(dates.month % 12, self.months)
             if unknown.any():
                 raise ValueError(self._unknown_season(dates, int(unknown.argmax()), whose))
         time = scaled_time(steps.time(), *self.span) if dates and self.step else steps.spread(1)
         return Placement(steps.spread(slot), time, before, after, weight)
 
+    def _both_stamp_years(self, dates: Timeline) -> bool:
+        """Whether these and the steps learnt from are years, stamped at their start or at their end."""
+        stamps = {(self.months[0], self.day), (dates.month[0] % 12, dates.day[0])}
+        yearly = self.calendar.by == "none" and describe_step(self.step or 0) == "yearly steps"
+        return yearly and stamps <= _TURN_OF_YEAR
+
     def _is_one_month_a_year(self, dates: Timeline) -> bool:
         """Yearly means look alike, but are stamped at the turn of the year or otherwise than months are."""
         month, day = dates.month[0] % 12, dates.day[0]
         of_months = describe_step(self.step or 0) == "monthly steps" and dates.period == "year"
-        return of_months and abs(day - self.day) <= 3 and (month, day) not in ((0, 0), (11, 29), (11, 30))
+        return of_months and abs(day - self.day) <= 3 and (month, day) not in _TURN_OF_YEAR
 
     def _unknown_season(self, dates: Timeline, step: int, whose: str) -> str:
         month = dates.month[step] % 12

@@ -165,10 +165,14 @@ def _with_steps(name: str, given: Any, dim: str) -> tuple[xr.DataArray, Hashable
     array = as_series(name, given, dim)
     if dim in array.dims or date_dims(array):
         return array, None
+    # A forecast has the date that it starts from as `time`, and the one that it is for as `valid_time`.
+    if "valid_time" in array.coords and array.valid_time.ndim == 1:
+        return array.swap_dims({array.valid_time.dims[0]: "valid_time"}).drop_vars(dim, errors="ignore"), None
     dates = scalar_dates(array)
     added = next(
-        (each for each in (dim, "valid_time", "time") if each in dates), dates[0] if len(dates) == 1 else dim
+        (each for each in ("valid_time", dim, "time") if each in dates), dates[0] if len(dates) == 1 else dim
     )
+    array = array.drop_vars({dim, "time"} - {added}, errors="ignore")
     return array.expand_dims(added), added
 
 

@@ -18,6 +18,7 @@ from dcopula.families import AUTO, Family
 from dcopula.io.reading.stored_results import open_result, require_known_format
 from dcopula.series.cellwise import Table, cells_of
 from dcopula.series.dependence.kernels.copulas import copula_variables
+from dcopula.series.dependence.kernels.seasonal_copulas import ENDS, WAVES
 from dcopula.series.dependence.model_families import families_of
 from dcopula.series.dependence.year_parts import SEPARATE, Parts
 from dcopula.series.margins import stored_margins
@@ -137,6 +138,9 @@ def _own_dims(
         own["tau_waves"] = ["wave"]
     if with_masses and "mass" in model:
         own["mass"] = [*[parts.dim] * bool(len(parts.labels)), "end"]
+    for name, dim, labels in (("tau_waves", "wave", WAVES), ("mass", "end", ENDS)):
+        if name in own and model[name].sizes.get(dim) != len(labels):
+            raise ValueError(f"The model's {name} is not whole: nothing may be selected along {dim}.")
     return own
 
 

@@ -28,8 +28,9 @@ def fit_model(ranked: Ranked, fitting: Fitting, year: Year | None) -> Results:
     model["spearman"] = np.where(np.isnan(model["kendall"]), np.nan, ranked.spearman())
     if ranked.pairs.u_width.shape[1] == steps:
         month = year.column[year.folding.part] if year else np.zeros(steps, np.int64)
-        mass = _masses(*ranked.pairs, month, month.max() + 1)
-        model["mass"] = mass if year else mass[:, 0]
+        pooled = month * (year is not None and year.own_masses)
+        mass = _masses(*ranked.pairs, pooled, pooled.max() + 1)
+        model["mass"] = np.broadcast_to(mass, (rows, month.max() + 1, len(ENDS))) if year else mass[:, 0]
     if year and year.monthly_waves is not None:
         months = year.monthly_waves.shape[1]
         model["tau_by_month"] = np.repeat(model["tau"][:, None], months, axis=1)

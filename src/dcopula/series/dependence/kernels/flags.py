@@ -29,8 +29,8 @@ class Flagging:
 def flag_steps(fitted: Fitted, *parts: np.ndarray, flagging: Flagging) -> Results:
     """`flag`, and perhaps `p` = P(V ≤ v given U = u). `parts` make `Pairs`, then any `Extrapolation`."""
     pairs, beyond = Pairs(*parts[:4]), Extrapolation(*parts[4:]) if parts[4:] else None
-    # The probability runs from the least to the most as v runs over its tied interval.
-    ends = intervals(pairs.v, pairs.v_width) if pairs.v_width.any() else [pairs.v]
+    # The probability runs from the least to the most as v runs over a mass. Other ties go by their middle.
+    ends = intervals(pairs.v, _widths_of_masses(pairs.v, pairs.v_width)) if pairs.v_width.any() else [pairs.v]
     found = [fitted.copulas.conditional(pairs.u, pairs.u_width, v) for v in ends]
     if beyond is not None and beyond.extrapolated.any():
         at = np.divmod(np.flatnonzero(beyond.extrapolated), pairs.u.shape[1])
@@ -39,7 +39,7 @@ def flag_steps(fitted: Fitted, *parts: np.ndarray, flagging: Flagging) -> Result
             p[at] = special.ndtr((_score(v[at]) + beyond.v_excess[at] - mean) / spread)
 
     least, most = found[0], found[-1]
-    p = least if len(ends) == 1 else _judge_ties(pairs.v, pairs.v_width, least, most)
+    p = least if len(ends) == 1 else 0.5 * (least + most)
     mirrored = fitted.is_negative() if flagging.rule == "opposite" else np.zeros(len(p), bool)
     flag = _flag(pairs.u, least, most, flagging.alpha, flagging.rule == "band", mirrored)
     return {"flag": flag, "p": p} if flagging.probability else {"flag": flag}
@@ -65,16 +65,13 @@ def _score(p: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _judge_ties(v: np.ndarray, width: np.ndarray, least: np.ndarray, most: np.ndarray) -> np.ndarray:
-    """The middle of each range of probabilities, to which it shrinks in place unless v is in a mass."""
-    middle = np.empty(v.shape)
+def _widths_of_masses(v: np.ndarray, width: np.ndarray) -> np.ndarray:
+    found = np.empty(v.shape)
     for row in range(len(v)):
         for step in range(v.shape[1]):
             low, high = reaches_ends(v[row, step], width[row, step])
-            middle[row, step] = p = 0.5 * (least[row, step] + most[row, step])
-            least[row, step] = where(low | high, least[row, step], p)
-            most[row, step] = where(low | high, most[row, step], p)
-    return middle
+            found[row, step] = where(low | high, width[row, step], 0.0)
+    return found
 
 
 @kernel

@@ -34,7 +34,9 @@ class Year:
     column: np.ndarray
     #: Whether the model has a fit of its own for each of those.
     separate: bool
-    #: If it has not, and its dependence may follow the season: the waves at each part, and at each month.
+    #: Whether each part has masses of its own, as it has unless all steps were ranked together.
+    own_masses: bool = True
+    #: Where one fit's dependence may follow the season: the waves at each part, and at each month.
     waves: np.ndarray | None = None
     monthly_waves: np.ndarray | None = None
 

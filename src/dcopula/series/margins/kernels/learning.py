@@ -14,7 +14,7 @@ from dcopula.series.kernels.serial import memory_of
 from dcopula.series.margins.kernels import quantile_table, ties, trends
 from dcopula.series.margins.kernels.distributions import AUTO, Distribution, is_discrete, is_named
 from dcopula.series.margins.kernels.margin import ALWAYS, OF_DISTRIBUTION, OF_TREND, Choices, TrendOf
-from dcopula.series.margins.kernels.masses import Masses, noise_level, without_noise
+from dcopula.series.margins.kernels.masses import Masses, bottom_of, noise_level, without_noise
 from dcopula.series.margins.kernels.seasonal_moments import BORROWED, Moments
 from dcopula.series.margins.kernels.square_roots import take_roots
 from dcopula.series.margins.kernels.timing import Seasons
@@ -78,6 +78,7 @@ class Learner:
         #: The widths of tied intervals, which most batches never need.
         self.widths: np.ndarray | None = None
         rows, survey = len(values), ties.Survey.of(values, seasons)
+        self._survey = survey
         self._noise = noise_level(values, survey) if choices.margin == AUTO else np.zeros(rows)
         self._has_mass, self._coarse = np.zeros(rows, bool), np.zeros(rows, bool)
         #: The rows whose probabilities come from masses or tied ranks, once `make_uniform` has found them.
@@ -165,10 +166,14 @@ class Learner:
                 own,
                 fitted._replace(polynomial=fitted.polynomial[..., knots], scatter=fitted.scatter[:, knots]),
             )
+        if self._choices.detrend == AUTO and self._trend_of.any():
+            trend = trend.held_within(trends.spans(self.values, seasons.time))
         found = {name: part[:, knots] for name, part in moments._asdict().items()} | {
             **masses._asdict(),
             **trend._asdict(),
             "noise": self._noise,
+            "bottom": bottom_of(self._survey),
+            "top": self._survey.most,
             "roots": self._roots,
             "trend": self._trend_of,
             "table": quantile_table.tabulate(self.anomalies, self._ranking),

@@ -28,8 +28,10 @@ from dcopula.series.margins.kernels.trends import Trend, moved_intervals
 PREFIX = "margin_"
 #: The variables of a margin, in groups that a model has or lacks together, and the type that each is kept in.
 #: Single precision halves a model, and suits all but the values that others are compared with.
-ALWAYS = dict.fromkeys(("mean", "floor", "ceiling", "noise"), "float64") | {
-    **dict.fromkeys(("spread", "size", "floor_share", "ceiling_share", "total", "table"), "float32"),
+ALWAYS = dict.fromkeys(("mean", "floor", "ceiling", "noise", "top"), "float64") | {
+    **dict.fromkeys(
+        ("spread", "size", "floor_share", "ceiling_share", "total", "table", "bottom"), "float32"
+    ),
     **{"table_size": "int32", "roots": "int8"},
 }
 OF_TREND = dict.fromkeys(("polynomial", "scatter", "stretch", "span"), "float32") | {"trend": "int8"}
@@ -37,6 +39,8 @@ OF_DISTRIBUTION = {"parameters": "float64", "tied": "int8"}
 
 # A value farther than this beyond a mass, in spreads, is a new record and no part of it.
 _PAST_A_MASS = 0.1
+# Another type or packing moves a mass's value by up to this share of itself.
+_STORAGE_ERROR = 2e-5
 # Up to so many spreads, a new value is drawn in as it would be had it been one more member of its season.
 _DRAWN_IN = 3.0
 
@@ -79,7 +83,7 @@ class Margin:
     def __init__(self, kept: Mapping[str, np.ndarray], choices: Choices, placement: Placement) -> None:
         self._kept, self._choices, self._steps = kept, choices, placement
         self._moments = Moments(*(placement.between(kept[name]) for name in Moments._fields))
-        self._roots = np.array(kept["roots"], np.int8)
+        self._roots, self._top = np.array(kept["roots"], np.int8), np.array(kept["top"], np.float64)
         self._table = tuple(np.array(kept[name], np.float64, order="C") for name in ("table", "table_size"))
 
         floor, ceiling = (placement.nearest(kept[name]) for name in ("floor", "ceiling"))
@@ -138,7 +142,7 @@ class Margin:
         rows, mean, spread = self._trend(TrendOf.ANOMALIES)
         anomalies[rows] = mean + spread * anomalies[rows]
         values = self._each_step(self._moments.mean) + self._each_step(self._moments.spread) * anomalies
-        values = unrooted(values, self._roots)
+        values = np.maximum(unrooted(values, self._roots, self._top), self._kept["bottom"][:, None])
         if is_named(self._choices.margin) and self._choices.plain:
             values[named] = described
 
@@ -151,7 +155,7 @@ class Margin:
         return by_slot.take(self._steps.slot, axis=1)
 
     def _rooted(self, values: np.ndarray) -> np.ndarray:
-        return rooted(values, self._roots) if self._roots.any() else values
+        return rooted(values, self._roots, self._top) if self._roots.any() else values
 
     def _distribution(self) -> tuple[np.ndarray, Distribution]:
         """The rows that the named distribution describes, which are those without heavy ties, and it."""
@@ -185,7 +189,11 @@ class Margin:
         # Roots make 0 of any negative value, so nothing lies past such a floor.
         margin = np.where(self._roots[rows, None], np.inf, _PAST_A_MASS * self._moments.spread[rows])
         own = values[rows]
-        centre[rows], width[rows] = masses.uniform(own, centre[rows], self._steps)
+        lenient = masses._replace(
+            floor=masses.floor + _STORAGE_ERROR * np.abs(masses.floor),
+            ceiling=masses.ceiling - _STORAGE_ERROR * np.abs(masses.ceiling),
+        )
+        centre[rows], width[rows] = lenient.uniform(own, centre[rows], self._steps)
         ends = masses.floor - margin, masses.ceiling + np.minimum(margin, 0.01 * np.abs(masses.ceiling))
         _mark_records(own, rows, self._steps.slot, *ends, masses.total, centre, width, beyond, excess)
 

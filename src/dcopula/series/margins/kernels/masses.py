@@ -73,6 +73,11 @@ def noise_level(values: np.ndarray, survey: Survey) -> np.ndarray:
     return level
 
 
+def bottom_of(survey: Survey) -> np.ndarray:
+    """0 for each row that has no negative values but noise, and otherwise −∞."""
+    return np.where(survey.least >= -_NEGATIVE_NOISE * np.maximum(survey.most, 0.0), 0.0, -np.inf)
+
+
 def without_noise(values: np.ndarray, level: np.ndarray) -> np.ndarray:
     """The values, with 0 for those up to each row's `level`, if it has one."""
     if not level.any():

@@ -8,7 +8,7 @@ import numpy as np
 
 from dcopula._numerics.batches import rows_of
 from dcopula._numerics.compiling import accumulate, kernel
-from dcopula._numerics.elementary import maximum, where
+from dcopula._numerics.elementary import maximum, minimum, where
 from dcopula.series.margins.kernels.seasonal_moments import Moments
 from dcopula.series.margins.kernels.timing import Seasons
 
@@ -38,7 +38,7 @@ def take_roots(
     for taken in range(1, _MOST_ROOTS + 1):
         if not len(rows):
             break
-        trial = rooted(trial, np.ones(len(rows), np.int8))
+        trial = rooted(trial, np.ones(len(rows), np.int8), np.full(len(rows), np.inf))
         own = Moments.of(trial, seasons, sparse[rows], level=True)
         standard = own.anomalies(trial, seasons)
         skew, _ = _skew(standard)
@@ -56,23 +56,33 @@ def take_roots(
 
 
 @kernel
-def rooted(values: np.ndarray, roots: np.ndarray) -> np.ndarray:
-    """Each row after its number of square roots, for which negative values count as 0."""
+def rooted(values: np.ndarray, roots: np.ndarray, top: np.ndarray) -> np.ndarray:
+    """Each row after its number of square roots, for which negative values count as 0.
+
+    Beyond a row's `top` the curve goes on straight. Its inverse, a power of up to 16, would there turn a
+    large anomaly into an absurd value.
+    """
     found = np.empty(values.shape)
     for row in range(len(values)):
+        end, slope = top[row], 0.5 ** roots[row] / top[row]
         for step in range(values.shape[1]):
             value = values[row, step]
-            found[row, step] = where(roots[row] > 0, np.sqrt(maximum(value, 0.0)) + 0.0 * value, value)
+            within = minimum(maximum(value, 0.0), end)
+            found[row, step] = where(roots[row] > 0, np.sqrt(within) + 0.0 * value, value)
         for _ in range(1, roots[row]):
             for step in range(values.shape[1]):
                 found[row, step] = np.sqrt(found[row, step])
+        for step in range(values.shape[1] if roots[row] > 0 and end < np.inf else 0):
+            found[row, step] *= 1.0 + slope * maximum(values[row, step] - end, 0.0)
     return found
 
 
-def unrooted(values: np.ndarray, roots: np.ndarray) -> np.ndarray:
+def unrooted(values: np.ndarray, roots: np.ndarray, top: np.ndarray) -> np.ndarray:
     """The inverse of `rooted`, in place."""
-    for taken in range(int(roots.max(initial=0))):
-        values[roots > taken] = np.maximum(values[roots > taken], 0.0) ** 2
+    rows = roots > 0
+    power, end = 2.0 ** roots[rows, None], top[rows, None]
+    share = np.maximum(values[rows], 0.0) / end ** (1.0 / power)
+    values[rows] = end * (np.minimum(share, 1.0) ** power + power * np.maximum(share - 1.0, 0.0))
     return values
 
 

@@ -18,6 +18,8 @@ from dcopula.series.margins.kernels.timing import Seasons
 FEWEST_TIED, HEAVY_SHARE = 5, 0.1
 # The chance that two values of a season are equal, when they are rounded to about half a standard deviation.
 _COARSE = 0.15
+# An interval that reaches 0 or 1 is a mass, so a season's other extreme values stop this far short.
+_SHORT_OF_END = 1e-5
 
 
 class Survey(NamedTuple):
@@ -112,7 +114,9 @@ def _rank_in_seasons(
                 times = passed[slot[step]] - below
                 span, whole = times + overlap, season + overlap
                 centre[row, step] = (below + 0.5 * span) / whole if times < season else np.nan
-                width[row, step] = span / whole if overlap < times < season else 0.0
+                is_mass = overlap or (times >= FEWEST_TIED and times > HEAVY_SHARE * season)
+                inset = 2.0 * _SHORT_OF_END * (not is_mass and (below == 0 or below + times == season))
+                width[row, step] = span / whole - inset if overlap < times < season else 0.0
             start = stop
     return centre, width
 

@@ -22,14 +22,18 @@ _MONTHS = 12
 
 
 def search(
-    anomalies: np.ndarray, seasons: Seasons, wanted: np.ndarray, line_only: bool = False
+    anomalies: np.ndarray,
+    seasons: Seasons,
+    wanted: np.ndarray,
+    line_only: bool = False,
+    centred: bool = False,
 ) -> np.ndarray:
     """The coefficient of each (row, power from 1, wave), all 0 in a row without a trend or not `wanted`.
 
-    The anomalies have a mean of 0 in every season.
+    The anomalies have a mean near 0 in every month. If they are `centred`, it is exactly 0.
     """
     degree, waves = (1, 1) if line_only else (DEGREE, 1 if seasons.single else _WAVES)
-    return _search(anomalies, wanted, _design(seasons), degree, waves).reshape(-1, DEGREE, _WAVES)
+    return _search(anomalies, wanted, _design(seasons), degree, waves, centred).reshape(-1, DEGREE, _WAVES)
 
 
 class _Design(NamedTuple):
@@ -183,8 +187,32 @@ def _reduce(factor: np.ndarray, moments: np.ndarray, stride: int, size: int, red
         reduced[i] = left * factor[i, i]
 
 
+@inlined
+def _take_out_months(
+    z: np.ndarray, design: _Design, totals: np.ndarray, moments: np.ndarray, by_slot: np.ndarray
+) -> float:
+    """Make the `moments` those about each month's mean, and tell the squares that those means explain.
+
+    What is left of the annual cycle would otherwise pass for a parabola that varies over the year.
+    """
+    by_slot[:], explained = 0.0, 0.0
+    for step in range(len(z)):
+        by_slot[uint64(design.slot[step])] += where(np.isfinite(z[step]), z[step], 0.0)
+    for k in range(_MONTHS):
+        total = 0.0
+        for here in range(len(by_slot)):
+            total += by_slot[here] * (design.month[here] == k)
+        mean = total / max(totals[k, 0, 0], 1.0)
+        explained += mean * total
+        for term in range(_TERMS):
+            moments[term] -= mean * totals[k, term // _WAVES + 1, term % _WAVES]
+    return explained
+
+
 @kernel
-def _search(z: np.ndarray, wanted: np.ndarray, design: _Design, degree: int, waves: int) -> np.ndarray:
+def _search(
+    z: np.ndarray, wanted: np.ndarray, design: _Design, degree: int, waves: int, centred: bool
+) -> np.ndarray:
     (rows, steps), basis = z.shape, design.basis
     found, moments, reduced = np.zeros((rows, _TERMS)), np.empty(_TERMS), np.empty((2, _TERMS))
     products, totals = np.empty((_WAVES, _WAVES, _POWERS)), np.empty((_MONTHS, DEGREE + 1, _WAVES))
@@ -214,6 +242,11 @@ def _search(z: np.ndarray, wanted: np.ndarray, design: _Design, degree: int, wav
         _reduce(seasonal, moments, strides[1], sizes[1], all_moments)
         if not _choose(reduced, degree, waves, squares, n, n - months)[1]:
             continue
+
+        if not centred:
+            squares -= _take_out_months(z[row], design, totals, moments, centre)
+            _reduce(steady, moments, strides[0], sizes[0], plain_moments)
+            _reduce(seasonal, moments, strides[1], sizes[1], all_moments)
 
         # Memory can pass for a trend. It is measured on what a parabola leaves.
         _solve(steady, plain_moments, _WAVES, min(degree, 2), found[row])

@@ -42,6 +42,14 @@ class Trend(NamedTuple):
         for ours, theirs in zip(self, other, strict=True):
             ours[rows] = theirs
 
+    def held_within(self, span: np.ndarray) -> "Trend":
+        """The same curves over another span, beyond which they are held.
+
+        Two series must be held at the same date, or a later step would meet them in different climates.
+        """
+        growth = np.maximum(1.0 + self.stretch * (span - self.span).mean(axis=1), _LEAST_STRETCH)
+        return Trend(self.polynomial, self.scatter * growth[:, None], self.stretch / growth, span)
+
     def between(self, placement: Placement) -> "Trend":
         """From the knots to the slots of other steps."""
         return self._replace(
@@ -65,7 +73,7 @@ def slow_changes(
     anomalies: np.ndarray, seasons: Seasons, sparse: np.ndarray, allowed: np.ndarray
 ) -> tuple[np.ndarray, Trend]:
     """The `allowed` rows that show a change of mean or spread, and their trend, taken out in place."""
-    coefficients = search(anomalies, seasons, allowed)
+    coefficients = search(anomalies, seasons, allowed, centred=seasons.windows.shape[1] == 1)
     shifting, shift = np.flatnonzero(coefficients.any(axis=(1, 2))), None
     if len(shifting):
         shift, residuals = _shifted(rows_of(anomalies, shifting), coefficients[shifting], seasons)
@@ -73,7 +81,7 @@ def slow_changes(
         shift.polynomial[:, 0], shift.scatter[:] = moments.mean, _beyond_rounding(moments.spread)
         anomalies[shifting] = moments._replace(spread=shift.scatter).anomalies(residuals, seasons)
 
-    stretch = search(_relative_sizes(anomalies), seasons, allowed, line_only=True)[:, 0, 0]
+    stretch = search(_relative_sizes(anomalies), seasons, allowed, line_only=True, centred=True)[:, 0, 0]
     widening = np.flatnonzero(stretch)
     rows = np.union1d(shifting, widening)
     trend = Trend.none(len(rows), len(seasons.windows))
@@ -134,7 +142,7 @@ def _scores(p: np.ndarray) -> np.ndarray:
 
 
 def _blank(anomalies: np.ndarray, seasons: Seasons) -> Trend:
-    return Trend.none(len(anomalies), len(seasons.windows))._replace(span=_spans(anomalies, seasons.time))
+    return Trend.none(len(anomalies), len(seasons.windows))._replace(span=spans(anomalies, seasons.time))
 
 
 def _beyond_rounding(spread: np.ndarray) -> np.ndarray:
@@ -159,16 +167,17 @@ def _of_mean(scores: np.ndarray, seasons: Seasons, by_lines: bool) -> Trend:
 
 
 @kernel
-def _spans(anomalies: np.ndarray, time: np.ndarray) -> np.ndarray:
-    spans = np.empty((len(anomalies), 2))
+def spans(anomalies: np.ndarray, time: np.ndarray) -> np.ndarray:
+    """The first and the last time at which each row has a value."""
+    found = np.empty((len(anomalies), 2))
     for row in range(len(anomalies)):
         first = last = 0  # as whole numbers, since the compiler vectorises their extremes
         for step in range(len(time)):
             valid = np.isfinite(anomalies[row, step])
             first = max(first, valid * np.int32((1.0 - time[step]) * 2**29 + 1.0))
             last = max(last, valid * np.int32((1.0 + time[step]) * 2**29 + 1.0))
-        spans[row, 0], spans[row, 1] = 1.0 - first / 2**29, last / 2**29 - 1.0
-    return spans
+        found[row, 0], found[row, 1] = 1.0 - first / 2**29, last / 2**29 - 1.0
+    return found
 
 
 @kernel

@@ -8,11 +8,15 @@ from dcopula._numerics.batches import Results, once_for_empty_cells
 from dcopula._numerics.normal import normal_scores
 from dcopula._numerics.ranks import rank_rows
 from dcopula.series.kernels.folding import Folding
+from dcopula.series.kernels.serial import memory_of
 from dcopula.series.margins.kernels.observing import Method, learn_margins
+from dcopula.series.margins.kernels.seasonal_moments import Moments
+from dcopula.series.margins.kernels.timing import Seasons
 
 _FEWEST_EFFECTIVE = 4.0
 # Memory is summed over the lags up to this share of a series. Longer ones would add more noise than signal.
 _LAGS = 0.2
+_STANDARD_ERRORS = 3.0  # by which the days' means must change ρ
 
 
 @once_for_empty_cells
@@ -26,6 +30,9 @@ def significance(
     ranked = learn_margins(series, method).to_fit
     tied = ranked.tied_rows()
     scores = ranked.scores(tied)
+    by_day = np.zeros(len(scores[0]), bool)
+    if method.seasons.windows.shape[1] > 1:
+        scores, by_day = _without_shared_cycle(scores, method.seasons)
     if forced:
         scores = [_own_weather(each, members) for each in scores]
     weights = [_variance_by_month(each, months) for each in scores] if forced or np.any(tied) else []
@@ -33,7 +40,9 @@ def significance(
     used = (method.seasons.count * (1 + (method.choices[0].detrend is True)) - 1) / (
         parts.count // members if parts else 1
     )
+    days = np.repeat(by_day * len(method.seasons.windows), parts.count // members if parts else 1)
     if parts:
+        days = days / (parts.count // members)
         scores, weights = (
             [parts.fold(each).reshape(len(each) * parts.count // members, -1) for each in group]
             for group in (scores, weights)
@@ -43,7 +52,7 @@ def significance(
     with np.errstate(divide="ignore", invalid="ignore"):  # in rows without pairs
         memory = np.maximum(_inflation(scores[0], scores[1], members), 1.0)
         # The lags that are summed have a part of those used steps already.
-        effective = np.maximum(n - (1.0 - 2.0 * _LAGS) * used / memory, 0.0) / memory + 0.0 * rho
+        effective = np.maximum(n - (1.0 - 2.0 * _LAGS) * (used / memory + days), 0.0) / memory + 0.0 * rho
         if weights:
             uneven = np.repeat(forced | tied[0] & tied[1], len(rho) // len(tied[0]))
             effective /= np.where(
@@ -70,6 +79,22 @@ def _centred(values: np.ndarray, axis: int) -> np.ndarray:
     valid = np.isfinite(values)
     filled = np.where(valid, values, 0.0)
     return filled - valid * (filled.sum(axis, keepdims=True) / np.maximum(valid.sum(axis, keepdims=True), 1))
+
+
+def _without_shared_cycle(scores: list[np.ndarray], seasons: Seasons) -> tuple[list[np.ndarray], np.ndarray]:
+    """The scores, less each day's own mean in the rows where those means go together; and these rows.
+
+    A monsoon or a thaw can set in within days, and windows of a month leave some of that in both series.
+    """
+    alone = np.arange(len(seasons.windows))[:, None]
+    each_day = Seasons(seasons.slot, seasons.time, alone, seasons.phase, seasons.per_year)
+    days = [Moments.of(each, each_day) for each in scores]
+    rest = [each - own.mean.take(seasons.slot, axis=1) for each, own in zip(scores, days, strict=True)]
+    with np.errstate(divide="ignore", invalid="ignore"):  # in rows without pairs
+        gain = (correlation.pearson(*scores) - correlation.pearson(*rest)) * days[0].size.sum(axis=1)
+        memory = np.minimum(*map(memory_of, rest))
+        rows = gain**2 > _STANDARD_ERRORS**2 * len(seasons.windows) * memory
+    return [np.where(rows[:, None], own + 0.5, each) for own, each in zip(rest, scores, strict=True)], rows
 
 
 def _own_weather(uniform: np.ndarray, members: int) -> np.ndarray:
