@@ -55,6 +55,13 @@ def no_worse(ours, theirs):
     assert ours.aic.count() == theirs.aic.count()
 
 
+def same_where_uncorrected(ours, theirs):
+    """The peers make no corrections, and their flags follow another rule."""
+    plain = (ours.x_corrections == 0) & (ours.y_corrections == 0)
+    assert plain.mean() > 0.9
+    compare({"kendall": 1e-6}, ours.where(plain), theirs.where(plain))
+
+
 def same_events(ours, theirs):
     sign, start, end, peak = theirs[:4]
     assert (len(ours), ours.sign.sum(), (ours.start < ours.end).sum()) == (
@@ -186,7 +193,7 @@ WORKS = [
         "sweep",
         lambda d: dc.sweep(d.x, d.y),
         COMPOSITION,
-        {"kendall": 0.1},  # the peer makes no corrections
+        same_where_uncorrected,
         4e5,
         20,
         every_size,

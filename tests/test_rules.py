@@ -1,5 +1,8 @@
 """The rules that every public function keeps, each tested over the whole catalogue."""
 
+from collections import Counter
+from pathlib import Path
+
 import dask
 import numpy as np
 import pandas as pd
@@ -238,3 +241,8 @@ def test_single_series_need_no_labels(entry):
     assert_same_values(entry.call(*(s.to_series() for s in series)), entry.call(*series))
     undated = entry.call(*(s.drop_vars("time") for s in series))
     assert_same_values(entry.call(*(s.values for s in series)), undated)
+
+
+def test_no_two_source_files_share_a_name():
+    names = Counter(file.name for file in Path(dc.__file__).parent.rglob("*.py") if file.stem != "__init__")
+    assert [name for name, count in names.items() if count > 1] == []
