@@ -6,7 +6,7 @@ from fnmatch import fnmatch
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import cells, commands, families, fields, files, tables
+from benchmarks import avx2, cells, commands, families, fields, files, tables
 from benchmarks.timing import run
 
 
@@ -17,7 +17,10 @@ def main():
     parser.add_argument("--interface", default="*", help="only NumPy, Dask or command")
     parser.add_argument("--rounds", type=int, default=2, help="each side's best of so many counts")
     parser.add_argument("--all", action="store_true", help="print every row, not a summary of each work")
+    parser.add_argument("--avx2", action="store_true", help="switch AVX-512 off for NumPy and Numba")
     options = parser.parse_args()
+    if options.avx2:
+        avx2.restart_without_avx512()
 
     def wanted(work, interface, label):
         chosen = fnmatch(interface, options.interface) and fnmatch(label, options.input)

@@ -14,6 +14,7 @@ from scipy import special
 import dcopula as dc
 from benchmarks import inputs
 from benchmarks.peers import cells as peers
+from benchmarks.peers import handwritten
 from benchmarks.timing import Race
 from dcopula.families import AUTO
 
@@ -103,7 +104,18 @@ def largest_gap(x, y):
     return np.fmax.reduce(abs(x - y), axis=-1)
 
 
-COMPOSITION = {"composition": peer(peers.sweep, "x y", {"kendall": CELL, "theta": CELL, "flag": STEPS}, True)}
+def has_neither_gaps_nor_ties(grid):
+    return grid.condition in ("", "τ = −0.6") or grid in inputs.CHUNKED
+
+
+def sweeps(suffix, name, function, peer_values, targets, suits):
+    """The plain method and the default one, against a peer that has only the first."""
+    theirs = {name: peer(function, "x y", {"kendall": CELL, "theta": CELL, "flag": STEPS}, seasonal=True)}
+    methods = {"plain sweep": (AS_PEERS, SWEEP_TOLERANCE), "sweep": ({}, same_where_uncorrected)}
+    for (work, (keywords, check)), target in zip(methods.items(), targets, strict=True):
+        ours = partial(lambda d, **keywords: dc.sweep(d.x, d.y, **keywords), **keywords)
+        yield Work(work + suffix, ours, theirs, check, peer_values, target, suits)
+
 
 WORKS = [
     Work(
@@ -180,31 +192,15 @@ WORKS = [
         {"pyvinecopulib": peer(peers.flag, "u v theta", {"flag": STEPS})},
         peer_values=2e5,
     ),
-    Work(
-        "sweep, plain",
-        lambda d: dc.sweep(d.x, d.y, **AS_PEERS),
-        COMPOSITION,
-        SWEEP_TOLERANCE,
-        4e5,
-        20,
-        every_size,
-    ),
-    Work(
-        "sweep",
-        lambda d: dc.sweep(d.x, d.y),
-        COMPOSITION,
-        same_where_uncorrected,
-        4e5,
-        20,
-        every_size,
-    ),
+    *sweeps("", "composition", peers.sweep, 4e5, (25, 18), every_size),
+    *sweeps(" against NumPy", "hand-written", handwritten.sweep, 2e6, (5, 3.5), has_neither_gaps_nor_ties),
     Work(
         "sweep",
         lambda d: dc.sweep(d.x, d.y),
         {"composition": peer(peers.dry_sweep, "x y", {"theta": CELL}, seasonal=True)},
         {"theta": 0.6},  # the peer ranks within months, not windows
         2e5,
-        20,
+        18,
         lambda grid: grid == inputs.DRY,
     ),
     Work(

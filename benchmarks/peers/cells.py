@@ -130,7 +130,7 @@ def fit(u, v, names, method="mle"):
     return each_cell(_selected, ())(u, v, members=members, controls=controls)
 
 
-def _flags(u, p):
+def flags(u, p):
     return ((p > 0.95) & (u < 0.5)) - 1.0 * ((p < 0.05) & (u > 0.5)) + 0.0 * p
 
 
@@ -143,7 +143,7 @@ def sweep(x, y, **seasons):
     """NumPy's standardising, bottleneck's ranks, then pyvinecopulib's τ, fit and h in each cell."""
     u, v = pseudo_observations(x, y, **seasons)
     tau, theta, p = each_cell(_fitted, (), (), (None,))(u, v, copula=pv.Bicop(family=pv.families.frank))
-    return tau, theta, _flags(u, p)
+    return tau, theta, flags(u, p)
 
 
 def _fitted_to_intervals(points, slot, copula):
@@ -171,7 +171,7 @@ def _frank(theta):
 
 
 def flag(u, v, theta):
-    return _flags(u, each_cell(lambda points, t: [_frank(t).hfunc1(points)], (None,))(u, v, theta))
+    return flags(u, each_cell(lambda points, t: [_frank(t).hfunc1(points)], (None,))(u, v, theta))
 
 
 def conditional_quantile(u, theta, q):
