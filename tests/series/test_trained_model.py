@@ -424,3 +424,10 @@ def test_a_model_that_was_cut_along_its_own_dimensions_is_refused(cut, message):
     x, y = steady(cells=2)
     with pytest.raises(ValueError, match=message):
         dc.apply(dc.train(x, y).isel(cut), x[0], y[0])
+
+
+def test_a_trend_in_one_cell_changes_nothing_in_the_margins_of_another():
+    x, y = steady(cells=2)
+    x[:, 0] += np.linspace(0, 5, len(x))
+    x[400:, 1] = np.nan
+    xr.testing.assert_equal(dc.train(x, y).isel(cell=[1]), dc.train(x[:, [1]], y[:, [1]]))

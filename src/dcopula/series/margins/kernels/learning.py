@@ -162,12 +162,12 @@ class Learner:
             whole[self._has_mass] = part[:, knots]
         trend = Trend.none(rows, len(knots))
         for own, fitted in self._trends:
-            trend.put(
-                own,
-                fitted._replace(polynomial=fitted.polynomial[..., knots], scatter=fitted.scatter[:, knots]),
+            fitted = fitted._replace(
+                polynomial=fitted.polynomial[..., knots], scatter=fitted.scatter[:, knots]
             )
-        if self._choices.detrend == AUTO and self._trend_of.any():
-            trend = trend.held_within(trends.spans(self.values, seasons.time))
+            if self._choices.detrend == AUTO:
+                fitted = fitted.held_within(trends.spans(rows_of(self.values, own), seasons.time))
+            trend.put(own, fitted)
         found = {name: part[:, knots] for name, part in moments._asdict().items()} | {
             **masses._asdict(),
             **trend._asdict(),
