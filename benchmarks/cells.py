@@ -108,12 +108,16 @@ def has_neither_gaps_nor_ties(grid):
     return grid.condition in ("", "τ = −0.6") or grid in inputs.CHUNKED
 
 
+def swept(given, **keywords):
+    return dc.sweep(given.x, given.y, **keywords)
+
+
 def sweeps(suffix, name, function, peer_values, targets, suits):
     """The plain method and the default one, against a peer that has only the first."""
     theirs = {name: peer(function, "x y", {"kendall": CELL, "theta": CELL, "flag": STEPS}, seasonal=True)}
     methods = {"plain sweep": (AS_PEERS, SWEEP_TOLERANCE), "sweep": ({}, same_where_uncorrected)}
     for (work, (keywords, check)), target in zip(methods.items(), targets, strict=True):
-        ours = partial(lambda d, **keywords: dc.sweep(d.x, d.y, **keywords), **keywords)
+        ours = partial(swept, **keywords)
         yield Work(work + suffix, ours, theirs, check, peer_values, target, suits)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from dcopula._numerics import correlation
 from dcopula._numerics.compiling import inlined, kernel
+from dcopula._numerics.elementary import where
 from dcopula._numerics.ranks import Ranking, drop_unpaired, rank_pairs
 from dcopula.families.base import probabilities
 from dcopula.series.kernels.folding import Folding
@@ -99,6 +100,21 @@ def intervals(centre: np.ndarray, width: np.ndarray) -> tuple[np.ndarray, np.nda
 def reaches_ends(centre: Any, width: Any) -> tuple[Any, Any]:
     """Whether an interval is a mass at the low end, and whether at the high end."""
     return (width > 0.0) & (centre - 0.5 * width < 1e-7), (width > 0.0) & (centre + 0.5 * width > 1.0 - 1e-7)
+
+
+def mass_or_middle(centre: np.ndarray, width: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The ends of each interval that is a mass. Other ties count with their middle."""
+    return intervals(centre, _widths_of_masses(centre, width)) if width.any() else (centre, centre)
+
+
+@kernel
+def _widths_of_masses(centre: np.ndarray, width: np.ndarray) -> np.ndarray:
+    found = np.empty(centre.shape)
+    for row in range(len(centre)):
+        for step in range(centre.shape[1]):
+            low, high = reaches_ends(centre[row, step], width[row, step])
+            found[row, step] = where(low | high, width[row, step], 0.0)
+    return found
 
 
 #: `intervals` for one in a kernel.

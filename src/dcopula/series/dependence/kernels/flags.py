@@ -7,10 +7,9 @@ from scipy import special
 
 from dcopula._numerics.batches import Results
 from dcopula._numerics.compiling import kernel
-from dcopula._numerics.elementary import where
 from dcopula.families.evaluation import EDGE
 from dcopula.series.dependence.kernels.seasonal_copulas import Fitted, rough_kendall
-from dcopula.series.kernels.pairs import Extrapolation, Pairs, intervals, reaches_ends
+from dcopula.series.kernels.pairs import Extrapolation, Pairs, mass_or_middle
 
 RULES = ("opposite", "quadrant", "band")
 
@@ -29,8 +28,8 @@ class Flagging:
 def flag_steps(fitted: Fitted, *parts: np.ndarray, flagging: Flagging) -> Results:
     """`flag`, and perhaps `p` = P(V ≤ v given U = u). `parts` make `Pairs`, then any `Extrapolation`."""
     pairs, beyond = Pairs(*parts[:4]), Extrapolation(*parts[4:]) if parts[4:] else None
-    # The probability runs from the least to the most as v runs over a mass. Other ties go by their middle.
-    ends = intervals(pairs.v, _widths_of_masses(pairs.v, pairs.v_width)) if pairs.v_width.any() else [pairs.v]
+    # The probability runs from the least to the most as v runs over a mass.
+    ends = mass_or_middle(pairs.v, pairs.v_width) if pairs.v_width.any() else [pairs.v]
     found = [fitted.copulas.conditional(pairs.u, pairs.u_width, v) for v in ends]
     if beyond is not None and beyond.extrapolated.any():
         at = np.divmod(np.flatnonzero(beyond.extrapolated), pairs.u.shape[1])
@@ -62,16 +61,6 @@ def extrapolate(
 
 def _score(p: np.ndarray) -> np.ndarray:
     return special.ndtri(np.clip(p, EDGE, 1.0 - EDGE))
-
-
-@kernel
-def _widths_of_masses(v: np.ndarray, width: np.ndarray) -> np.ndarray:
-    found = np.empty(v.shape)
-    for row in range(len(v)):
-        for step in range(v.shape[1]):
-            low, high = reaches_ends(v[row, step], width[row, step])
-            found[row, step] = where(low | high, width[row, step], 0.0)
-    return found
 
 
 @kernel

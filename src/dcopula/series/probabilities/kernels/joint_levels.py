@@ -7,7 +7,7 @@ from dcopula._numerics.batches import Results
 from dcopula._numerics.compiling import kernel
 from dcopula.series.dependence.kernels.copulas import Copulas
 from dcopula.series.dependence.kernels.seasonal_copulas import Fitted
-from dcopula.series.kernels.pairs import Pairs, intervals, reaches_ends
+from dcopula.series.kernels.pairs import Pairs, mass_or_middle
 from dcopula.series.probabilities.kernels.rarity import (
     SMALLEST,
     kendall_by_formula,
@@ -29,7 +29,7 @@ def joint_index(fitted: Fitted, *parts: np.ndarray, flips: tuple[bool, bool], sc
     pairs, copulas = Pairs(*parts), fitted.copulas.mirrored(*flips)
     sides = zip((pairs.u, pairs.v), (pairs.u_width, pairs.v_width), flips, strict=True)
     (u_from, u_to), (v_from, v_to) = (
-        _mass_or_middle(1.0 - p if flip else p, width) for p, width, flip in sides
+        mass_or_middle(1.0 - p if flip else p, width) for p, width, flip in sides
     )
     if scale == "msdi":
         return {
@@ -45,15 +45,6 @@ def joint_index(fitted: Fitted, *parts: np.ndarray, flips: tuple[bool, bool], sc
     for some in np.array_split(rows, len(rows) // _ROWS_AT_ONCE + 1) if len(rows) else ():
         index[some] = _with_masses(copulas.rows(some), mass[some], level[some])
     return {"joint_index": index}
-
-
-def _mass_or_middle(centre: np.ndarray, width: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The ends of each interval that is a mass. Other ties count with their middle."""
-    return (
-        intervals(centre, width * np.logical_or(*reaches_ends(centre, width)))
-        if width.any()
-        else (centre, centre)
-    )
 
 
 def _without_masses(copulas: Copulas, level: np.ndarray) -> np.ndarray:

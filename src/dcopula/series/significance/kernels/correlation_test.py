@@ -37,14 +37,12 @@ def significance(
         scores = [_own_weather(each, members) for each in scores]
     weights = [_variance_by_month(each, months) for each in scores] if forced or np.any(tied) else []
     # The seasons' means, and their slopes if there are any, use up a step each.
-    used = (method.seasons.count * (1 + (method.choices[0].detrend is True)) - 1) / (
-        parts.count // members if parts else 1
-    )
-    days = np.repeat(by_day * len(method.seasons.windows), parts.count // members if parts else 1)
+    groups = parts.count // members if parts else 1
+    used = (method.seasons.count * (1 + (method.choices[0].detrend is True)) - 1) / groups
+    days = np.repeat(by_day * len(method.seasons.windows), groups) / groups
     if parts:
-        days = days / (parts.count // members)
         scores, weights = (
-            [parts.fold(each).reshape(len(each) * parts.count // members, -1) for each in group]
+            [parts.fold(each).reshape(len(each) * groups, -1) for each in group]
             for group in (scores, weights)
         )
 
@@ -54,7 +52,7 @@ def significance(
         # The lags that are summed have a part of those used steps already.
         effective = np.maximum(n - (1.0 - 2.0 * _LAGS) * (used / memory + days), 0.0) / memory + 0.0 * rho
         if weights:
-            uneven = np.repeat(forced | tied[0] & tied[1], len(rho) // len(tied[0]))
+            uneven = np.repeat(forced | tied[0] & tied[1], groups)
             effective /= np.where(
                 uneven, _shared_unevenness(weights[0], weights[1], np.isfinite(scores[0])), 1.0
             )
