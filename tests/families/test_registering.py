@@ -343,3 +343,46 @@ def test_the_built_in_families_pass_the_checks(family):
 def test_every_variable_of_a_model_is_reserved():
     result = dc.sweep(*climate(), per="season", standard_error=True, goodness=True, probability=True)
     assert set(result.data_vars) - RESERVED == {"theta", "df"}
+
+
+def test_franks_slopes_are_those_of_its_density():
+    check_formulas(Frank)
+
+
+def farlie_slopes(u, v, a, b, theta):
+    density = 1 + theta * (1 - 2 * u) * (1 - 2 * v)
+    r = (1 - 2 * u) * (1 - 2 * v) / density
+    return density, r, -(r**2), 2 * r**3, -6 * r**4, 24 * r**5
+
+
+class Farlie(Family):
+    name, code = "farlie", 66
+    parameters = (Parameter("theta", (-1, 1), 0),)
+    formulas = Formulas(
+        cdf=lambda u, v, t: u * v * (1 + t * (1 - u) * (1 - v)),
+        logpdf=lambda u, v, t: math.log(1 + t * (1 - 2 * u) * (1 - 2 * v)),
+        h=lambda u, v, t: v * (1 + t * (1 - 2 * u) * (1 - v)),
+        slopes=farlie_slopes,
+    )
+
+
+def test_a_family_is_fitted_by_its_own_slopes_if_they_are_right():
+    register(Farlie)
+    x, y = climate()
+    pairs = dc.pseudo_observations(x, y)
+    model = dc.fit(pairs, family="farlie", per=None)
+    for cell in np.ndindex(model.theta.shape):
+        u, v = (pairs[name].values[:, *cell] for name in "uv")
+        grid = np.linspace(-1, 1, 2001)
+        best = Farlie(grid[:, None]).logpdf(u, v).sum(axis=1)
+        assert model.theta[cell] == pytest.approx(grid[best.argmax()], abs=1e-3)
+        assert model.loglik[cell] > best.max() - 1e-7
+
+    class Wrong(Farlie):
+        name, code = "wrong", 67
+        formulas = replace(
+            Farlie.formulas, slopes=lambda u, v, a, b, t: (*farlie_slopes(u, v, a, b, t)[:5], 0.0)
+        )
+
+    with pytest.raises(ValueError, match="five derivatives"):
+        register(Wrong)

@@ -15,7 +15,7 @@ from dcopula._numerics.large_integers import OrderOnly, holds_large, in_same_ord
 #: What a kernel gives, by the names of the variables.
 Results = dict[str, np.ndarray]
 
-_BATCH_VALUES = 2**17
+_BATCH_VALUES = 2**18
 # Where steps are far apart in memory, reading this many neighbouring cells at once uses whole cache lines.
 _STRIP_CELLS = 16
 _STRIP_VALUES = 2**21
@@ -93,7 +93,7 @@ def once_for_empty_cells(function: Callable[..., Results]) -> Callable[..., Resu
 
 @kernel
 def _is_empty(values: np.ndarray) -> np.ndarray:
-    empty = np.zeros(len(values), np.bool_)
+    empty = np.empty(len(values), np.bool_)
     for row in range(len(values)):
         present = values.shape[1] and np.isfinite(values[row, 0])
         for step in range(0 if present else values.shape[1]):

@@ -21,6 +21,24 @@ def popcount(typing_context: Any, word: Any) -> Any:
     return types.int64(word), generate
 
 
+def _extreme(instruction: str) -> Any:
+    @intrinsic
+    def extreme(typing_context: Any, a: Any, b: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            double = ir.DoubleType()
+            kind = ir.FunctionType(double, [double, double])
+            function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{instruction}.f64")
+            return builder.call(function, arguments, fastmath=("nnan", "nsz"))
+
+        return types.float64(types.float64, types.float64), generate
+
+    return extreme
+
+
+#: Of two floats, neither NaN. Only with that promise does the compiler vectorise a search for an extreme.
+least, greatest = _extreme("minnum"), _extreme("maxnum")
+
+
 @intrinsic
 def increment_after(typing_context: Any, counters: Any, start: Any, lane: Any) -> Any:
     """`counters[start + lane + 1 : start + LANES] += 1`, as one vector operation."""

@@ -39,17 +39,23 @@ def fitted(function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
 def evaluate(typing_context: Any, x: Any, table: Any, start: Any) -> Any:
     """The series in `table[start : start + TERMS]` at x, by Clenshaw's recurrence.
 
-    It is written out term by term, because only a loop with no loop inside it is vectorised.
+    It is written out term by term, because only a loop with no loop inside it is vectorised. The even and the
+    odd terms are two recurrences in 2x² − 1, which the processor runs side by side.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         point, data = arguments[0], context.make_array(signature.args[1])(context, builder, arguments[1]).data
-        twice, fused = builder.fadd(point, point), ("contract",)
-        current = previous = context.get_constant(types.float64, 0.0)
+        fused, one = ("contract",), context.get_constant(types.float64, 1.0)
+        y = builder.fsub(builder.fmul(builder.fadd(point, point), point, flags=fused), one, flags=fused)
+        twice, zero = builder.fadd(y, y), context.get_constant(types.float64, 0.0)
+        chains = [(zero, zero), (zero, zero)]
         for k in reversed(range(TERMS)):
             term = builder.load(builder.gep(data, [builder.add(arguments[2], arguments[2].type(k))]))
-            product = builder.fmul(twice if k else point, current, flags=fused)
-            current, previous = builder.fadd(product, builder.fsub(term, previous), flags=fused), current
-        return current
+            current, previous = chains[k % 2]
+            product = builder.fmul(twice if k else y, current, flags=fused)
+            chains[k % 2] = builder.fadd(product, builder.fsub(term, previous), flags=fused), current
+        return builder.fadd(
+            chains[0][0], builder.fmul(point, builder.fsub(*chains[1]), flags=fused), flags=fused
+        )
 
     return types.float64(types.float64, table, types.int64), generate

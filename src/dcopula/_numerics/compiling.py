@@ -1,5 +1,6 @@
 """The whole compile policy: Numba's options, the disk cache, and the notice on first use."""
 
+import gc
 import hashlib
 import logging
 import os
@@ -38,7 +39,8 @@ def kernel(function: Function, *, variant: str = "", signature: Any = None, on_d
     # Numba reads this setting while it decorates, and other users of Numba must not inherit it.
     theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder or "")
     try:
-        return numba.njit(signature, nogil=True, error_model="numpy", cache=folder is not None)(function)
+        options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+        return numba.njit(signature, cache=folder is not None, **options)(function)
     finally:
         numba.config.CACHE_DIR = theirs
 
@@ -79,8 +81,14 @@ def _add(total: float, term: float) -> float:
     return total + term
 
 
+def _multiply(product: float, factor: float) -> float:
+    return product * factor
+
+
 #: An addition that the compiler may regroup, which lets it vectorise a sum and nothing else.
 accumulate = _inline(_add, fastmath={"reassoc", "contract"})
+#: The same for a product.
+multiply = _inline(_multiply, fastmath={"reassoc"})
 
 
 @inlined
@@ -109,21 +117,35 @@ def cache_folder() -> Path | None:
     return folder
 
 
-class _Notice(event.Listener):
-    """Explains the pause, once per process."""
+class _Compiling(event.Listener):
+    """Explains the pause, once per process, and shortens it.
 
-    given = False
+    Numba makes so many objects that Python would spend a sixth of the time looking for garbage among them.
+    """
+
+    explained = False
+    #: The kernel for which that is put off. Numba compiles in one thread at a time.
+    pausing: Any = None
 
     def on_start(self, compilation: Any) -> None:
-        if not self.given and compilation.data["dispatcher"].py_func.__module__.startswith("dcopula."):
-            self.given = True
+        dispatcher = compilation.data["dispatcher"]
+        if not dispatcher.py_func.__module__.startswith("dcopula."):
+            return
+        if gc.isenabled():
+            self.pausing = dispatcher
+            gc.disable()
+        if not self.explained:
+            self.explained = True
             later = "Later runs reuse them." if cache_folder() else "Set NUMBA_CACHE_DIR to keep them."
             logging.getLogger("dcopula").warning(
-                "dcopula is compiling its kernels for this machine, which takes some seconds. %s", later
+                "dcopula is compiling the kernels that this call needs, which can take half a minute. %s",
+                later,
             )
 
     def on_end(self, compilation: Any) -> None:
-        """Only the start matters."""
+        if compilation.data["dispatcher"] is self.pausing:
+            self.pausing = None
+            gc.enable()
 
 
-event.register("numba:compile", _Notice())
+event.register("numba:compile", _Compiling())

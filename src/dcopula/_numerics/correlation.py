@@ -1,7 +1,7 @@
 """Spearman's ρ and Kendall's τ-b of two rankings with the same missing steps."""
 
 import numpy as np
-from numba import int64, uint64
+from numba import uint32
 
 from dcopula._numerics.compiling import accumulate, kernel
 from dcopula._numerics.elementary import where
@@ -18,7 +18,10 @@ def spearman(x: Ranking, y: Ranking) -> np.ndarray:
 
 def kendall(x: Ranking, y: Ranking) -> np.ndarray:
     """τ-b per row; NaN below three pairs or if a series is constant."""
-    ranks, x_ties, y_ties, joint_ties = _permutation(x.count, *x[1:], *y[1:])
+    x_ties, y_ties = x.tied_pairs, y.tied_pairs
+    ranks, joint_ties = _in_order_of_x(x.order, y.below), np.zeros(len(x.count), np.int64)
+    if x_ties.any() or y_ties.any():
+        _break_ties(ranks, x.count, x.below, x_ties, y.order, y.below, y_ties, joint_ties)
     pairs = x.count * (x.count - 1) // 2
     balance = pairs - x_ties - y_ties + joint_ties - 2 * inversions(ranks, x.count)
     spread = np.sqrt((pairs - x_ties) * (pairs - y_ties).astype(float))
@@ -55,53 +58,56 @@ def _spearman(
         xx = yy = xy = 0.0
         for step in range(x_below.shape[1]):
             # Twice the distance from the middle rank is an integer, so the sums are exact.
-            a = (2.0 * x_below[row, step] + x_size[row, step] - n) * (x_size[row, step] > 0)
-            b = (2.0 * y_below[row, step] + y_size[row, step] - n) * (y_size[row, step] > 0)
+            x_tie, y_tie = np.float64(x_size[row, step]), np.float64(y_size[row, step])
+            a = where(x_tie > 0.0, 2.0 * x_below[row, step] + x_tie - n, 0.0)
+            b = where(x_tie > 0.0, 2.0 * y_below[row, step] + y_tie - n, 0.0)
             xx, yy, xy = accumulate(xx, a * a), accumulate(yy, b * b), accumulate(xy, a * b)
         rho[row] = xy / np.sqrt(xx * yy) if n >= _FEWEST_PAIRS else np.nan
     return rho
 
 
 @kernel
-def _permutation(
+def _in_order_of_x(x_order: np.ndarray, y_below: np.ndarray) -> np.ndarray:
+    ranks = np.empty(x_order.shape, np.int32)
+    for row in range(len(ranks)):
+        for place in range(x_order.shape[1]):
+            ranks[row, place] = y_below[row, uint32(x_order[row, place])]
+    return ranks
+
+
+@kernel
+def _break_ties(
+    ranks: np.ndarray,
     count: np.ndarray,
-    x_order: np.ndarray,
     x_below: np.ndarray,
-    x_size: np.ndarray,
+    x_ties: np.ndarray,
     y_order: np.ndarray,
     y_below: np.ndarray,
-    y_size: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """y's ranks in x's order, and the pairs tied in x, in y and in both.
+    y_ties: np.ndarray,
+    joint_ties: np.ndarray,
+) -> None:
+    """Leave no tied pair of the `ranks` out of order, so that the inversions are the discordant pairs.
 
-    Ties are broken so that no tied pair is out of order: then the inversions are the discordant pairs.
+    It also counts the pairs that are tied in both.
     """
-    ranks, ties = np.empty(x_order.shape, np.uint32), np.zeros((3, len(count)), np.int64)
-    taken, x_rank = np.empty(x_order.shape[1], np.uint32), np.empty(x_order.shape[1], np.uint32)
+    spare = np.empty((2, ranks.shape[1]), np.int32)
+    taken, x_rank = spare[0], spare[1]
     for row in range(len(count)):
-        in_x = in_y = run = in_both = 0
-        for step in range(x_order.shape[1]):
-            in_x += max(int64(x_size[row, step]) - 1, 0)
-            in_y += max(int64(y_size[row, step]) - 1, 0)
-        for place in range(0 if in_x else count[row]):
-            ranks[row, place] = y_below[row, uint64(x_order[row, place])]
-        if in_x:
-            taken.fill(0)
-            for place in range(count[row]):
-                step = uint64(y_order[row, place])
-                start = x_below[row, step]
-                ranks[row, start + taken[start]], x_rank[start + taken[start]] = y_below[row, step], start
-                taken[start] += 1
-        for place in range(1, count[row] if in_x and in_y else 0):
-            run = (run + 1) * (
-                (x_rank[place] == x_rank[place - 1]) & (ranks[row, place] == ranks[row, place - 1])
-            )
+        n, run, in_both = count[row], 0, 0
+        for place in range(n if x_ties[row] else 0):
+            taken[place] = place
+        for place in range(n if x_ties[row] else 0):
+            step = uint32(y_order[row, place])
+            start = uint32(x_below[row, step])
+            free = uint32(taken[start])
+            ranks[row, free], x_rank[free], taken[start] = y_below[row, step], start, free + 1
+        for place in range(1, n if x_ties[row] and y_ties[row] else 0):
+            same = (x_rank[place] == x_rank[place - 1]) & (ranks[row, place] == ranks[row, place - 1])
+            run = (run + 1) * same
             in_both += run
-        if in_y:
-            taken.fill(0)
-            for place in range(count[row]):
-                start = ranks[row, place]
-                ranks[row, place] += taken[start]
-                taken[start] += 1
-        ties[0, row], ties[1, row], ties[2, row] = in_x // 2, in_y // 2, in_both
-    return ranks, ties[0], ties[1], ties[2]
+        for place in range(n if y_ties[row] else 0):
+            taken[place] = place
+        for place in range(n if y_ties[row] else 0):
+            start = uint32(ranks[row, place])
+            ranks[row, place], taken[start] = taken[start], taken[start] + 1
+        joint_ties[row] = in_both

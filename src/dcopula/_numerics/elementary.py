@@ -32,7 +32,7 @@ _ATANH_TERMS = _economised([2.0 / k for k in range(3, 27, 2)], 7, 0.0, 0.0295)
 
 
 @inlined
-def where(condition: bool, chosen: Any, otherwise: Any) -> Any:
+def where(condition: bool | np.bool_, chosen: Any, otherwise: Any) -> Any:
     return chosen if condition else otherwise
 
 
@@ -72,6 +72,13 @@ def log(x: float) -> float:
 def log1p(x: float) -> float:
     rounded = 1.0 + x
     return log(rounded) + (x - (rounded - 1.0)) / rounded
+
+
+@inlined
+def split_float(x: float) -> tuple[float, Any]:
+    """m from 1 to 2 and k such that x = 2ᵏ m, for a positive, normal x."""
+    bits = np.float64(x).view(np.int64)
+    return np.int64(bits & (2**52 - 1) | 1023 << 52).view(np.float64), np.int64(np.uint64(bits) >> 52) - 1023
 
 
 @inlined

@@ -6,7 +6,6 @@ number of bits before each child: a count is one read per level, and an insertio
 
 import numpy as np
 from numba import int64, uint64
-from numba.extending import register_jitable
 
 from dcopula._numerics.bits import LANE_BITS, LANES, increment_after, popcount
 from dcopula._numerics.compiling import inlined, kernel
@@ -15,29 +14,32 @@ from dcopula._numerics.compiling import inlined, kernel
 _Tree = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
-@kernel
 def inversions(ranks: np.ndarray, count: np.ndarray) -> np.ndarray:
     """In the first `count` of each row, which are the numbers from 0 in any order."""
     size, levels = (ranks.shape[1] // 64 // LANES + 1) * LANES, 0
     while LANES ** (levels + 1) < size:
         levels += 1
-    words, leaves = np.empty((2, size), np.int64), _aligned(2 * size, np.int16).reshape(2, size)
-    upper = _aligned(2 * levels * size, np.int32).reshape(2, levels, size)
-    early, late = (words[0], leaves[0], upper[0]), (words[1], leaves[1], upper[1])
-    found = np.empty(len(ranks), np.int64)
+    # Each half of a row has a tree. They share one run of memory, which starts on a cache line.
+    length = size * (20 + 8 * levels)
+    spare = np.empty(length + 64, np.uint8)
+    memory = spare[-spare.ctypes.data % 64 :][:length]
+    words, leaves = memory[: 16 * size].view(np.int64), memory[16 * size : 20 * size].view(np.int16)
+    upper = memory[20 * size :].view(np.int32).reshape(2, levels, size)
+    early, late = [
+        (words.reshape(2, -1)[half], leaves.reshape(2, -1)[half], upper[half]) for half in range(2)
+    ]
+    _count_in_order(ranks, count, memory, early, late, in_order := np.empty_like(count))
+    return count * (count - 1) // 2 - in_order
+
+
+@kernel
+def _count_in_order(
+    ranks: np.ndarray, count: np.ndarray, memory: np.ndarray, early: _Tree, late: _Tree, found: np.ndarray
+) -> None:
     for row in range(len(ranks)):
-        words.fill(0)
-        leaves.fill(0)
-        upper.fill(0)
-        found[row] = count[row] * (count[row] - 1) // 2 - _in_order(ranks, row, count[row], early, late)
-    return found
-
-
-@register_jitable
-def _aligned(size: int, dtype: type) -> np.ndarray:
-    """An array that starts on a cache line."""
-    spare = np.empty(size + LANES, dtype)
-    return spare[-int64(spare.ctypes.data) // spare.itemsize % LANES :][:size]
+        for k in range(len(memory)):
+            memory[k] = 0
+        found[row] = _in_order(ranks, row, count[row], early, late)
 
 
 @inlined

@@ -12,8 +12,9 @@ import numpy as np
 
 from dcopula._numerics.compiling import inlined, kernel
 
+VALUE_TOLERANCE = 5e-8
+
 _ROUNDS = 80
-_VALUE_TOLERANCE = 5e-8
 # These are relative to 1 + |θ|.
 _FIRST_STEP = 2e-3
 _ARGUMENT_TOLERANCE = 1e-5
@@ -70,8 +71,7 @@ def _advance(
         length = min(scale, abs(f012 / f0123))
         error = (abs((x[0] - x[1]) * (x[0] - x[2]) * (x[0] - x[3])) / length + step * step) / length
         exact = (
-            error < _ARGUMENT_TOLERANCE * length
-            and abs(f012) * error * (abs(step) + error) < _VALUE_TOLERANCE
+            error < _ARGUMENT_TOLERANCE * length and abs(f012) * error * (abs(step) + error) < VALUE_TOLERANCE
         )
         at_peak = exact and left < x[0] + step < right
         if at_peak or right - left < 4 * _NARROWEST * scale:

@@ -1,23 +1,29 @@
 """Exact ranks along rows.
 
-NumPy's sort is vectorised and several times faster than any argsort. So each value becomes one integer,
-its leading bits followed by its position, and those integers are sorted.
+NumPy's sort is vectorised and several times faster than any argsort. So each value becomes one integer key,
+a coarse version of it followed by its position, and the keys are sorted. The few values that the keys cannot
+tell apart are then put in order one by one.
 """
 
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
-from numba import int64, uint64
+from numba import int32, uint32, uint64
 
-from dcopula._numerics.bits import prefetch
+from dcopula._numerics.bits import greatest, least, prefetch
 from dcopula._numerics.compiling import inlined, kernel
-from dcopula._numerics.elementary import where
+from dcopula._numerics.elementary import minimum, where
 
 MAX_STEPS = 2**31 - 1
 
 _LAST = np.iinfo(np.int64).max
-_LONGEST_MENDED_RUN = 32
-_LOOKAHEAD = 64  # in a row larger than the cache, each write would wait for memory
+# Keys of 32 bits sort twice as fast. In longer rows, the positions leave too few bits for the values.
+_LONGEST_WITH_SHORT_KEYS = 2**14
+_LOOKAHEAD = 64
+_ONE = np.uint64(1)
+_BLOCK = 128  # keys that are searched for repeats at once
 
 
 class Ranking(NamedTuple):
@@ -27,6 +33,7 @@ class Ranking(NamedTuple):
     order: np.ndarray  # their positions, from the smallest value up
     below: np.ndarray  # how many values are smaller
     size: np.ndarray  # how many are equal, itself included; 0 where it is missing
+    tied_pairs: np.ndarray  # per row
 
     def mean_ranks(self) -> np.ndarray:
         """Ranks from 1, ties sharing their mean, and NaN where a value is missing."""
@@ -40,20 +47,16 @@ class Ranking(NamedTuple):
         """The ranking of some of the rows."""
         return Ranking(*(part[chosen] for part in self))
 
+    def put(self, rows: np.ndarray, other: "Ranking") -> None:
+        """Replace some of the rows."""
+        for ours, theirs in zip(self, other, strict=True):
+            ours[rows] = theirs
+
 
 def rank_rows(values: np.ndarray) -> Ranking:
     """Rank the finite values of each row of a batch."""
-    position_mask = (1 << (values.shape[1] - 1).bit_length()) - 1
-    keys = np.empty(values.shape, np.int64)
-    count = np.empty(len(values), np.int64)
-    shortened = _pack(values, position_mask, keys, count)
-    keys.sort(axis=1)
-    ranking = Ranking(count, keys, np.empty(values.shape, np.uint32), np.empty(values.shape, np.uint32))
-    for row in np.flatnonzero(_unpack(values, position_mask, shortened, *ranking)):
-        # Many values differ only in the bits that gave way to the position: one long run, sorted in full.
-        keys[row] = np.argsort(np.where(np.isfinite(values[row]), values[row], np.inf))
-        _unpack(values[row : row + 1], position_mask, True, *(part[row : row + 1] for part in ranking))
-    return ranking
+    ways = (_short_keys, _long_keys, _exact_keys)
+    return _rank_by(ways if values.shape[1] <= _LONGEST_WITH_SHORT_KEYS else ways[1:], values)
 
 
 def rank_pairs(x: np.ndarray, y: np.ndarray) -> tuple[Ranking, Ranking]:
@@ -82,9 +85,76 @@ def ordered_bits(value: float) -> int:
     return -(bits & _LAST) if bits < 0 else bits  # type: ignore[return-value]
 
 
+@inlined
+def extremes(values: np.ndarray, row: int) -> tuple[float, float, int]:
+    """The least and the greatest of a row's finite values, and their number."""
+    first = count = 0
+    while first < values.shape[1] and not np.isfinite(values[row, first]):
+        first += 1
+    if first == values.shape[1]:
+        return np.inf, -np.inf, 0
+    # A missing value counts as the first one that is not. With infinities the loop would not be vectorised.
+    low = high = stand_in = values[row, first]
+    for step in range(values.shape[1]):
+        value, finite = values[row, step], np.isfinite(values[row, step])
+        low, high = least(low, where(finite, value, stand_in)), greatest(high, where(finite, value, stand_in))
+        count += finite
+    return low, high, count
+
+
+#: Of values, the mask of the positions, and a count to fill in: the keys, and whether they are exact.
+_Keys = Callable[[np.ndarray, int, np.ndarray], tuple[np.ndarray, bool]]
+
+
+def _rank_by(ways: Sequence[_Keys], values: np.ndarray) -> Ranking:
+    """By the first of the `ways`, and by the next in the rows where its keys leave too much disorder."""
+    rows, steps = values.shape
+    position_mask, count = (1 << (steps - 1).bit_length()) - 1, np.empty(rows, np.int64)
+    keys, exact = ways[0](values, position_mask, count)
+    keys.sort(axis=1)
+    order, below, size = (np.empty(values.shape, np.int32) for _ in range(3))
+    ranking = Ranking(count, order, below, size, np.empty_like(count))
+    _unpacker(keys.dtype.name)(values, keys, position_mask, exact, *ranking)
+    if len(unsorted := np.flatnonzero(ranking.tied_pairs < 0)):
+        ranking.put(unsorted, _rank_by(ways[1:], values[unsorted]))
+    return ranking
+
+
+def _short_keys(values: np.ndarray, position_mask: int, count: np.ndarray) -> tuple[np.ndarray, bool]:
+    _pack_levels(values, position_mask + 1, count, keys := np.empty(values.shape, np.int32))
+    return keys, False
+
+
+def _long_keys(values: np.ndarray, position_mask: int, count: np.ndarray) -> tuple[np.ndarray, bool]:
+    keys = np.empty(values.shape, np.int64)
+    return keys, _pack_leading_bits(values, position_mask, count, keys)
+
+
+def _exact_keys(values: np.ndarray, position_mask: int, count: np.ndarray) -> tuple[np.ndarray, bool]:
+    """The slow way, for values that differ in their last bits alone."""
+    finite = np.isfinite(values)
+    count[:] = finite.sum(axis=1)
+    levels = np.array([np.unique(row, return_inverse=True)[1] for row in np.where(finite, values, np.inf)])
+    return levels * (position_mask + 1) + np.arange(values.shape[1]), True
+
+
 @kernel
-def _pack(values: np.ndarray, position_mask: int, keys: np.ndarray, count: np.ndarray) -> bool:
-    """Tell whether any value lost bits to its position, as none does that was float32."""
+def _pack_levels(values: np.ndarray, positions: int, count: np.ndarray, keys: np.ndarray) -> None:
+    """The range of each row is cut into even levels. The one above them is for missing values."""
+    middle = 2**31 // positions - 2.0
+    for row in range(len(values)):
+        low, high, count[row] = extremes(values, row)
+        # In halves, as the whole range may be more than a float holds.
+        scale = minimum(2.0 * middle / (0.5 * high - 0.5 * low), 1e300)
+        for step in range(values.shape[1]):
+            value = values[row, step]
+            level = where(np.isfinite(value), (0.5 * value - 0.5 * low) * scale - middle, middle + 1.0)
+            keys[row, step] = int32(int32(level) * int32(positions)) + int32(step)
+
+
+@kernel
+def _pack_leading_bits(values: np.ndarray, position_mask: int, count: np.ndarray, keys: np.ndarray) -> bool:
+    """Tell whether no value lost bits to its position, as none does that was float32."""
     lost = 0
     for row in range(len(values)):
         finite = 0
@@ -95,112 +165,85 @@ def _pack(values: np.ndarray, position_mask: int, keys: np.ndarray, count: np.nd
             lost |= bits
             keys[row, step] = (bits & ~position_mask) | step
         count[row] = finite
-    return lost & position_mask != 0
+    return lost & position_mask == 0
 
 
-@kernel
-def _unpack(
-    values: np.ndarray,
-    mask: int,
-    shortened: bool,
-    count: np.ndarray,
-    keys: np.ndarray,
-    below: np.ndarray,
-    size: np.ndarray,
-) -> np.ndarray:
-    """Turn sorted keys into a ranking, in place, and tell which rows need a full sort first."""
-    unsorted = np.empty(len(values), np.bool_)
-    for row in range(len(values)):
-        unsorted[row] = not _unpack_row(
-            values[row], mask, shortened, count[row], keys[row], below[row], size[row]
-        )
-    return unsorted
+@cache
+def _unpacker(key_type: str) -> Callable[..., None]:
+    as_key = np.dtype(key_type).type
+
+    @partial(kernel, variant=key_type)
+    def unpack(
+        values: np.ndarray,
+        keys: np.ndarray,
+        mask: int,
+        exact: bool,
+        count: np.ndarray,
+        order: np.ndarray,
+        below: np.ndarray,
+        size: np.ndarray,
+        tied_pairs: np.ndarray,
+    ) -> None:
+        """Turn sorted keys into a ranking. `tied_pairs` is −1 in a row that they leave far out of order."""
+        for row in range(len(values)):
+            key, found = keys[row], uint64(0)
+            for place in range(len(key)):
+                order[row, place] = key[place] & mask
+            # List the places whose level is that of the one before, over the keys that are done with.
+            for start in range(0, count[row] - 1, _BLOCK):
+                first, stop, repeats = uint64(start), uint64(min(start + _BLOCK, count[row] - 1)), as_key(0)
+                for place in range(first, stop):
+                    repeats = as_key(repeats + (as_key((key[place] ^ key[place + _ONE]) & ~mask) == 0))
+                for place in range(first, stop if repeats else first):
+                    alike, key[found] = (key[place] ^ key[place + _ONE]) & ~mask == 0, place + _ONE
+                    found += uint64(alike)
+            tied_pairs[row] = _settle(values[row], key[:found], exact, order[row], below[row], size[row])
+
+    return unpack
 
 
 @inlined
-def _unpack_row(
+def _settle(
     value: np.ndarray,
-    mask: int,
-    shortened: bool,
-    n: int,
-    key: np.ndarray,
+    repeats: np.ndarray,
+    exact: bool,
+    order: np.ndarray,
     below: np.ndarray,
     size: np.ndarray,
-) -> bool:
-    repeats = 0
-    for place in range(n - 1):
-        repeats += (key[place] ^ key[place + 1]) & ~mask == 0
-    if repeats:
-        if not _mark_ties(value, mask, shortened, n, key, below):
-            return False
-        stop = n
-        for place in range(n - 1, -1, -1):
-            ahead = key[uint64(max(place - _LOOKAHEAD, 0))] & mask
-            prefetch(below, ahead)
-            prefetch(size, ahead)
-            step, start = uint64(key[uint64(place)] & mask), key[uint64(place)] >> 32
-            below[step], size[step], stop = start, stop - start, where(start == place, place, stop)
-        for place in range(n, len(key)):
-            below[uint64(key[place] & mask)], size[uint64(key[place] & mask)] = place, 0
-    else:
-        for step in range(len(key)):
-            size[step] = np.isfinite(value[step])
-        for place in range(len(key)):
-            below[uint64(key[place] & mask)] = place
-    for place in range(len(key)):
-        key[place] &= mask
-    return True
-
-
-@inlined
-def _mark_ties(
-    value: np.ndarray, mask: int, shortened: bool, n: int, key: np.ndarray, spare: np.ndarray
-) -> bool:
-    """Replace each key's leading bits by the place where its tie starts.
-
-    Ties are found without a branch, which would be mispredicted all the time, and listed in `spare`.
-    """
-    start, previous, count, mended = 0, ~key[0], 0, 0
-    for place in range(n):
-        own = key[place]
-        alike = (own ^ previous) & ~mask == 0
-        start, spare[uint64(count)] = max(start, place * (not alike)), place
-        key[place], previous, count = start << 32 | own & mask, own, count + alike
-    for k in range(count if shortened else 0):
-        place = stop = int64(spare[k])
-        if (
-            value[uint64(key[uint64(place)] & mask)] != value[uint64(key[uint64(place - 1)] & mask)]
-            and place >= mended
-        ):
-            start = key[place] >> 32
-            while stop < n and key[stop] >> 32 == start:
-                stop += 1
-            if not _mend(value, key, mask, start, stop):
-                return False
-            mended = stop
-    return True
-
-
-@inlined
-def _mend(value: np.ndarray, key: np.ndarray, mask: int, start: int, stop: int) -> bool:
-    """Values with equal leading bits are nearly always a tie. Sort and part the others, if few."""
-    for place in range(start + 1, stop):
-        while place > start and value[key[place] & mask] < value[key[place - 1] & mask]:
-            if stop - start > _LONGEST_MENDED_RUN:
-                return False
-            key[place], key[place - 1] = key[place - 1], key[place]
-            place -= 1
-    for place in range(start, stop):
-        start = start if value[key[place] & mask] == value[key[start] & mask] else place
-        key[place] = start << 32 | key[place] & mask
-    return True
+) -> int:
+    """Sort in the values at the places of the `repeats`, rank the row, and tell how many pairs are tied."""
+    moves = tied = 0
+    for k in range(0 if exact else len(repeats)):
+        place, step = uint64(repeats[k]), order[uint64(repeats[k])]
+        while place and value[uint32(step)] < value[uint32(order[place - _ONE])]:
+            order[place], place, moves = order[place - _ONE], place - _ONE, moves + 1
+        order[place] = step
+        if moves > len(order):
+            return -1
+    for step in range(len(order)):
+        size[step] = np.isfinite(value[step])
+    for place in range(len(order)):
+        if len(order) > _LONGEST_WITH_SHORT_KEYS:  # beyond the cache, each write would wait for memory
+            prefetch(below, order[uint64(min(place + _LOOKAHEAD, len(order) - 1))])
+        below[uint32(order[place])] = place
+    # Upwards a tie learns where it starts, and downwards how large it is.
+    for k in range(len(repeats)):
+        step, before = uint32(order[uint64(repeats[k])]), uint32(order[uint64(repeats[k] - 1)])
+        if exact or value[step] == value[before]:
+            below[step], size[step], tied = below[before], size[before] + 1, tied + size[before]
+    for k in range(len(repeats) - 1 if tied else -1, -1, -1):
+        place = uint64(repeats[uint64(k)])
+        step, before = uint32(order[place]), uint32(order[place - _ONE])
+        size[before] = where(below[step] == below[before], size[step], size[before])
+    return tied
 
 
 @kernel
 def _scale(below: np.ndarray, size: np.ndarray, divisor: np.ndarray) -> np.ndarray:
     scaled = np.empty(below.shape)
     for row in range(len(below)):
+        whole = divisor[row]
         for step in range(below.shape[1]):
-            rank = below[row, step] + 0.5 * (size[row, step] + 1.0)
-            scaled[row, step] = rank / divisor[row] if size[row, step] else np.nan
+            tied = np.float64(size[row, step])
+            scaled[row, step] = where(tied > 0.0, below[row, step] + 0.5 * tied + 0.5, np.nan) / whole
     return scaled

@@ -60,6 +60,12 @@ def h_inverse(u: float, p: float, theta: float, delta: float) -> float:
 
 
 @inlined
+def kendall_cdf(level: float, theta: float, delta: float) -> float:
+    t = theta + _NUDGE
+    return level - level * expm1(t * log(level)) / (t * delta)
+
+
+@inlined
 def _log_expm1(x: float) -> float:
     return x + log(-expm1(-x))
 
@@ -102,7 +108,9 @@ class BB1(OneSided):
             long_name="second parameter of the copula",
         ),
     )
-    formulas = Formulas(cdf=cdf, logpdf=logpdf, h=h, h_inverse=h_inverse, score=score)
+    formulas = Formulas(
+        cdf=cdf, logpdf=logpdf, h=h, h_inverse=h_inverse, score=score, kendall_cdf=kendall_cdf
+    )
     delta: Real
 
     @classmethod

@@ -41,6 +41,12 @@ def h_inverse(u: float, p: float, theta: float) -> float:
 
 
 @inlined
+def kendall_cdf(level: float, theta: float) -> float:
+    t = theta + _NUDGE
+    return level - level * expm1(t * log(level)) / t
+
+
+@inlined
 def _excess(x: float, y: float, theta: float) -> float:
     """−ln C − max(x, y)."""
     t = theta + _NUDGE
@@ -63,7 +69,9 @@ class Clayton(OneSided):
     name = "clayton"
     code = 3
     parameters = (Parameter("theta", (0.0, _theta_at(MAX_KENDALL)), 1.0, domain=(0.0, np.inf)),)
-    formulas = Formulas(cdf=cdf, logpdf=logpdf, h=h, h_inverse=h_inverse, score=score)
+    formulas = Formulas(
+        cdf=cdf, logpdf=logpdf, h=h, h_inverse=h_inverse, score=score, kendall_cdf=kendall_cdf
+    )
     theta_at = staticmethod(_theta_at)  # type: ignore[assignment]
 
     def unrotated_kendall(self) -> Real:

@@ -11,6 +11,8 @@ from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from dcopula._numerics.digests import home_packages, is_users
 from dcopula.families.base import Family, OneSided
+from dcopula.families.evaluation import slopes_at
+from dcopula.families.family_snapshots import snapshot
 from dcopula.families.specification import Formulas, Parameter
 
 #: The variables and dimensions that a model may have beside its parameters.
@@ -28,6 +30,8 @@ _LEADING_ARGUMENTS = {
     "h_inverse": ("u", "p"),
     "h_transposed": ("v", "u"),
     "score": ("u",),
+    "slopes": ("u", "v", "a", "b"),
+    "factor": ("u",),
     "kendall_cdf": ("level",),
 }
 _U, _V = (side.ravel() for side in np.meshgrid([0.11, 0.37, 0.62, 0.9], [0.08, 0.41, 0.66, 0.87]))
@@ -71,6 +75,8 @@ def _check_arguments(family: type[Family]) -> None:
         raise TypeError(f"{title}'s formulas must be dc.families.Formulas(cdf=..., logpdf=..., h=...).")
     if formulas.score and not (family.exchangeable or formulas.h_transposed):
         raise TypeError(f"{title} has a score and is not exchangeable, so its formulas need h_transposed.")
+    if formulas.slopes and (len(family.parameters) != 1 or formulas.unpack):
+        raise TypeError(f"{title} has slopes, which are for a family with theta alone and no unpack.")
     for name, leading in _LEADING_ARGUMENTS.items():
         formula = getattr(formulas, name)
         if formulas.unpack or (formula is None and name not in ("cdf", "logpdf", "h")):
@@ -102,6 +108,7 @@ def check_formulas(family: type[Family]) -> None:
         _check_symmetries(copula)
         _check_kendall(copula)
         _check_score(copula)
+        _check_slopes(copula)
 
 
 def _check_compiling(copula: Family) -> None:
@@ -156,6 +163,21 @@ def _check_score(copula: Family) -> None:
         _require(
             copula, "score must not change with theta", *([score(u, t, *others) for u in _U] for t in thetas)
         )
+
+
+def _check_slopes(copula: Family) -> None:
+    """Each of any `slopes` must be the difference quotient of the one before."""
+    if not copula.formulas.slopes:
+        return
+    at = slopes_at(snapshot(type(copula)))  # type: ignore[arg-type]
+    theta, step = float(copula.theta), 1e-3 * (1.0 + abs(copula.theta))
+    for u, v in zip(_U, _V, strict=True):
+        below, own, above = (np.array(at(u, v, theta + k * step)) for k in (-1, 0, 1))
+        if not np.isnan(below + above).any():
+            _require(copula, "slopes must start with the density", own[0], copula.pdf(u, v))
+            below[0], above[0] = np.log(below[0]), np.log(above[0])
+            rule = "slopes must go on with five derivatives of its logarithm"
+            _require(copula, rule, own[1:], (above - below)[:-1] / (2.0 * step))
 
 
 def _check_kendall(copula: Family) -> None:

@@ -28,21 +28,66 @@ def cdf(u: float, v: float, theta: float) -> float:
     elif ratio < 0.5:
         scaled = -log1p(-ratio)
     else:
-        below, above = _masses(a, b, t)
-        scaled = t * minimum(a, b) - log((below + above) / -expm1(-t))
+        below, above, scale = _masses(a, b, t)
+        scaled = t * minimum(a, b) - log((below + above) / (scale * -expm1(-t)))
     return maximum(excess, 0.0) + scaled / t
 
 
 @inlined
 def logpdf(u: float, v: float, theta: float) -> float:
     t, w = _strength(theta), _mirrored(u, theta)
-    below, above = _masses(w, v, t)
-    return -2.0 * log((below + above) * (1.0 / np.sqrt(-t * expm1(-t)))) - t * abs(w - v)
+    below, above, scale = _masses(w, v, t)
+    return -2.0 * log((below + above) / scale * (1.0 / np.sqrt(-t * expm1(-t)))) - t * abs(w - v)
+
+
+@inlined
+def factor(u: float, theta: float) -> float:
+    return exp(-theta * u)
+
+
+@inlined
+def slopes(u: float, v: float, a: float, b: float, theta: float) -> tuple[float, ...]:
+    """The density is θ (1 − e) a b / (a + b − ab − e)², where a, b and e are e^−θu, e^−θv and e^−θ.
+
+    It serves within the bounds alone, and not near 0, where its terms cancel.
+    """
+    t = where(abs(theta) < 0.02, np.nan, theta)
+    e, w = exp(-t), u + v
+    ab, inverse = a * b, 1.0 / (a + b - a * b - e)
+    density = t * (1.0 - e) * (ab * inverse) * inverse
+    a, b, ab = a * u, b * v, ab * w
+    m1 = (a + b - ab - e) * inverse
+    a, b, ab = a * u, b * v, ab * w
+    m2 = (a + b - ab - e) * inverse
+    a, b, ab = a * u, b * v, ab * w
+    m3 = (a + b - ab - e) * inverse
+    a, b, ab = a * u, b * v, ab * w
+    m4, m5 = (a + b - ab - e) * inverse, (a * u + b * v - ab * w - e) * inverse
+    k2, k3, k4, k5 = _cumulants(m1, m2, m3, m4, m5)
+    g, r = e / (e - 1.0), 1.0 / t
+    g2, g3, g4, g5 = _cumulants(g, g, g, g, g)
+    return (
+        density,
+        (r - g) - w + 2.0 * m1,
+        (g2 - r**2) - 2.0 * k2,
+        (2.0 * r**3 - g3) + 2.0 * k3,
+        (g4 - 6.0 * r**4) - 2.0 * k4,
+        (24.0 * r**5 - g5) + 2.0 * k5,
+    )
+
+
+@inlined
+def _cumulants(m1: float, m2: float, m3: float, m4: float, m5: float) -> tuple[float, float, float, float]:
+    """The second to fifth derivatives of ln f, from the first five of f divided by f."""
+    k2 = m2 - m1 * m1
+    k3 = m3 - m1 * (m2 + 2.0 * k2)
+    k4 = m4 - m1 * (m3 + 3.0 * k3) - 3.0 * k2 * m2
+    return k2, k3, k4, m5 - m1 * (m4 + 4.0 * k4) - 4.0 * k2 * m3 - 6.0 * k3 * m2
 
 
 @inlined
 def h(u: float, v: float, theta: float) -> float:
-    below, above = _masses(_mirrored(u, theta), v, _strength(theta))
+    below, above, _ = _masses(_mirrored(u, theta), v, _strength(theta))
     return below / (below + above)
 
 
@@ -78,10 +123,16 @@ def _mirrored(u: float, theta: float) -> float:
 
 
 @inlined
-def _masses(u: float, v: float, t: float) -> tuple[float, float]:
-    """P(V ≤ v) and P(V > v) given U = u, up to a common factor."""
-    decay = exp(-t * abs(u - v))
-    return -expm1(-t * v) * where(u > v, decay, 1.0), -expm1(-t * (1.0 - v)) * where(u > v, 1.0, decay)
+def _masses(u: float, v: float, t: float) -> tuple[float, float, float]:
+    """P(V ≤ v) and P(V > v) given U = u, up to a common factor; and a `scale` that is part of that.
+
+    They have the factors 1 − e^−tv and 1 − e^−t(1 − v). Times the scale, one follows from the other.
+    """
+    decay, exponent = exp(-t * abs(u - v)), -minimum(t * minimum(v, 1.0 - v), 40.0)
+    scale = exp(exponent)
+    near, far = -expm1(exponent) * scale, where(t < 1.0, expm1(exponent) - expm1(-t), scale - exp(-t))
+    below, above = where(v < 0.5, near, far), where(v < 0.5, far, near)
+    return below * where(u > v, decay, 1.0), above * where(u > v, 1.0, decay), scale
 
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(40)
@@ -146,7 +197,14 @@ class Frank(Family):
     code = 5
     parameters = (Parameter("theta", (-_STRONGEST, _STRONGEST), 1.0, domain=(-np.inf, np.inf)),)
     formulas = Formulas(
-        cdf=cdf, logpdf=logpdf, h=h, h_inverse=h_inverse, score=score, kendall_cdf=kendall_cdf
+        cdf=cdf,
+        logpdf=logpdf,
+        h=h,
+        h_inverse=h_inverse,
+        score=score,
+        kendall_cdf=kendall_cdf,
+        slopes=slopes,
+        factor=factor,
     )
     negated_by_mirroring = True
     theta_at = staticmethod(_theta_at)  # type: ignore[assignment]

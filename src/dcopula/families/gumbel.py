@@ -43,6 +43,11 @@ def h_inverse(u: float, p: float, theta: float) -> float:
 
 
 @inlined
+def kendall_cdf(level: float, theta: float) -> float:
+    return level - level * log(level) / theta
+
+
+@inlined
 def _log_a(x: float, y: float, theta: float) -> float:
     return maximum(x, y) + log1p(exp(-theta * abs(x - y))) * (1.0 / theta)
 
@@ -70,7 +75,9 @@ class Gumbel(OneSided):
     name = "gumbel"
     code = 4
     parameters = (Parameter("theta", (1.0, _theta_at(MAX_KENDALL)), 1.5, domain=(1.0, np.inf)),)
-    formulas = Formulas(cdf=cdf, logpdf=logpdf, h=h, h_inverse=h_inverse, score=score)
+    formulas = Formulas(
+        cdf=cdf, logpdf=logpdf, h=h, h_inverse=h_inverse, score=score, kendall_cdf=kendall_cdf
+    )
     theta_at = staticmethod(_theta_at)  # type: ignore[assignment]
 
     def unrotated_kendall(self) -> Real:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dcopula._numerics.compiling import inlined
+from dcopula._numerics.elementary import log
 from dcopula.families.base import Family
 from dcopula.families.specification import Formulas, Real
 
@@ -30,6 +31,11 @@ def h(u: float, v: float) -> float:
     return v
 
 
+@inlined
+def kendall_cdf(level: float) -> float:
+    return level - level * log(level)
+
+
 class Independence(Family):
     """The copula of two variables that say nothing of each other. It has no parameter; `theta` reads 0.
 
@@ -42,7 +48,7 @@ class Independence(Family):
     name = "independence"
     code = 0
     parameters = ()
-    formulas = Formulas(cdf=cdf, logpdf=logpdf, h=h, h_inverse=h, score=score)
+    formulas = Formulas(cdf=cdf, logpdf=logpdf, h=h, h_inverse=h, score=score, kendall_cdf=kendall_cdf)
     negated_by_mirroring = True
 
     @classmethod

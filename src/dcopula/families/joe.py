@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from dcopula._numerics.compiling import inlined, repeated
-from dcopula._numerics.elementary import exp, expm1, log, log1p, maximum, minimum, softplus
+from dcopula._numerics.elementary import exp, expm1, log, log1p, maximum, minimum, softplus, where
 from dcopula.families.base import OneSided
 from dcopula.families.specification import MAX_KENDALL, Formulas, Parameter, Real
 
@@ -42,6 +42,14 @@ def h_inverse(u: float, p: float, theta: float) -> float:
     weight, shift, target = 1.0 - 1.0 / theta, theta * log1p(-u), -log(p)
     start = minimum(_softplus_inverse(target), shift + _softplus_inverse(target / maximum(weight, 1e-20)))
     return -expm1(-softplus(-_newton(start, (weight, shift, target))) / theta)
+
+
+@inlined
+def kendall_cdf(level: float, theta: float) -> float:
+    """level − (1 − b) (1 − level) ln(1 − b) / (θ b), where b = (1 − level)^θ."""
+    exponent = theta * log1p(-level)
+    b, rest = exp(exponent), -expm1(exponent)
+    return level - rest * (1.0 - level) * where(b < 0.5, log1p(-minimum(b, 0.5)), log(rest)) / (theta * b)
 
 
 @inlined
@@ -91,7 +99,9 @@ class Joe(OneSided):
     name = "joe"
     code = 6
     parameters = (Parameter("theta", (1.0, _theta_at(MAX_KENDALL)), 2.0, domain=(1.0, np.inf)),)
-    formulas = Formulas(cdf=cdf, logpdf=logpdf, h=h, h_inverse=h_inverse, score=score)
+    formulas = Formulas(
+        cdf=cdf, logpdf=logpdf, h=h, h_inverse=h_inverse, score=score, kendall_cdf=kendall_cdf
+    )
     theta_at = staticmethod(_theta_at)  # type: ignore[assignment]
 
     def unrotated_kendall(self) -> Real:

@@ -102,6 +102,12 @@ class Formulas:
         `h` and `h_transposed` get the scores of u and v in their place.
     kendall_cdf
         Of a level: P(C(U, V) ≤ level). It spares an integral.
+    slopes
+        Of (u, v, a, b), for a family with θ alone: the density, and the first five derivatives of its
+        logarithm in θ. They make a fit several times faster, and may be NaN within 0.02 of a θ at which they
+        are 0/0.
+    factor
+        Of u: the costly part of the `slopes`, which get it for u as a, and for v as b. By default u itself.
     unpack
         Of a row of the family's `parameter_rows` alone: the tuple that the formulas take as parameters.
 
@@ -119,6 +125,8 @@ class Formulas:
     h_transposed: Callable[..., float] | None = None
     score: Callable[..., float] | None = None
     kendall_cdf: Callable[..., float] | None = None
+    slopes: Callable[..., tuple[float, ...]] | None = None
+    factor: Callable[..., float] | None = None
     unpack: Callable[[np.ndarray], tuple[Any, ...]] | None = None
 
 

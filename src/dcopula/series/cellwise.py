@@ -76,18 +76,9 @@ def each_cell(
     coords = inherited_coords(labelled, used - set(new_coords))
     if replaced := [name for name in (*found, *new_coords) if name in coords]:
         coords = coords.drop_vars(replaced)
-    # Given as variables and indexes, coordinates need no aligning, which takes as long as a short sweep.
-    added = (
-        xr.Coordinates({name: new for name, new in new_coords.items() if name in used})
-        if used & new_coords.keys()
-        else None
-    )
-    if added is not None:
-        coords = xr.Coordinates(
-            {**coords.variables, **added.variables}, {**coords.xindexes, **added.xindexes}
-        )
+    labels = {name: new for name, new in new_coords.items() if name in used}
     origins = [*inputs, *(table.array for table in tables.values())]
-    return made_from(origins, xr.Dataset(found, coords, dict(parameters)))
+    return made_from(origins, xr.Dataset(found, coords, dict(parameters)).assign_coords(labels))
 
 
 def along(dims: Sequence[Hashable]) -> dict[str, object]:

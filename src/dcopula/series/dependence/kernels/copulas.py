@@ -71,12 +71,16 @@ class Copulas:
 
     def by_family(self) -> Iterator[tuple[type[Family], np.ndarray]]:
         """Each family that occurs, with its rows."""
-        by_code = {family.code: family for family in self.families}
-        for code in np.unique(self.family[self.family > NO_FAMILY]):
-            if code not in by_code:
-                choices = ", ".join(f"{family.code} ({family.name})" for family in self.families)
-                raise ValueError(f"The model has the family code {code:g}, but the codes are: {choices}.")
-            yield by_code[code], np.flatnonzero(self.family == code)
+        left = self.family > NO_FAMILY
+        for family in self.families:
+            if len(rows := np.flatnonzero(self.family == family.code)):
+                left[rows] = False
+                yield family, rows
+        if left.any():
+            choices = ", ".join(f"{family.code} ({family.name})" for family in self.families)
+            raise ValueError(
+                f"The model has the family code {self.family[left][0]:g}, but the codes are: {choices}."
+            )
 
     def evaluate(self, method: str, *batches: np.ndarray) -> np.ndarray:
         """A method of `Family` on batches, each row by its own copula; NaN where there is none."""
@@ -100,6 +104,11 @@ class Copulas:
         """Whether each row has a formula for Kendall's distribution function, which no rotation keeps."""
         codes = [family.code for family in self.families if family.formulas.kendall_cdf]
         return np.isin(self.family, codes) & (self.rotation == 0)
+
+    def are_exchangeable(self) -> np.ndarray:
+        """Whether each row's C(u, v) is its C(v, u)."""
+        codes = [family.code for family in self.families if family.exchangeable]
+        return np.isin(self.family, codes) & (self.rotation % 180 == 0)
 
     def _as_column(self, family: type[Family], rows: np.ndarray) -> Family:
         """The copulas of rows that are all of one family."""

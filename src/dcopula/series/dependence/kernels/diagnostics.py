@@ -1,14 +1,13 @@
 """How far a fit can be trusted: the standard error of θ, and the distance from the empirical copula."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from dcopula.families import Family, Parameter
 from dcopula.series.dependence.kernels.copulas import Copulas
 from dcopula.series.dependence.kernels.empirical import binned, dominated
 from dcopula.series.dependence.kernels.estimation import kendall_table, searched_rows
-from dcopula.series.dependence.kernels.likelihood import U_HIGH, Likelihood, Sample, places
+from dcopula.series.dependence.kernels.likelihood import Likelihood
+from dcopula.series.dependence.kernels.samples import U_HIGH, Sample
 from dcopula.series.kernels.pairs import Pairs, Ranked, intervals
 from dcopula.series.kernels.serial import variance_of_sum
 
@@ -43,7 +42,7 @@ def standard_error(
     It is NaN outside the `regular` rows, and for a family without a parameter.
     """
     influence = np.full(ranked.pairs.u.shape, np.nan)
-    place = places(ranked.pairs)
+    place = sample.places()
     for family, rows in copulas.by_family():
         if not family.parameters:
             continue
@@ -140,9 +139,7 @@ def _scores_along(surface: _Surface, move: np.ndarray) -> tuple[np.ndarray, np.n
         edge, sides = np.where(where, sample.sides[side], 0.0), sample.sides.copy()
         shift = 0.1 * _STEP * edge * (1.0 - edge)
         sides[side] = edge + shift
-        slope = np.divide(
-            score(replace(sample, sides=sides)) - own, shift, np.zeros(own.shape), where=shift > 1e-13
-        )
+        slope = np.divide(score(sample.moved(sides)) - own, shift, np.zeros(own.shape), where=shift > 1e-13)
         influence += _sum_from(slope, edge, np.where(valid, sample.sides[side % 2], 0.0), n) / n
     information = (2 * surface.terms(0.0 * move) - surface.terms(move) - surface.terms(-move)).sum(axis=1)
     return np.take_along_axis(influence, surface.place, 1), np.where(information > 0, information, np.nan)

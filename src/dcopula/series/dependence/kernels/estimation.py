@@ -10,7 +10,8 @@ from dcopula._numerics.maximize import maximize
 from dcopula._numerics.root_finding import solve_between
 from dcopula.families import Family, Independence, OneSided, Parameter
 from dcopula.families.family_snapshots import snapshot
-from dcopula.series.dependence.kernels.likelihood import Likelihood, Sample
+from dcopula.series.dependence.kernels.likelihood import Likelihood
+from dcopula.series.dependence.kernels.samples import Sample
 
 _SAME_KENDALL = 1e-4  # a quadrature may be off by nearly this
 
@@ -33,6 +34,15 @@ class KendallTable(NamedTuple):
     thetas: np.ndarray
     #: Whether τ changes with the second parameter too.
     follows_second: bool
+
+    def theta_near(self, tau: np.ndarray) -> np.ndarray:
+        """By a line between the entries. They are evenly spaced, which spares `np.interp`'s search."""
+        last = len(self.taus) - 1
+        place = np.minimum(
+            np.maximum((tau - self.taus[0]) * (last / (self.taus[-1] - self.taus[0])), 0), last
+        )
+        before = np.fmin(place, last - 1).astype(np.intp)
+        return self.thetas[before] + (place - before) * (self.thetas[before + 1] - self.thetas[before])
 
 
 def rotations(family: type[Family], tau: np.ndarray, in_doubt: np.ndarray) -> Iterator[np.ndarray]:
@@ -58,9 +68,7 @@ def estimate(
         return _without_parameters(sample, family, rotation)
     tried, (first, *further), table = ~np.isnan(rotation), family.parameters, kendall_table(family)
     unrotated = np.where(rotation % 180 > 0, -tau, tau + 0.0 * rotation)
-    theta = (
-        np.interp(unrotated, table.taus, table.thetas) if len(table.taus) else first.start + 0.0 * unrotated
-    )
+    theta = table.theta_near(unrotated) if len(table.taus) else first.start + 0.0 * unrotated
     searched = searched_rows(family, searched)
     if len(table.taus) and not table.follows_second:
         unrotated = np.clip(unrotated, table.taus[0], table.taus[-1])
@@ -75,7 +83,11 @@ def estimate(
     def profile(others: list[np.ndarray], rows: np.ndarray) -> np.ndarray:
         """The greatest log-likelihood at the `others`. Each search starts where the last one ended."""
         likelihood = Likelihood(sample, family, np.where(rows, rotation, np.nan), others)
-        found, loglik = best_within(likelihood, first, np.where(rows & searched, theta, np.nan))
+        found, loglik = likelihood.climb(np.where(rows & searched, theta, np.nan))
+        if (left := rows & searched & np.isnan(loglik)).any():
+            found[left], loglik[left] = (
+                part[left] for part in best_within(likelihood, first, np.where(left, theta, np.nan))
+            )
         np.copyto(theta, found, where=rows & searched)
         fixed = rows & ~searched
         if table.follows_second:

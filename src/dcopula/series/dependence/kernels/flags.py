@@ -7,6 +7,7 @@ from scipy import special
 
 from dcopula._numerics.batches import Results
 from dcopula._numerics.compiling import kernel
+from dcopula._numerics.elementary import where
 from dcopula.families.evaluation import EDGE
 from dcopula.series.dependence.kernels.seasonal_copulas import Fitted, rough_kendall
 from dcopula.series.kernels.pairs import Extrapolation, Pairs, mass_or_middle
@@ -74,7 +75,7 @@ def _flag(
             side = sign * (u[row, step] - 0.5)
             low = (most[row, step] < alpha) & (any_u | (side > 0.0))
             high = (least[row, step] > 1.0 - alpha) & (any_u | (side < 0.0))
-            flag[row, step] = np.nan if np.isnan(least[row, step]) else np.int32(high) - np.int32(low)
+            flag[row, step] = where(high, 1.0, where(low, -1.0, 0.0 * least[row, step]))
     return flag
 
 

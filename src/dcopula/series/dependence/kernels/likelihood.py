@@ -1,55 +1,22 @@
 """The log-likelihood of each row's pairs, tied intervals included."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numba import uint64
 
-from dcopula._numerics.compiling import accumulate, inlined, kernel, whole_vectors
-from dcopula._numerics.elementary import log
+from dcopula._numerics.compiling import accumulate, inlined, whole_vectors
+from dcopula._numerics.elementary import log, where
 from dcopula.families import Family
 from dcopula.families.evaluation import EDGE, flips, formulas, kernel_of, unrotated
 from dcopula.families.family_snapshots import snapshot
-from dcopula.series.kernels.pairs import Pairs, interval
+from dcopula.series.dependence.kernels import expansions
+from dcopula.series.dependence.kernels.samples import U_HIGH, U_LOW, V_LOW, Sample
 
 # A difference of two probabilities is rounding noise below this, and may be negative.
 _NOISE = 1e-15
-
-# The four sides of a step's rectangle. A point has only the low ones.
-U_LOW, V_LOW, U_HIGH, V_HIGH = range(4)
-
-
-@dataclass(frozen=True)
-class Sample:
-    """Each row's valid pairs, grouped so that every loop over them does one thing."""
-
-    sides: np.ndarray  # (side, row, place)
-    ends: np.ndarray  # where each row's groups end: points, intervals of u, intervals of v, rectangles
-    log_widths: np.ndarray  # summed over each row
-
-    @classmethod
-    def of(cls, pairs: Pairs) -> "Sample":
-        return cls(*_group(*pairs, np.empty((0, 0), np.int64)))
-
-    def rows(self, chosen: np.ndarray) -> "Sample":
-        return Sample(np.ascontiguousarray(self.sides[:, chosen]), self.ends[chosen], self.log_widths[chosen])
-
-    @property
-    def count(self) -> np.ndarray:
-        return self.ends[:, -1]
-
-    @property
-    def tied(self) -> np.ndarray:
-        return self.ends[:, 0] < self.ends[:, -1]
-
-
-def places(pairs: Pairs) -> np.ndarray:
-    """Where each step stands in the pairs' `Sample`; missing steps come last."""
-    found = np.empty(pairs.u.shape, np.int64)
-    _group(*pairs, found)
-    return found
 
 
 class Likelihood:
@@ -61,95 +28,98 @@ class Likelihood:
     def __init__(
         self, sample: Sample, family: type[Family], rotation: np.ndarray, others: Sequence[np.ndarray]
     ) -> None:
-        self._sample, self._rotation = sample, rotation
-        any_theta = family.parameters[0].start if family.parameters else 0.0
-        self._parameters = family.parameter_rows(np.full(len(rotation), float(any_theta)), *others)
-        score, self._kernel = _kernels(snapshot(family))  # type: ignore[arg-type]
-        self._scores = score(sample.sides, sample.ends, self._parameters, rotation)
+        self._sample, self._family, self._rotation, self._others = sample, family, rotation, others
+        self._has_slopes = ~sample.tied & (family.formulas.slopes is not None)
 
     def __call__(self, theta: np.ndarray) -> np.ndarray:
         """Per row, and NaN where `theta` is."""
-        return self._evaluate(theta, np.empty((1, self._scores.shape[2]))) - self._sample.log_widths
+        return self.near(theta)[0]
+
+    def near(self, *thetas: np.ndarray) -> list[np.ndarray]:
+        """At several θ so close to the first that one expansion serves them all."""
+        expanded = self._has_slopes
+        found = [self._sum(np.where(expanded, np.nan, theta)) for theta in thetas]
+        if expanded.any():
+            first = np.where(expanded, thetas[0], np.nan)
+            expansion = expansions.expand(self._sample.pairs, self._family, self._rotation, first)
+            found = [
+                np.where(expanded, expansion(theta), own) for theta, own in zip(thetas, found, strict=True)
+            ]
+        return found
+
+    def climb(self, start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The best θ and its value, where the slopes lead there; in other rows `start` and NaN."""
+        if not self._has_slopes.any():
+            return start, np.full(len(start), np.nan)
+        sample, own = self._sample, np.where(self._has_slopes, start, np.nan)
+        theta, height = expansions.climb(sample.pairs, sample.count, self._family, self._rotation, own)
+        return np.where(np.isnan(height), start, theta), height
 
     def terms(self, theta: np.ndarray) -> np.ndarray:
         """Per place in the sample, but for the widths; 0 for missing steps."""
-        terms = np.zeros(self._scores.shape[1:])
-        self._evaluate(theta, terms)
-        return terms[:, : self._sample.sides.shape[2]]
+        terms = np.zeros(self._scored[1].shape[1:])
+        self._fill(theta, terms)
+        return terms[:, : self._sample.pairs.u.shape[1]]
 
-    def _evaluate(self, theta: np.ndarray, terms: np.ndarray) -> np.ndarray:
-        self._parameters[:, 0] = theta
-        return self._kernel(self._scores, self._sample.ends, self._parameters, terms)
+    @cached_property
+    def _scored(self) -> tuple[np.ndarray, np.ndarray]:
+        """The rows of parameters, and the sides as the formulas take them."""
+        family, (rows, steps) = self._family, self._sample.pairs.u.shape
+        any_theta = family.parameters[0].start if family.parameters else 0.0
+        parameters = family.parameter_rows(np.full(rows, float(any_theta)), *self._others)
+        scores = np.empty((4, rows, whole_vectors(steps)))
+        self._kernels.score(self._sample.sides, self._sample.ends, parameters, self._rotation, scores)
+        return parameters, scores
+
+    @cached_property
+    def _kernels(self) -> "_Kernels":
+        return _kernels(snapshot(self._family))  # type: ignore[arg-type]
+
+    def _sum(self, theta: np.ndarray) -> np.ndarray:
+        if np.isnan(theta).all():
+            return theta
+        return self._fill(theta, np.empty((1, self._scored[1].shape[2]))) - self._sample.log_widths
+
+    def _fill(self, theta: np.ndarray, terms: np.ndarray) -> np.ndarray:
+        """The sum of each row's terms. A group's loop is compiled only once a sample has that group."""
+        (parameters, scores), ends, totals = self._scored, self._sample.ends, 0.0 * theta
+        parameters[:, 0] = theta
+        self._kernels.points(scores, ends, parameters, terms, totals)
+        if (ends[:, 0] < ends[:, 2]).any():
+            self._kernels.intervals(scores, ends, parameters, terms, totals)
+        if (ends[:, 2] < ends[:, 3]).any():
+            self._kernels.rectangles(scores, ends, parameters, terms, totals)
+        return totals
 
 
-@kernel
-def _group(
-    u: np.ndarray, v: np.ndarray, u_width: np.ndarray, v_width: np.ndarray, found: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    rows, steps = u.shape
-    sides, ends, log_widths = np.empty((4, rows, steps)), np.empty((rows, 4), np.int64), np.zeros(rows)
-    following, has_widths = np.empty(5, np.uint64), u_width.shape[1] == steps
-    for row in range(rows):
-        wide = u_only = v_only = valid = 0
-        for step in range(steps):
-            valid += np.isfinite(u[row, step])
-        for step in range(steps if has_widths else 0):
-            here = np.isfinite(u[row, step])
-            wide_u = u_width[row, step] > 0.0
-            wide_v = v_width[row, step] > 0.0
-            wide += here & (wide_u | wide_v)
-            u_only += here & wide_u & (not wide_v)
-            v_only += here & wide_v & (not wide_u)
-        points = valid - wide
-        following[0] = 0
-        for group, end in enumerate((points, points + u_only, points + u_only + v_only, valid)):
-            ends[row, group] = following[group + 1] = end
-        if points == steps and not len(found):
-            for step in range(steps):
-                sides[U_LOW, row, step] = u[row, step]
-            for step in range(steps):
-                sides[V_LOW, row, step] = v[row, step]
-            continue
-        if points == valid and not len(found):
-            place = uint64(0)
-            for step in range(steps):
-                sides[U_LOW, row, place], sides[V_LOW, row, place] = u[row, step], v[row, step]
-                place += uint64(np.isfinite(u[row, step]))
-            continue
-        for step in range(steps):
-            across, along = u_width[row, step * has_widths], v_width[row, step * has_widths]
-            group = (across > 0.0) + 2 * (along > 0.0) if np.isfinite(u[row, step]) else 4
-            place = following[group]
-            following[group] += 1
-            sides[U_LOW, row, place], sides[U_HIGH, row, place] = interval(u[row, step], across)
-            sides[V_LOW, row, place], sides[V_HIGH, row, place] = interval(v[row, step], along)
-            if len(found):
-                found[row, step] = place
-        total = 0.0
-        for place in range(uint64(points), uint64(valid)):
-            across = sides[U_HIGH, row, place] - sides[U_LOW, row, place]
-            along = sides[V_HIGH, row, place] - sides[V_LOW, row, place]
-            total = accumulate(total, log((across or 1.0) * (along or 1.0)))
-        log_widths[row] = total
-    return sides, ends, log_widths
+class _Kernels(NamedTuple):
+    score: Callable[..., None]
+    #: Each puts its group's terms in `terms`, which may be one row for all, and adds them to the totals.
+    points: Callable[..., None]
+    intervals: Callable[..., None]
+    rectangles: Callable[..., None]
 
 
 @inlined
-def _log_mass(mass: float) -> float:
-    return log(abs(mass) + _NOISE)
+def _sum_of_logs(masses: np.ndarray, start: int, stop: int) -> float:
+    """Each of the masses becomes its logarithm."""
+    total = 0.0
+    for place in range(start, stop):
+        masses[place] = log(abs(masses[place]) + _NOISE)
+        total = accumulate(total, masses[place])
+    return total
 
 
 @cache
-def _kernels(family: type[Family]) -> tuple[Callable[..., np.ndarray], Callable[..., np.ndarray]]:
+def _kernels(family: type[Family]) -> _Kernels:
     copula, compiled = formulas(family, False), kernel_of(family)  # type: ignore[arg-type]
     exchangeable = family.exchangeable
 
     @compiled
     def score(
-        sides: np.ndarray, ends: np.ndarray, parameters: np.ndarray, rotation: np.ndarray
-    ) -> np.ndarray:
-        """The sides as the formulas take them: unrotated, and as scores but for the rectangles'."""
-        scores = np.empty((4, len(ends), whole_vectors(sides.shape[2])))
+        sides: np.ndarray, ends: np.ndarray, parameters: np.ndarray, rotation: np.ndarray, scores: np.ndarray
+    ) -> None:
+        """The sides unrotated, and as scores but for the rectangles'."""
         for row in range(len(ends)):
             given = copula.unpack(parameters[row])
             for side in range(0 if np.isnan(rotation[row]) else 4):
@@ -163,53 +133,63 @@ def _kernels(family: type[Family]) -> tuple[Callable[..., np.ndarray], Callable[
                     scores[side, row, place] = unrotated(sides[side, row, place], flip)
                 for place in range(ends[row, 3], whole_vectors(ends[row, 0])):
                     scores[side, row, place] = 0.5
-        return scores
 
     @compiled
-    def loglik(scores: np.ndarray, ends: np.ndarray, parameters: np.ndarray, terms: np.ndarray) -> np.ndarray:
-        totals = np.full(len(ends), np.nan)
+    def points(
+        scores: np.ndarray, ends: np.ndarray, parameters: np.ndarray, terms: np.ndarray, totals: np.ndarray
+    ) -> None:
         for row in range(len(ends)):
-            if np.isnan(parameters[row, 0]):
+            if np.isnan(totals[row]):
                 continue
-            given, term = copula.unpack(parameters[row]), terms[row % len(terms)]
+            given, term, total = copula.unpack(parameters[row]), terms[row % len(terms)], 0.0
             # Whole vectors, as the few steps left over would take as long as all others of a short series.
             for place in range(whole_vectors(ends[row, 0])):
-                term[place] = copula.logpdf(scores[U_LOW, row, place], scores[V_LOW, row, place], *given)
-            for place in range(ends[row, 0], whole_vectors(ends[row, 0])):
-                term[place] = 0.0
-            if ends[row, 0] < ends[row, 3]:
-                for low in (U_LOW, V_LOW):
-                    start, stop = uint64(ends[row, low]), uint64(ends[row, low + 1])
-                    floor, raised = copula.score(EDGE, *given), 0
-                    # Given v, an interval of u has its mass from ∂C/∂v. Mostly that is h again.
-                    by_h = exchangeable or low == V_LOW
-                    for place in range(start, stop):
-                        point, end = scores[1 - low, row, place], scores[low + 2, row, place]
-                        term[place] = (
-                            copula.h(point, end, *given) if by_h else copula.h_transposed(point, end, *given)
-                        )
-                        raised += scores[low, row, place] != floor
-                    # Dry days all start at 0, where h is 0.
-                    for place in range(start, stop if raised else start):
-                        point, end = scores[1 - low, row, place], scores[low, row, place]
-                        term[place] -= (
-                            copula.h(point, end, *given) if by_h else copula.h_transposed(point, end, *given)
-                        )
-                    for place in range(start, stop):
-                        term[place] = _log_mass(term[place])
-                start, stop = uint64(ends[row, 2]), uint64(ends[row, 3])
-                term[start:stop] = 0.0
-                for corner in range(4):
-                    u, v = scores[U_LOW + 2 * (corner // 2), row], scores[V_LOW + 2 * (corner % 2), row]
-                    sign = 1.0 if corner % 3 == 0 else -1.0
-                    for place in range(start, stop):
-                        term[place] += sign * copula.cdf(u[place], v[place], *given)
-                for place in range(start, stop):
-                    term[place] = _log_mass(term[place])
-            total = 0.0
-            for place in range(ends[row, 3]):
+                value = copula.logpdf(scores[U_LOW, row, place], scores[V_LOW, row, place], *given)
+                term[place] = where(place < ends[row, 0], value, 0.0)
+            for place in range(ends[row, 0]):
                 total = accumulate(total, term[place])
-            totals[row] = total
-        return totals
+            totals[row] += total
 
-    return score, loglik
+    @compiled
+    def intervals(
+        scores: np.ndarray, ends: np.ndarray, parameters: np.ndarray, terms: np.ndarray, totals: np.ndarray
+    ) -> None:
+        for row in range(len(ends)):
+            given, term = copula.unpack(parameters[row]), terms[row % len(terms)]
+            for low in range(0 if np.isnan(totals[row]) else 2):
+                start, stop = uint64(ends[row, low]), uint64(ends[row, low + 1])
+                floor, raised = copula.score(EDGE, *given), 0
+                # Given v, an interval of u has its mass from ∂C/∂v. Mostly that is h again.
+                by_h, point = exchangeable or low == V_LOW, scores[1 - low, row]
+                for place in range(start, stop):
+                    term[place] = 0.0
+                    raised += scores[low, row, place] != floor
+                # Dry days all start at 0, where h is 0.
+                for side in range(low if raised else low + 2, low + 3, 2):
+                    end, sign = scores[side, row], 1.0 if side > low else -1.0
+                    for place in range(start, stop):
+                        a, b = point[place], end[place]
+                        term[place] += sign * (
+                            copula.h(a, b, *given) if by_h else copula.h_transposed(a, b, *given)
+                        )
+                totals[row] += _sum_of_logs(term, start, stop)
+
+    @compiled
+    def rectangles(
+        scores: np.ndarray, ends: np.ndarray, parameters: np.ndarray, terms: np.ndarray, totals: np.ndarray
+    ) -> None:
+        for row in range(len(ends)):
+            if np.isnan(totals[row]):
+                continue
+            given, term = copula.unpack(parameters[row]), terms[row % len(terms)]
+            start, stop = uint64(ends[row, 2]), uint64(ends[row, 3])
+            for place in range(start, stop):
+                term[place] = 0.0
+            for corner in range(4):
+                u, v = scores[U_LOW + 2 * (corner // 2), row], scores[V_LOW + 2 * (corner % 2), row]
+                sign = 1.0 if corner % 3 == 0 else -1.0
+                for place in range(start, stop):
+                    term[place] += sign * copula.cdf(u[place], v[place], *given)
+            totals[row] += _sum_of_logs(term, start, stop)
+
+    return _Kernels(score, points, intervals, rectangles)

@@ -80,9 +80,17 @@ class Fitted(NamedTuple):
 
     def is_negative(self) -> np.ndarray:
         """Whether large u go with small v."""
-        return (
-            np.where(self.copulas.family == Independence.code, self.kendall, rough_kendall(self.copulas)) < 0
-        )
+        negative = (self.copulas.family == Independence.code) & (self.kendall < 0)
+        for family, rows in self.copulas.by_family():
+            if (
+                family.negated_by_mirroring
+                and family.parameters
+                and len((table := kendall_table(family)).taus)
+            ):
+                negative[rows] = self.copulas.theta[rows] * table.thetas[-1] < 0
+            elif family is not Independence:
+                negative[rows] = rough_kendall(self.copulas.rows(rows)) < 0
+        return negative
 
 
 def under_copulas(
@@ -185,7 +193,7 @@ def theta_for(family: type[Family], tau: np.ndarray, others: Sequence[np.ndarray
     table, unrotated = kendall_table(family), np.abs(tau) if issubclass(family, OneSided) else tau
     if table.follows_second:
         return np.clip(family.theta_at(unrotated, *others), *family.parameters[0].bounds)
-    return np.interp(unrotated, table.taus, table.thetas)
+    return table.theta_near(unrotated)
 
 
 def rough_kendall(copulas: Copulas) -> np.ndarray:

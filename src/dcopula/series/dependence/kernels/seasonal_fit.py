@@ -1,5 +1,6 @@
 """Lets the dependence follow the season: one or two annual harmonics in atanh τ, where they show."""
 
+import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,8 @@ from dcopula._numerics.compiling import accumulate, kernel
 from dcopula._numerics.elementary import where
 from dcopula.families import Family, OneSided
 from dcopula.series.dependence.kernels.estimation import Estimate, best_within, is_at_bound, kendall_table
-from dcopula.series.dependence.kernels.likelihood import Likelihood, Sample
+from dcopula.series.dependence.kernels.likelihood import Likelihood
+from dcopula.series.dependence.kernels.samples import Sample
 from dcopula.series.dependence.kernels.seasonal_copulas import WAVES, Year, rotation_for, theta_for
 from dcopula.series.kernels.pairs import Pairs
 from dcopula.series.kernels.serial import TOLL, lag_one_inflation
@@ -17,6 +19,8 @@ from dcopula.series.kernels.serial import TOLL, lag_one_inflation
 _STRONGEST = float(np.arctanh(0.98))
 # A quick test passes a row on to the likelihood if it finds so much of the evidence that is needed there.
 _LENIENCE = 0.5
+# A row gets a second of Newton's steps if the first promises so much of the gain that is needed.
+_PROMISE = 0.75
 _STEP = 0.02  # of central differences in atanh τ
 # The information on atanh τ in one pair is about 2.4. Newton's steps trust no estimate far outside that.
 _INFORMATION = (0.5, 12.0)
@@ -51,7 +55,7 @@ class SeasonalSearch:
         self._inflation, self._n = inflation[self.rows], n[self.rows]
         if len(self.rows):
             folded = pairs.rows(self.rows).folded(year.folding)
-            self._sample = Sample.of(folded)
+            self._sample = Sample(folded)
             self._sizes = self._sample.count.reshape(-1, self._parts)
             # Spearman's ρ gives τ as in a Gaussian copula, which is near enough to start from.
             rho = np.nan_to_num(correlation.pearson(folded.u, folded.v)).reshape(-1, self._parts)
@@ -64,19 +68,46 @@ class SeasonalSearch:
         """From the family's `constant` fit at this `rotation`, in all rows."""
         if not (len(self.rows) and family.parameters and len(kendall_table(family).taus)):
             return None
-        rotation, waves = rotation[self.rows], self._start
+        rotation = rotation[self.rows]
         others = [constant.parameters[each.name][self.rows] for each in family.parameters[1:]]
-        waves, added = self._improve(family, rotation, others, waves)
+        waves, added, promised = self._improve(family, rotation, others, self._start)
+        # Most rows passed the quick test by chance. A second parameter may yet gain more than is promised.
+        hopeful = self._pays((promised - constant.loglik[self.rows]) / _PROMISE, added) | bool(others)
+        if not hopeful.any():
+            return None
+        others = [values[hopeful] for values in others]
+        return self._only(hopeful)._finish(family, rotation[hopeful], others, waves[hopeful], constant)
+
+    def _only(self, chosen: np.ndarray) -> "SeasonalSearch":
+        if chosen.all():
+            return self
+        some = copy.copy(self)
+        for name in ("rows", "_inflation", "_n", "_sizes"):
+            setattr(some, name, getattr(self, name)[chosen])
+        some._sample = self._sample.rows(np.repeat(chosen, self._parts))
+        return some
+
+    def _pays(self, gain: np.ndarray, added: np.ndarray) -> np.ndarray:
+        return 2.0 * gain > _cost(added // 2, self._n) * self._inflation
+
+    def _finish(
+        self,
+        family: type[Family],
+        rotation: np.ndarray,
+        others: list[np.ndarray],
+        waves: np.ndarray,
+        constant: Estimate,
+    ) -> SeasonalEstimate:
         if others:
             # A constant fit takes a sign that changes for heavy tails, so the second parameter is found anew.
             second = best_within(
                 lambda trial: self._loglik(family, rotation, [trial], waves), family.parameters[1], others[0]
             )
             others = [second[0]]
-        waves, added = self._improve(family, rotation, others, waves)
+        waves, added, _ = self._improve(family, rotation, others, waves)
         loglik = self._loglik(family, rotation, others, waves)
 
-        kept = 2.0 * (loglik - constant.loglik[self.rows]) > _cost(added // 2, self._n) * self._inflation
+        kept = self._pays(loglik - constant.loglik[self.rows], added)
         at_bound = (np.abs(self._at_parts(waves)) >= _STRONGEST).any(axis=1)
         at_bound |= is_at_bound(family.parameters[1], others[0]) if others else False
         further = {
@@ -97,7 +128,7 @@ class SeasonalSearch:
         turned = rotation_for(family, np.repeat(rotation, self._parts), at[0].ravel()) + 0.0 * sum(others)
         likelihood = Likelihood(self._sample, family, turned, others)
         thetas = (theta_for(family, np.tanh(each.ravel()), others) + 0.0 * turned for each in at)
-        return [likelihood(theta).reshape(-1, self._parts) for theta in thetas]
+        return [found.reshape(-1, self._parts) for found in likelihood.near(*thetas)]
 
     def _loglik(
         self, family: type[Family], rotation: np.ndarray, others: list[np.ndarray], waves: np.ndarray
@@ -106,8 +137,11 @@ class SeasonalSearch:
 
     def _improve(
         self, family: type[Family], rotation: np.ndarray, others: list[np.ndarray], waves: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """One of Newton's steps, with the number of harmonics that promises most: the waves, and how many."""
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """One of Newton's steps, with the number of harmonics that promises most.
+
+        It gives the waves, how many are added to the constant, and the log-likelihood that they promise.
+        """
         at = self._at_parts(waves).clip(_STEP - _STRONGEST, _STRONGEST - _STEP)
         if issubclass(family, OneSided):  # the differences must not cross the kink where it is reflected
             at = np.copysign(np.maximum(np.abs(at), _STEP), at)
@@ -122,7 +156,8 @@ class SeasonalSearch:
         fits = [self._solve(bend, peak, harmonics) for harmonics in range(1, self._harmonics + 1)]
         worth = [gain / self._inflation - _cost(k + 1, self._n) for k, (_, gain) in enumerate(fits)]
         best = np.argmax(worth, axis=0)
-        return np.array([found for found, _ in fits])[best, np.arange(len(best))], 2 * (best + 1)
+        found, gain = (np.array(part)[best, np.arange(len(best))] for part in zip(*fits, strict=True))
+        return found, 2 * (best + 1), (middle + 0.5 * bend * at * (at - 2.0 * peak)).sum(axis=1) + 0.5 * gain
 
     def _solve(
         self, weights: np.ndarray, targets: np.ndarray, harmonics: int
@@ -148,7 +183,7 @@ def _evidence(u: np.ndarray, v: np.ndarray, waves: np.ndarray) -> tuple[np.ndarr
     The score is that of a correlation, on u and v as they are. It suits any family, and costs no logarithm.
     """
     rows, steps = u.shape
-    evidence, inflation, count, score = np.empty((rows, 2)), np.ones(rows), np.empty(rows), np.empty(steps)
+    evidence, inflation, count, score = np.empty((rows, 2)), np.empty(rows), np.empty(rows), np.empty(steps)
     for row in range(rows):
         n = products = squares = 0.0
         for step in range(steps):
@@ -169,7 +204,7 @@ def _evidence(u: np.ndarray, v: np.ndarray, waves: np.ndarray) -> tuple[np.ndarr
             third, fourth = accumulate(third, s * waves[2, step]), accumulate(fourth, s * waves[3, step])
         evidence[row, 0] = (first * first + second * second) * steps / total
         evidence[row, 1] = evidence[row, 0] + (third * third + fourth * fourth) * steps / total
-        count[row] = n
+        count[row], inflation[row] = n, 1.0
         if evidence[row, 1] > _LENIENCE * (2.0 * np.log(n) + TOLL):
             inflation[row] = lag_one_inflation(score)
     return evidence, inflation, count

@@ -11,7 +11,7 @@ from dcopula.families import Family
 from dcopula.series.dependence.kernels.copulas import NO_FAMILY, Copulas, parameter_variables
 from dcopula.series.dependence.kernels.diagnostics import cramer_von_mises, standard_error
 from dcopula.series.dependence.kernels.estimation import estimate, rotations
-from dcopula.series.dependence.kernels.likelihood import Sample
+from dcopula.series.dependence.kernels.samples import Sample
 from dcopula.series.dependence.kernels.seasonal_copulas import WAVES, Year
 from dcopula.series.dependence.kernels.seasonal_fit import SeasonalSearch
 from dcopula.series.kernels.pairs import CONSTANT_SEASON, OUTSIDE_SUPPORT, Pairs, Ranked
@@ -46,7 +46,7 @@ class Fitting:
 
 def fit_rows(ranked: Ranked, fitting: Fitting, year: Year | None = None) -> dict[str, np.ndarray]:
     """The model's variables for each row. Given a `year`, the dependence may follow the season."""
-    sample, tau = Sample.of(ranked.pairs), correlation.kendall(ranked.x, ranked.y)
+    sample, tau = Sample(ranked.pairs), correlation.kendall(ranked.x, ranked.y)
     status = _screen(ranked.pairs, sample.count, tau, fitting.min_samples)
     usable = status == Status.OK
     tau = np.where(usable, tau, np.nan)

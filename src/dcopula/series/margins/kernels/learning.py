@@ -275,8 +275,7 @@ class Learner:
 
 def _rank_again(ranking: Ranking, uniform: np.ndarray, rows: np.ndarray) -> None:
     if rows.any():
-        for whole, part in zip(ranking, rank_rows(uniform[rows]), strict=True):
-            whole[rows] = part
+        ranking.put(rows, rank_rows(uniform[rows]))
 
 
 @kernel

@@ -33,8 +33,10 @@ class Masses(NamedTuple):
 
     @classmethod
     def of(cls, values: np.ndarray, seasons: Seasons) -> "Masses":
-        (floor, ceiling), shares, total = _find(values, seasons.slot, seasons.windows)
-        return cls(floor, shares[0], -ceiling, shares[1], total)
+        found = cls(*np.zeros((5, len(values), len(seasons.windows))))
+        _find(values, seasons.cycle, seasons.windows, 1.0, found.floor, found.floor_share, found.total)
+        _find(values, seasons.cycle, seasons.windows, -1.0, found.ceiling, found.ceiling_share, found.total)
+        return found._replace(ceiling=-found.ceiling)
 
     def rows(self, chosen: np.ndarray) -> "Masses":
         return Masses(*(part[chosen] for part in self))
@@ -110,29 +112,41 @@ def _count_up_to(values: np.ndarray, rows: np.ndarray, edges: np.ndarray) -> np.
 
 
 @kernel
-def _find(values: np.ndarray, slot: np.ndarray, windows: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The floors of the values and of their negatives, the shares of both, and the seasons' sizes."""
-    shape = (len(values), len(windows))
-    floors, shares, total = np.empty((2, *shape)), np.zeros((2, *shape)), np.empty(shape)
-    least, times, size = np.empty((2, shape[1] + 1)), np.empty((2, shape[1] + 1)), np.empty(shape[1] + 1)
+def _find(
+    values: np.ndarray,
+    cycle: np.ndarray,
+    windows: np.ndarray,
+    sign: float,
+    floor: np.ndarray,
+    share: np.ndarray,
+    total: np.ndarray,
+) -> None:
+    """Fill in the floors of the values times `sign`, their shares, and the seasons' sizes."""
+    steps, period = values.shape[1], max(len(cycle), 1)
+    by_phase, by_slot = np.empty((3, period)), np.empty((3, len(windows) + 1))
+    least, times, size = by_slot[0], by_slot[1], by_slot[2]
     for row in range(len(values)):
-        least[:], times[:], size[:] = np.inf, 0.0, 0.0
-        for step in range(values.shape[1]):
-            value, here = values[row, step], uint64(slot[step])
-            if np.isfinite(value):
-                size[here] += 1.0
-                for end, signed in enumerate((value, -value)):
-                    lowest = least[end, here]
-                    times[end, here] = (signed <= lowest) + (signed >= lowest) * times[end, here]
-                    least[end, here] = minimum(lowest, signed)
-        for here in range(shape[1]):
+        for phase in range(period):
+            by_phase[0, phase], by_phase[1, phase], by_phase[2, phase] = np.inf, 0.0, 0.0
+        for start in range(0, steps, period):
+            for phase in range(uint64(min(period, steps - start))):
+                value, lowest = sign * values[row, uint64(start) + phase], by_phase[0, phase]
+                value += 0.0 * value  # NaN if it is infinite
+                by_phase[0, phase] = minimum(lowest, value)
+                by_phase[1, phase] = where(value < lowest, 1.0, by_phase[1, phase] + (value == lowest))
+                by_phase[2, phase] += value == value
+        for here in range(len(least)):
+            least[here], times[here], size[here] = np.inf, 0.0, 0.0
+        for phase, here in enumerate(cycle):
+            own, lowest = by_phase[0, phase], least[here]
+            times[here] = (own <= lowest) * by_phase[1, phase] + (own >= lowest) * times[here]
+            least[here], size[here] = minimum(lowest, own), size[here] + by_phase[2, phase]
+        for here in range(len(windows)):
             count = 0.0
             for k in range(windows.shape[1]):
                 count += size[windows[here, k]]
             total[row, here] = count
-        for end in range(2):
-            _floors(least[end], times[end], windows, total[row], floors[end, row], shares[end, row])
-    return floors, shares, total
+        _floors(least, times, windows, total[row], floor[row], share[row])
 
 
 @inlined

@@ -24,7 +24,7 @@ _LEAST_SLOPE = 0.05
 
 def tabulate(anomalies: np.ndarray, ranking: Ranking) -> np.ndarray:
     """The table of each row. Tied values stand at their mean rank."""
-    return _tabulate(anomalies, *ranking)
+    return _tabulate(anomalies, ranking.count, ranking.order, ranking.below, ranking.size)
 
 
 @inlined

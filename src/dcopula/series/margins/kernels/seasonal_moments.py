@@ -1,5 +1,7 @@
 """The mean and the spread of each row's seasons, and anomalies from them."""
 
+from collections.abc import Callable
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +33,9 @@ class Moments(NamedTuple):
         In spring and autumn, a window's spread has the seasonal cycle's slope in it. With `level` that is
         taken out, in the rows where it matters.
         """
-        found = cls(*_moments(values, seasons.cycle, seasons.windows, seasons.runs, seasons.cut, level))
+        found = cls(*np.empty((3, len(values), len(seasons.windows))))
+        measure = _measuring(seasons.windows.shape[1] > 1)
+        measure(values, seasons.cycle, seasons.windows, seasons.runs, seasons.cut, level, *found)
         if sparse is not None and sparse.any():
             mean, spread, size = (np.nan_to_num(part[sparse]) for part in found)
             weight = size / np.maximum(size.sum(axis=1, keepdims=True), 1.0)
@@ -53,34 +57,45 @@ class Moments(NamedTuple):
 _COUNT, _TOTAL, _SQUARES, _ORIGIN = range(4)
 
 
-@kernel
-def _moments(
-    values: np.ndarray, slot: np.ndarray, windows: np.ndarray, runs: np.ndarray, cut: np.ndarray, level: bool
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    phases = np.empty((4, len(slot)))
-    by_slot = np.empty((4, len(windows) + 1))
-    pooled = np.empty((4, len(windows)))
-    means, spreads = np.empty((len(values), len(windows))), np.empty((len(values), len(windows)))
-    sizes = np.empty((len(values), len(windows)))
-    by_season = pooled if windows.shape[1] > 1 else by_slot
-    for row in range(len(values)):
-        _sum_slots(values, row, slot, phases, by_slot)
-        if windows.shape[1] > 1:
-            _sum_windows(by_slot, windows, runs, pooled)
-        for here in range(len(windows)):
-            n = by_season[_COUNT, here]
-            mean, about_origin = by_season[_TOTAL, here] / n, by_season[_SQUARES, here] / n
-            spread = np.sqrt(about_origin - (mean - by_season[_ORIGIN, here]) ** 2)
-            means[row, here] = mean
-            spreads[row, here] = where(about_origin > 0.0, spread, np.nan)
-            sizes[row, here] = n
-        for here in cut:
-            if by_season[_COUNT, here] >= 3:
-                plain = means[row, here], spreads[row, here]
-                means[row, here], spreads[row, here] = _centred(by_slot, windows[here], *plain)
-        if level and windows.shape[1] > 1:
-            _level(by_slot, runs, means[row], spreads[row], sizes[row], pooled[_TOTAL], pooled[_SQUARES])
-    return means, spreads, sizes
+@cache
+def _measuring(in_windows: bool) -> Callable[..., None]:
+    """Months need none of the code for windows, which would take as long to compile as all else."""
+
+    @partial(kernel, variant="windows" if in_windows else "slots")
+    def measure(
+        values: np.ndarray,
+        slot: np.ndarray,
+        windows: np.ndarray,
+        runs: np.ndarray,
+        cut: np.ndarray,
+        level: bool,
+        means: np.ndarray,
+        spreads: np.ndarray,
+        sizes: np.ndarray,
+    ) -> None:
+        phases, by_slot = np.empty((4, len(slot))), np.empty((4, len(windows) + 1))
+        by_season = np.empty((4, len(windows))) if in_windows else by_slot
+        for row in range(len(values)):
+            _sum_slots(values, row, slot, phases, by_slot)
+            if in_windows:
+                _sum_windows(by_slot, windows, runs, by_season)
+            for here in range(len(windows)):
+                n = by_season[_COUNT, here]
+                mean, about_origin = by_season[_TOTAL, here] / n, by_season[_SQUARES, here] / n
+                spread = np.sqrt(about_origin - (mean - by_season[_ORIGIN, here]) ** 2)
+                means[row, here], sizes[row, here] = mean, n
+                spreads[row, here] = where(about_origin > 0.0, spread, np.nan)
+            if not in_windows:
+                continue
+            for here in cut:
+                if by_season[_COUNT, here] >= 3:
+                    plain = means[row, here], spreads[row, here]
+                    means[row, here], spreads[row, here] = _centred(by_slot, windows[here], *plain)
+            if level:
+                scratch = by_season[_TOTAL], by_season[_SQUARES]
+                _level(by_slot, runs, means[row], spreads[row], sizes[row], *scratch)
+
+    return measure
 
 
 @inlined

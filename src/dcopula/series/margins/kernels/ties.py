@@ -10,8 +10,7 @@ import numpy as np
 from numba import uint64
 
 from dcopula._numerics.compiling import inlined, kernel
-from dcopula._numerics.elementary import where
-from dcopula._numerics.ranks import Ranking, ordered_bits, rank_rows
+from dcopula._numerics.ranks import Ranking, extremes, rank_rows
 from dcopula.series.margins.kernels.timing import Seasons
 
 #: A value is a heavy tie if it comes so many times in a season, and holds more than such a share of it.
@@ -64,13 +63,7 @@ def _survey(values: np.ndarray, lag: int) -> tuple[np.ndarray, ...]:
     rows, steps = values.shape
     ends, counts = np.empty((2, rows)), np.empty((3, rows), np.int64)
     for row in range(rows):
-        # The compiler vectorises the least and the most of integers, but not those of floats.
-        low, high = ordered_bits(np.inf), ordered_bits(-np.inf)
-        for step in range(steps):
-            value = values[row, step]
-            low = min(low, ordered_bits(where(np.isfinite(value), value, np.inf)))
-            high = max(high, ordered_bits(where(np.isfinite(value), value, -np.inf)))
-        least, most = _from_bits(low), _from_bits(high)
+        least, most, _ = extremes(values, row)
         at_least = at_most = repeats = compared = 0
         for step in range(steps):
             at_least += values[row, step] == least
@@ -82,11 +75,6 @@ def _survey(values: np.ndarray, lag: int) -> tuple[np.ndarray, ...]:
         ends[0, row], ends[1, row] = least, most
         counts[0, row], counts[1, row], counts[2, row] = max(at_least, at_most), repeats, compared
     return ends[0], ends[1], counts[0], counts[1], counts[2]
-
-
-@inlined
-def _from_bits(bits: int) -> float:
-    return np.copysign(np.int64(abs(bits)).view(np.float64), bits)
 
 
 @kernel

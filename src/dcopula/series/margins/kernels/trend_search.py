@@ -33,7 +33,9 @@ def search(
     The anomalies have a mean near 0 in every month. If they are `centred`, it is exactly 0.
     """
     degree, waves = (1, 1) if line_only else (DEGREE, 1 if seasons.single else _WAVES)
-    return _search(anomalies, wanted, _design(seasons), degree, waves, centred).reshape(-1, DEGREE, _WAVES)
+    found = np.zeros((len(anomalies), _TERMS))
+    _search(anomalies, np.flatnonzero(wanted), _design(seasons), degree, waves, centred, found)
+    return found.reshape(-1, DEGREE, _WAVES)
 
 
 class _Design(NamedTuple):
@@ -61,8 +63,11 @@ def _design(seasons: Seasons) -> _Design:
 
 @inlined
 def _leave_out_gaps(z: np.ndarray, design: _Design, gaps: np.ndarray, powers: np.ndarray) -> None:
-    """Take the missing steps out of the `powers`. They are listed first, to spare a branch a step."""
+    """The `powers` without the missing steps. Those are listed first, to spare a branch a step."""
     count = uint64(0)
+    for here in range(len(powers)):
+        for k in range(_POWERS):
+            powers[here, k] = design.powers[here, k]
     for step in range(len(z)):
         gaps[count] = step
         count += uint64(not np.isfinite(z[step]))
@@ -78,6 +83,10 @@ def _gather(
     powers: np.ndarray, design: _Design, waves: int, products: np.ndarray, totals: np.ndarray
 ) -> None:
     """The sums of each power times each two waves, and in each month those times one wave."""
+    for k in range(products.size):
+        products.flat[k] = 0.0
+    for k in range(totals.size):
+        totals.flat[k] = 0.0
     for here in range(len(powers)):
         for a in range(waves):
             for k in range(DEGREE + 1):
@@ -166,18 +175,6 @@ def _choose(
 
 
 @inlined
-def _line_moment(z: np.ndarray, basis: np.ndarray, moments: np.ndarray) -> tuple[float, float]:
-    """`_moments` for the first term alone."""
-    n = squares = total = 0.0
-    for step in range(len(z)):
-        a = where(np.isfinite(z[step]), z[step], 0.0)
-        n, squares = accumulate(n, 1.0 * np.isfinite(z[step])), accumulate(squares, a * a)
-        total = accumulate(total, a * basis[0, step])
-    moments[0] = total
-    return n, squares
-
-
-@inlined
 def _reduce(factor: np.ndarray, moments: np.ndarray, stride: int, size: int, reduced: np.ndarray) -> None:
     """The moments in terms that are orthonormal, so that their squares are what each explains."""
     for i in range(size):
@@ -195,7 +192,9 @@ def _take_out_months(
 
     What is left of the annual cycle would otherwise pass for a parabola that varies over the year.
     """
-    by_slot[:], explained = 0.0, 0.0
+    explained = 0.0
+    for here in range(len(by_slot)):
+        by_slot[here] = 0.0
     for step in range(len(z)):
         by_slot[uint64(design.slot[step])] += where(np.isfinite(z[step]), z[step], 0.0)
     for k in range(_MONTHS):
@@ -209,53 +208,67 @@ def _take_out_months(
     return explained
 
 
+@inlined
+def _memory_about_parabola(
+    z: np.ndarray,
+    design: _Design,
+    totals: np.ndarray,
+    parabola: np.ndarray,
+    centre: np.ndarray,
+    residual: np.ndarray,
+) -> float:
+    """Memory can pass for a trend, so it is measured on what one leaves. The last two are scratch."""
+    slope, bend = parabola[0], parabola[_WAVES]
+    for here, k in enumerate(design.month):
+        centre[here] = (slope * totals[k, 1, 0] + bend * totals[k, 2, 0]) / max(totals[k, 0, 0], 1.0)
+    for step in range(len(z)):
+        t = design.basis[0, step]
+        residual[step] = z[step] - t * (slope + bend * t) + centre[uint64(design.slot[step])]
+    return lag_one_inflation(residual)
+
+
 @kernel
 def _search(
-    z: np.ndarray, wanted: np.ndarray, design: _Design, degree: int, waves: int, centred: bool
-) -> np.ndarray:
-    (rows, steps), basis = z.shape, design.basis
-    found, moments, reduced = np.zeros((rows, _TERMS)), np.empty(_TERMS), np.empty((2, _TERMS))
+    z: np.ndarray,
+    wanted: np.ndarray,
+    design: _Design,
+    degree: int,
+    waves: int,
+    centred: bool,
+    found: np.ndarray,
+) -> None:
+    steps, basis = z.shape[1], design.basis
+    moments, reduced = np.empty(_TERMS), np.empty((2, _TERMS))
     products, totals = np.empty((_WAVES, _WAVES, _POWERS)), np.empty((_MONTHS, DEGREE + 1, _WAVES))
-    powers, gaps = np.empty_like(design.powers), np.empty(steps + 1, np.uint32)
+    powers, gaps = np.empty(design.powers.shape), np.empty(steps + 1, np.uint32)
     # The models without the seasons, which have every third term, and those with them.
-    factors, strides, sizes = (
-        np.empty((2, _TERMS + 1, _TERMS)),
-        (_WAVES, 1),
-        (degree, degree * waves * (waves > 1)),
-    )
-    steady, seasonal, plain_moments, all_moments = factors[0], factors[1], reduced[0], reduced[1]
+    factors, strides = np.empty((2, _TERMS + 1, _TERMS)), (_WAVES, 1)
+    sizes = degree, degree * waves * (waves > 1)
     residual, centre, factors_are_whole, months = np.empty(steps), np.empty(len(powers)), False, 0
-    for row in np.flatnonzero(wanted):
-        n, squares = _moments(z[row], basis, moments) if degree > 1 else _line_moment(z[row], basis, moments)
+    for row in wanted:
+        n, squares = _moments(z[row], basis, moments)
         if n < 2 * _TERMS or not squares > 0.0:
             continue
         if n < steps or not factors_are_whole:
-            powers[:], products[:], totals[:], factors_are_whole = design.powers, 0.0, 0.0, n == steps
+            factors_are_whole = n == steps
             _leave_out_gaps(z[row], design, gaps, powers)
             _gather(powers, design, waves, products, totals)
-            _factorize(products, totals, 1, sizes[0], steady)
-            _factorize(products, totals, _WAVES, sizes[1], seasonal)
+            for kind in range(2):
+                _factorize(products, totals, _WAVES // strides[kind], sizes[kind], factors[kind])
             months = 0
             for k in range(_MONTHS):
                 months += totals[k, 0, 0] > 0.5
-        _reduce(steady, moments, strides[0], sizes[0], plain_moments)
-        _reduce(seasonal, moments, strides[1], sizes[1], all_moments)
-        if not _choose(reduced, degree, waves, squares, n, n - months)[1]:
-            continue
-
-        if not centred:
-            squares -= _take_out_months(z[row], design, totals, moments, centre)
-            _reduce(steady, moments, strides[0], sizes[0], plain_moments)
-            _reduce(seasonal, moments, strides[1], sizes[1], all_moments)
-
-        # Memory can pass for a trend. It is measured on what a parabola leaves.
-        _solve(steady, plain_moments, _WAVES, min(degree, 2), found[row])
-        slope, bend = found[row, 0], found[row, _WAVES]
-        for here, k in enumerate(design.month):
-            centre[here] = (slope * totals[k, 1, 0] + bend * totals[k, 2, 0]) / max(totals[k, 0, 0], 1.0)
-        for step in range(steps):
-            t = basis[0, step]
-            residual[step] = z[row, step] - t * (slope + bend * t) + centre[uint64(design.slot[step])]
-        kind, size = _choose(reduced, degree, waves, squares, n, (n - months) / lag_one_inflation(residual))
+        # First as if all steps were independent, which spares most rows the rest.
+        independent = n - months
+        for turn in range(2):
+            if turn and not centred:
+                squares -= _take_out_months(z[row], design, totals, moments, centre)
+            for kind in range(2):
+                _reduce(factors[kind], moments, strides[kind], sizes[kind], reduced[kind])
+            if turn:
+                _solve(factors[0], reduced[0], _WAVES, min(degree, 2), found[row])
+                independent /= _memory_about_parabola(z[row], design, totals, found[row], centre, residual)
+            kind, size = _choose(reduced, degree, waves, squares, n, independent)
+            if not size:
+                break
         _solve(factors[kind], reduced[kind], strides[kind], size, found[row])
-    return found

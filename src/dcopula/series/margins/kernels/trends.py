@@ -12,6 +12,7 @@ from dcopula._numerics.elementary import maximum, minimum, where
 from dcopula._numerics.normal import normal_scores
 from dcopula.families.evaluation import EDGE
 from dcopula.series.kernels.pairs import intervals
+from dcopula.series.kernels.serial import TOLL
 from dcopula.series.margins.kernels.seasonal_moments import Moments
 from dcopula.series.margins.kernels.timing import Placement, Seasons, Slots
 from dcopula.series.margins.kernels.trend_search import DEGREE, search
@@ -81,7 +82,12 @@ def slow_changes(
         shift.polynomial[:, 0], shift.scatter[:] = moments.mean, _beyond_rounding(moments.spread)
         anomalies[shifting] = moments._replace(spread=shift.scatter).anomalies(residuals, seasons)
 
-    stretch = search(_relative_sizes(anomalies), seasons, allowed, line_only=True, centred=True)[:, 0, 0]
+    stretch, suspect = np.zeros(len(anomalies)), np.flatnonzero(allowed & _may_widen(anomalies, seasons.time))
+    sizes = np.abs(anomalies[suspect])
+    sizes = sizes / np.nanmean(sizes, axis=1, keepdims=True) - 1.0
+    stretch[suspect] = search(sizes, seasons, np.ones(len(sizes), bool), line_only=True, centred=True)[
+        :, 0, 0
+    ]
     widening = np.flatnonzero(stretch)
     rows = np.union1d(shifting, widening)
     trend = Trend.none(len(rows), len(seasons.windows))
@@ -181,20 +187,19 @@ def spans(anomalies: np.ndarray, time: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _relative_sizes(anomalies: np.ndarray) -> np.ndarray:
-    """|z| over its mean, less 1."""
-    sizes = np.empty(anomalies.shape)
+def _may_widen(anomalies: np.ndarray, time: np.ndarray) -> np.ndarray:
+    """A quick test: whether a line through |z| has half the evidence that the search asks of it."""
+    found = np.empty(len(anomalies), np.bool_)
     for row in range(len(anomalies)):
-        total = n = 0.0
-        for step in range(anomalies.shape[1]):
-            z = anomalies[row, step]
-            total, n = (
-                accumulate(total, where(np.isfinite(z), abs(z), 0.0)),
-                accumulate(n, 1.0 * np.isfinite(z)),
-            )
-        for step in range(anomalies.shape[1]):
-            sizes[row, step] = abs(anomalies[row, step]) * (n / total) - 1.0
-    return sizes
+        n = a = aa = t = tt = at = 0.0
+        for step in range(len(time)):
+            valid = np.isfinite(anomalies[row, step])
+            size, now = where(valid, abs(anomalies[row, step]), 0.0), where(valid, time[step], 0.0)
+            n, a, aa = accumulate(n, where(valid, 1.0, 0.0)), accumulate(a, size), accumulate(aa, size * size)
+            t, tt, at = accumulate(t, now), accumulate(tt, now * now), accumulate(at, size * now)
+        explained = (n * at - a * t) ** 2 / (n * tt - t * t)
+        found[row] = n * explained > 0.5 * (np.log(n) + TOLL) * (n * aa - a * a - explained)
+    return found
 
 
 @kernel
