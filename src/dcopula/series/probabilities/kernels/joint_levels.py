@@ -8,12 +8,9 @@ from dcopula._numerics.compiling import kernel
 from dcopula.series.dependence.kernels.copulas import Copulas
 from dcopula.series.dependence.kernels.seasonal_copulas import Fitted
 from dcopula.series.kernels.pairs import Pairs, mass_or_middle
-from dcopula.series.probabilities.kernels.rarity import (
-    SMALLEST,
-    kendall_by_formula,
-    kendall_integral,
-    normal_score,
-)
+from dcopula.series.probabilities.kernels.kendall_integral import SMALLEST, integrated
+from dcopula.series.probabilities.kernels.kendall_tables import normal_score, tabulated
+from dcopula.series.probabilities.kernels.rarity import kendall_by_formula
 
 _DIAGONAL = special.ndtr(np.linspace(-4.8, 4.5, 32))
 # The edges of the cells that a series' body is cut into, as probabilities within it.
@@ -48,15 +45,24 @@ def joint_index(fitted: Fitted, *parts: np.ndarray, flips: tuple[bool, bool], sc
 
 
 def _without_masses(copulas: Copulas, level: np.ndarray) -> np.ndarray:
-    """By the formula for K, or else between points on each row's diagonal."""
+    """By the formula for K, or else from the tables, or else between points on each row's diagonal."""
     kendall, rows = kendall_by_formula(copulas, np.maximum(level, SMALLEST))
-    index = normal_score(kendall)
+    index = normal_score(kendall) if len(rows) < len(level) else kendall
     if len(rows):
-        some, diagonal = copulas.rows(rows), np.tile(_DIAGONAL, (len(rows), 1))
-        levels = some.evaluate("cdf", diagonal, diagonal)
-        known = normal_score(levels), normal_score(kendall_integral(some, levels, diagonal, nodes=14))
-        index[rows] = _interpolate(*known, (levels <= SMALLEST).sum(axis=1), normal_score(level[rows]))
+        some, score = copulas.rows(rows), normal_score(level[rows])
+        found = tabulated(some, score)
+        left = np.flatnonzero((np.isnan(found) & ~np.isnan(score)).any(axis=1))
+        if len(left):
+            found[left] = _along_diagonal(some.rows(left), score[left])
+        index[rows] = found
     return index
+
+
+def _along_diagonal(copulas: Copulas, score: np.ndarray) -> np.ndarray:
+    diagonal = np.tile(_DIAGONAL, (len(score), 1))
+    levels = copulas.evaluate("cdf", diagonal, diagonal)
+    known = normal_score(levels), normal_score(integrated(copulas, levels, 14, diagonal))
+    return _interpolate(*known, (levels <= SMALLEST).sum(axis=1), score)
 
 
 def _with_masses(copulas: Copulas, mass: np.ndarray, level: np.ndarray) -> np.ndarray:
