@@ -72,3 +72,44 @@ def test_a_window_that_the_memory_cannot_hold_is_refused_at_once():
         dc.fields.smooth(large, 120)
     with dc.options(memory="800MB"):
         assert dc.fields.smooth(large, 20).shape == large.shape
+
+
+@pytest.mark.parametrize("tile_cells", [2**21, 3000])
+@pytest.mark.parametrize(
+    ("window", "radius"), [("tophat", 2), ("tophat", 7), ("gaussian", 1), ("gaussian", 4)]
+)
+@pytest.mark.parametrize("kind", ["mild", "twelve decades", "far from 0", "tiny", "huge"])
+def test_single_precision_keeps_the_order_of_a_fields_values(window, radius, kind, tile_cells, starved):
+    noise = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(36, 30, 33)), 5, mode="wrap")
+    noise /= noise.std()
+    made = {"mild": noise, "twelve decades": 100**noise, "far from 0": 280 + 10 * noise}
+    values = (made | {"tiny": 1e-36 * np.exp(noise), "huge": 1e37 * noise})[kind].astype("f4")
+    with starved(tile_cells=tile_cells):
+        found = dc.fields.smooth(values, radius, window=window).values
+    expected = values.astype(float)
+    for factor in window_factors(window, radius, np.ones(3)):
+        expected = ndimage.convolve(expected, factor / factor.sum(), mode="wrap")
+    assert found.dtype == np.float32
+    # A hundredth of the distance from the least value, and the rounding of a sum of the values' own size.
+    assert (abs(found - expected) < 0.01 * (expected - values.min()) + 1e-5 * abs(expected)).all()
+    np.testing.assert_allclose(found, expected, rtol=0, atol=1e-5 * abs(expected).max())
+
+
+@pytest.mark.parametrize("tile_cells", [2**21, 3000])
+@pytest.mark.parametrize(("window", "radius"), [("tophat", 2), ("tophat", 6), ("gaussian", 0.9)])
+@pytest.mark.parametrize("level", [-0.7, 0.0, 0.3])
+def test_a_plateau_within_the_range_stays_tied_in_single_precision(
+    window, radius, level, tile_cells, starved
+):
+    values = np.full((40, 24, 24), level, "f4")
+    values[:8] += np.random.default_rng(0).normal(size=(8, 24, 24)).astype("f4")
+    with starved(tile_cells=tile_cells):
+        assert (dc.fields.smooth(values, radius, window=window).values[15:33] == np.float32(level)).all()
+
+
+def test_a_wide_gaussian_leaves_a_void_tied():
+    values = np.full((90, 8, 8), -1, "f4")
+    values[0] = 50
+    smoothed = dc.fields.smooth(values, 4, window="gaussian").values
+    assert (smoothed[21:70] == -1).all()
+    assert (np.diff(smoothed[:18], axis=0) < 0).all()

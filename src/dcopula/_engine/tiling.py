@@ -12,14 +12,14 @@ _TILE_CELLS = 2**21
 
 
 class Tiling:
-    """Tiles near to cubes, which nest in `parts` sub-boxes per axis.
+    """Tiles near to cubes, which nest in `parts` sub-boxes per axis, with `scale` times the usual cells.
 
     They follow from the shape alone, so chunks and memory change no rounding.
     """
 
-    def __init__(self, shape: Sequence[int], parts: int = 1) -> None:
+    def __init__(self, shape: Sequence[int], parts: int = 1, scale: int = 1) -> None:
         self.shape = tuple(shape)
-        longest, cells = list(shape), _TILE_CELLS
+        longest, cells = list(shape), scale * _TILE_CELLS
         for done, axis in enumerate(np.argsort(shape, kind="stable")):
             longest[axis] = math.floor(cells ** (1 / (len(shape) - done)) + 1e-6)
             cells //= min(longest[axis], shape[axis])

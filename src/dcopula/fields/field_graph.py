@@ -38,11 +38,12 @@ class FieldGraph(Graph):
         *parameters: object,
         sub_boxes: int = 1,
         periodic: bool = True,
+        tile_scale: int = 1,
     ) -> None:
         super().__init__(
             resources(), label, [field.name for field in fields], parameters, sub_boxes, periodic
         )
-        self.tiling, self.periodic = Tiling(fields[0].shape, sub_boxes), periodic
+        self.tiling, self.periodic = Tiling(fields[0].shape, sub_boxes, tile_scale), periodic
         self.nowhere: Span = (np.zeros(fields[0].ndim, int),) * 2
 
     def described(self, field: da.Array, bins: int) -> tuple[da.Array, TaskRef]:

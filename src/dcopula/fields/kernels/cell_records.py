@@ -14,6 +14,7 @@ from numba import from_dtype, types
 from numpy.typing import DTypeLike
 
 from dcopula._numerics.compiling import kernel
+from dcopula._numerics.elementary import minimum, where
 from dcopula._numerics.global_ranks import Standing
 from dcopula._numerics.large_integers import above
 
@@ -86,20 +87,20 @@ def describe(values: np.ndarray, standing: Standing, *, bins: int, periodic: boo
         part = slice(start, start + 2**15)
         flat["value"][part] = given[part] if shift is None else above(given[part], shift)
         flat["code"][part], flat["rank"][part] = code_and_rank(
-            below[part].astype(np.int64), size[part].astype(np.int64), max(standing.total, 1), bins
+            below[part].astype(float), size[part].astype(float), max(float(standing.total), 1.0), bins
         )
     return records
 
 
 @kernel
 def code_and_rank(
-    below: np.ndarray, size: np.ndarray, total: int, bins: int
+    below: np.ndarray, size: np.ndarray, total: float, bins: int
 ) -> tuple[np.ndarray, np.ndarray]:
     code, rank = np.empty(len(below), np.uint16), np.empty(len(below), np.float32)
     for k in range(len(below)):
         # Both operands are exact and division rounds correctly, so this is the integer quotient.
-        first = min(int(np.float64(below[k] * bins) / total), bins - 1)
-        code[k] = first + bins * ((below[k] + size[k]) * bins >= (first + 1) * total)
+        first = minimum(np.floor(below[k] * bins / total), bins - 1.0)
+        code[k] = np.int32(where((below[k] + size[k]) * bins >= (first + 1.0) * total, first + bins, first))
         rank[k] = 2 * below[k] + size[k] - total
     return code, rank
 

@@ -54,7 +54,8 @@ def _linear_across(edges: np.ndarray, ties: np.ndarray) -> tuple[np.ndarray, np.
     """The points where the untied copula is needed, and the weights that interpolate it at `edges`."""
     within = ((edges[:, None] > ties[:, 0]) & (edges[:, None] < ties[:, 1])).any(axis=1)
     points = np.union1d(edges[~within], ties)
-    return points, np.column_stack([np.interp(edges, points, unit) for unit in np.eye(len(points))])
+    place = np.interp(edges, points, np.arange(len(points)))
+    return points, np.maximum(1.0 - np.abs(place[:, None] - np.arange(len(points))), 0.0)
 
 
 def _tied_correlation(rho: float, u_ties: np.ndarray, v_ties: np.ndarray) -> float:

@@ -8,7 +8,7 @@ from numba import uint64
 
 from dcopula._numerics.compiling import kernel
 from dcopula.fields.kernels.cell_records import Cells
-from dcopula.fields.kernels.shifted import dot
+from dcopula.fields.kernels.shifted import dot, dots
 
 _MOST_OFFSETS = 1024  # in one pass over a tile, so that 32-bit counters cannot overflow
 _GROUP_SPAN = 48  # cells, which bounds the halo however far the offsets reach
@@ -66,36 +66,47 @@ def sum_pairs(boxes: Iterable[np.ndarray], *, groups: list[OffsetGroup], rows: i
             if margins is None
             else margins
         )
-        for row, shifts in group.shifts(box.shape).items():
-            sums.counts[row] += count_pairs(near.code, far.code, shifts, 2 * bins)
-            sums.moments[row, :, 0] += (
-                dot(near.rank, far.rank, shifts, quick=True),
-                dot(near.value, far.value, shifts),
-            )
-            sums.moments[row, :, 1:] += len(shifts) * margins
+        by_row = group.shifts(box.shape)
+        own, shifts = list(by_row), list(by_row.values())
+        sums.counts[own] += count_pairs(near.code, far.code, shifts, 2 * bins)
+        sums.moments[own, 0, 0] += dots(near.rank, far.rank, shifts, quick=True)
+        sums.moments[own, 1, 0] += dots(near.value, far.value, shifts)
+        sums.moments[own, :, 1:] += np.multiply.outer(list(map(len, shifts)), margins)
     return sums
 
 
-def count_pairs(near: np.ndarray, far: np.ndarray, shifts: np.ndarray, codes: int) -> np.ndarray:
-    """The table of the pairs' codes."""
-    parts = (shifts[start : start + _MOST_OFFSETS].copy() for start in range(0, len(shifts), _MOST_OFFSETS))
-    return sum(_count(near, far, some, codes).reshape(2, codes, codes).sum(0, np.int64) for some in parts)  # type: ignore[return-value]
+def count_pairs(near: np.ndarray, far: np.ndarray, rows: list[np.ndarray], codes: int) -> np.ndarray:
+    """The table of the pairs' codes, for each row of shifts."""
+    counts = np.zeros((len(rows), codes, codes), np.int64)
+    shifts, row = np.concatenate(rows), np.repeat(np.arange(len(rows)), list(map(len, rows)))
+    start = 0
+    while start < len(shifts):
+        # A pass takes one row's shifts, or else the next four, whose tables still fit the cache.
+        in_row = min(row.searchsorted(row[start], "right") - start, _MOST_OFFSETS)
+        taken, tables = (in_row & -4, 2) if in_row >= 4 else (min(4, len(shifts) - start), 4)
+        found = np.zeros((tables, codes, codes), np.uint32)
+        _count(near, far, shifts[start : start + taken], found)
+        for own, table in zip(row[start : start + taken], found, strict=False):
+            counts[own] += table
+        start += taken
+    return counts
 
 
 def _margin(cells: Cells, shape: tuple[int, ...]) -> tuple[float, float]:
-    corner, once = tuple(map(slice, shape)), np.zeros(1, int)
+    corner = tuple(map(slice, shape))
     rank = np.ascontiguousarray(cells.rank[corner])
-    return dot(rank, cells.rank, once), dot(np.ones(shape, np.float32), cells.value, once)
+    return dot(rank, cells.rank, np.zeros(1, int)), cells.value[corner].sum(dtype=float)
 
 
 @kernel
-def _count(near: np.ndarray, far: np.ndarray, shifts: np.ndarray, codes: int) -> np.ndarray:
+def _count(near: np.ndarray, far: np.ndarray, shifts: np.ndarray, tables: np.ndarray) -> None:
     """All offsets run over one line while it is in cache, four at a time.
 
-    They alternate between two tables, since neighbours often hit one counter and would wait for each other.
+    They take the tables in turn, since neighbours often hit one counter and would wait for each other.
     """
-    tables, second = np.zeros(2 * codes * codes, np.uint32), uint64(codes * codes)
-    partner, length = far.ravel(), uint64(near.shape[2])
+    partner, length, codes = far.ravel(), uint64(near.shape[2]), tables.shape[2]
+    flat = tables.reshape(len(tables), -1)
+    a, b, c, d = flat[0], flat[1], flat[2 % len(tables)], flat[3 % len(tables)]
     for x in range(near.shape[0]):
         for y in range(near.shape[1]):
             corner = (x * far.shape[1] + y) * far.shape[2]
@@ -104,12 +115,11 @@ def _count(near: np.ndarray, far: np.ndarray, shifts: np.ndarray, codes: int) ->
                 r, s = uint64(corner + shifts[k + 2]), uint64(corner + shifts[k + 3])
                 for z in range(length):
                     line = uint64(near[x, y, z] * codes)
-                    tables[line + partner[p + z]] += 1
-                    tables[line + partner[q + z] + second] += 1
-                    tables[line + partner[r + z]] += 1
-                    tables[line + partner[s + z] + second] += 1
-            for k in range(len(shifts) // 4 * 4, len(shifts)):
+                    a[line + partner[p + z]] += 1
+                    b[line + partner[q + z]] += 1
+                    c[line + partner[r + z]] += 1
+                    d[line + partner[s + z]] += 1
+            for k in range(len(shifts) & -4, len(shifts)):
                 p = uint64(corner + shifts[k])
                 for z in range(length):
-                    tables[uint64(near[x, y, z] * codes) + partner[p + z]] += 1
-    return tables
+                    flat[k, uint64(near[x, y, z] * codes) + partner[p + z]] += 1

@@ -19,6 +19,7 @@ from dcopula.fields.making.kernels.deposition import Mesh, Particles
 
 _BYTES_PER_PARTICLE = 256
 _BYTES_PER_CELL = 64
+_FEWEST_CELLS = 2**19  # that are worth a thread of their own
 
 
 def deposited(positions: Array, weights: Array | None, velocities: Array | None, mesh: Mesh) -> Array:
@@ -69,7 +70,8 @@ def deposited(positions: Array, weights: Array | None, velocities: Array | None,
 
 def generated(recipe: synthesis.Recipe, margin: Any) -> da.Array:
     graph = Graph(resources(), "generate", recipe, margin)
-    values = graph.means.values_per_task(_BYTES_PER_CELL)
+    share = max(-(-math.prod(recipe.shape) // graph.means.threads), _FEWEST_CELLS)
+    values = min(graph.means.values_per_task(_BYTES_PER_CELL), share)
     columns, planes = _slabs(recipe.modes, 1, values // 2), _slabs(recipe.shape, 0, values)
     calls = {
         i: call(partial(synthesis.first_half, recipe, *box[1])) for i, box in grids.boxes(columns).items()

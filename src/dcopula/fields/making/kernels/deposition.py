@@ -1,6 +1,8 @@
 """Deposits particles on a grid. Masses are whole numbers, so their sums are exact in any order."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,14 +10,14 @@ from numba import uint64
 
 from dcopula._numerics.bits import prefetch
 from dcopula._numerics.compiling import inlined, kernel
-from dcopula._numerics.elementary import where
+from dcopula._numerics.elementary import maximum, minimum
 
 #: The cells that a particle reaches along each axis.
 SCHEMES = {"ngp": 1, "cic": 2, "tsc": 3}
 
 _BATCH = 2**14
-_GROUP = 1024
-_LOOKAHEAD = 48
+_GROUP = 504
+_LOOKAHEAD = 24
 
 
 class Mesh(NamedTuple):
@@ -45,15 +47,18 @@ def in_cells(particles: Particles, unit: float, mesh: Mesh) -> Iterable[tuple[np
         positions, weights, velocities = (
             None if part is None else part[start : start + _BATCH] for part in particles
         )
-        place = np.array(positions.T, np.float64, order="C")  # type: ignore[union-attr]
-        if velocities is not None:
-            place[mesh.axis] += velocities[:, mesh.axis] if velocities.ndim == 2 else velocities
-        if not _wrap(place, np.array(mesh.box), np.array(mesh.shape, np.float64)):
-            raise ValueError(
-                "positions or velocities hold NaN or infinite values. Drop those particles first."
-            )
+        assert positions is not None
+        place = np.empty(positions.shape[::-1])
+        for axis, (side, cells) in enumerate(zip(mesh.box, mesh.shape, strict=True)):
+            place[axis] = positions[:, axis]
+            if velocities is not None and axis == mesh.axis:
+                place[axis] += velocities[:, axis] if velocities.ndim == 2 else velocities
+            if not _wrap(place[axis], side / cells, float(cells)):
+                raise ValueError(
+                    "positions or velocities hold NaN or infinite values. Drop those particles first."
+                )
         mass = (
-            np.full(place.shape[1], unit)
+            np.full(len(positions), unit)
             if weights is None
             else np.rint(np.multiply(weights, unit, dtype=float))
         )
@@ -64,14 +69,18 @@ def deposit(
     batches: Iterable[tuple[np.ndarray, np.ndarray]], *, mesh: Mesh, planes: tuple[int, int]
 ) -> np.ndarray:
     """The mass in each cell of some `planes` along the first axis."""
-    shape = (*mesh.shape, 1, 1)[:3]
     # What falls in other planes goes to a spare one.
-    grid, plane = np.zeros((planes[1] - planes[0] + 1, *shape[1:]), np.int64), np.arange(shape[0])
-    own_plane = np.where((plane >= planes[0]) & (plane < planes[1]), plane - planes[0], len(grid) - 1)
+    grid = np.zeros((planes[1] - planes[0] + 1, *mesh.shape[1:]), np.int64)
+    starts = np.zeros((3, max(mesh.shape) + 2), np.int64)
+    for axis, n in enumerate(mesh.shape):
+        cell = np.arange(-1, n + 1) % n
+        if axis == 0:
+            cell = np.where((cell >= planes[0]) & (cell < planes[1]), cell - planes[0], len(grid) - 1)
+        starts[axis, : n + 2] = cell * math.prod(mesh.shape[axis + 1 :])
+    add = _adding(mesh.reach, len(mesh.shape))
     for place, mass in batches:
-        place, mass = (np.require(part, requirements=["C", "W"]) for part in (place, mass))
-        _add(place, mass, mesh.reach, own_plane, grid)
-    return grid[:-1].reshape(-1, *mesh.shape[1:])
+        add(*(np.require(part, requirements=["C", "W"]) for part in (place, mass)), starts, grid.reshape(-1))
+    return grid[:-1]
 
 
 def split(particles: Particles, unit: float, *, mesh: Mesh, cuts: np.ndarray) -> tuple[list, int]:
@@ -96,71 +105,80 @@ def contrast(grid: np.ndarray, total: int | None, *, cells: int, dtype: np.dtype
     if total <= 0:
         raise ValueError("weights must have a positive sum, or there is no mean density to compare with.")
     out = np.empty(grid.shape, dtype)
-    for start in range(0, grid.size, 2**16):
-        out.reshape(-1)[start : start + 2**16] = (
-            grid.reshape(-1)[start : start + 2**16] * (cells / total) - 1.0
-        )
+    for start in range(0, grid.size, 2**15):
+        part = slice(start, start + 2**15)
+        np.subtract(grid.reshape(-1)[part] * (cells / total), 1.0, out=out.reshape(-1)[part])
     return out
 
 
 @kernel
-def _wrap(place: np.ndarray, box: np.ndarray, cells: np.ndarray) -> bool:
-    bad = 0
-    for axis in range(len(place)):
-        n, spacing, last = cells[axis], box[axis] / cells[axis], np.nextafter(cells[axis], 0.0)
-        for k in range(place.shape[1]):
-            x = place[axis, k] / spacing
-            bad += not np.isfinite(x)
-            place[axis, k] = min(max(x - n * np.floor(x / n), 0.0), last)
+def _wrap(x: np.ndarray, spacing: float, cells: float) -> bool:
+    """From lengths to cells within the box, in place. Tell whether all are finite."""
+    outside = bad = 0
+    for k in range(len(x)):
+        x[k] /= spacing
+        outside += not ((x[k] >= 0.0) & (x[k] < cells))
+    last = np.nextafter(cells, 0.0)
+    for k in range(len(x) if outside else 0):
+        bad += not np.isfinite(x[k])
+        x[k] = minimum(maximum(x[k] - cells * np.floor(x[k] / cells), 0.0), last)
     return bad == 0
 
 
-@kernel
-def _add(place: np.ndarray, mass: np.ndarray, reach: int, own_plane: np.ndarray, grid: np.ndarray) -> None:
-    """Each share is a difference of two rounded running totals, so a particle's shares add up exactly.
+@cache
+def _adding(reach: int, ndim: int) -> Callable[..., None]:
+    """With the number of corners as a constant, the loops over them are written out."""
+    across, along = (reach if axis < ndim else 1 for axis in (1, 2))
 
-    A few particles go through each loop together: the arithmetic is vectorised, and the misses overlap.
-    """
-    flat, sizes = grid.ravel(), (len(own_plane), grid.shape[1], grid.shape[2])
-    reaches = [reach if axis < len(place) else 1 for axis in range(3)]
-    cell, through = np.zeros((3, 3, _GROUP), np.int64), np.ones((3, 4, _GROUP))
-    through[:, 0] = 0.0
-    slab, rod, line = np.empty(_GROUP), np.empty(_GROUP), np.zeros(_GROUP + _LOOKAHEAD, np.int64)
-    shares = np.zeros((3, _GROUP), np.int64)
-    for start in range(0, len(mass), _GROUP):
-        count, own = min(_GROUP, len(mass) - start), mass[start:]
-        for axis in range(len(place)):
-            for k in range(reach):
-                _cloud(place[axis, start:], count, k, reach, sizes[axis], cell[axis, k], through[axis, k + 1])
-        for a in range(reaches[0]):
+    @partial(kernel, variant=f"{reach}_{ndim}")
+    def add(place: np.ndarray, mass: np.ndarray, starts: np.ndarray, grid: np.ndarray) -> None:
+        """`starts` has, for each axis and from cell −1 on, what a cell adds to the place in the `grid`.
+
+        A few particles go through each loop together: the arithmetic is vectorised, and the misses overlap.
+        """
+        first, through = np.zeros((3, _GROUP + _LOOKAHEAD), np.uint32), np.empty((reach, _GROUP))
+        shares = np.empty((reach**ndim, _GROUP))
+        for start in range(0, len(mass), _GROUP):
+            count = min(_GROUP, len(mass) - start)
             for p in range(count):
-                slab[p] = np.rint(own[p] * through[0, a + 1, p]) - np.rint(own[p] * through[0, a, p])
-                cell[0, a, p] = own_plane[uint64(cell[0, a, p])]
-            for b in range(reaches[1]):
-                for p in range(count):
-                    rod[p] = np.rint(slab[p] * through[1, b + 1, p]) - np.rint(slab[p] * through[1, b, p])
-                    line[p] = (cell[0, a, p] * sizes[1] + cell[1, b, p]) * sizes[2]
-                for c in range(reaches[2]):
-                    for p in range(count):
-                        shares[c, p] = np.rint(rod[p] * through[2, c + 1, p]) - np.rint(
-                            rod[p] * through[2, c, p]
-                        )
-                for p in range(count):
-                    prefetch(flat, line[p + _LOOKAHEAD] + cell[2, 0, min(p + _LOOKAHEAD, _GROUP - 1)])
-                    flat[uint64(line[p] + cell[2, 0, p])] += shares[0, p]
-                    flat[uint64(line[p] + cell[2, 1, p])] += shares[1, p]
-                for p in range(count if reaches[2] == 3 else 0):
-                    flat[uint64(line[p] + cell[2, 2, p])] += shares[2, p]
+                shares[0, p] = mass[uint64(start + p)]
+            for axis in range(ndim):
+                _cloud(place[axis, start : start + count], reach, first[axis], through)
+                _divide(shares, reach**axis, count, reach, through)
+            for p in range(count):
+                x, y, z = first[0, p], first[1, p], first[2, p]
+                ahead = starts[1, first[1, p + _LOOKAHEAD]] + starts[2, first[2, p + _LOOKAHEAD]]
+                for a in range(reach):
+                    plane = starts[0, first[0, p + _LOOKAHEAD] + uint64(a)]
+                    for b in range(across):
+                        prefetch(grid, plane + ahead + b * (starts[1, 2] - starts[1, 1]))
+                        line = starts[0, x + uint64(a)] + starts[1, y + uint64(b)]
+                        for c in range(along):
+                            share = shares[a + reach * (b + across * c), p]
+                            grid[uint64(line + starts[2, z + uint64(c)])] += np.int64(share)
+
+    return add
 
 
 @inlined
-def _cloud(
-    x: np.ndarray, count: int, k: int, reach: int, n: int, cell: np.ndarray, through: np.ndarray
-) -> None:
-    """The k-th cell that each particle reaches along one axis, and the share of its cloud up to that cell."""
-    for p in range(count):
-        reached = np.floor(x[p] + (0.5 - 0.5 * reach)) + k
-        cell[p] = reached + where(reached < 0, n, 0) - where(reached >= n, n, 0)
-        edge = reached + 1.0 - x[p]
-        triangle = where(k == 0, 0.5 * (1.0 + edge) ** 2, 1.0 - 0.5 * (1.0 - edge) ** 2)
-        through[p] = where(k == reach - 1, 1.0, where(reach == 2, 0.5 + edge, triangle))
+def _cloud(x: np.ndarray, reach: int, first: np.ndarray, through: np.ndarray) -> None:
+    """The first cell that each particle reaches, counted from −1, and the share of its cloud up to each."""
+    for p in range(len(x)):
+        reached = np.floor(x[p] + (0.5 - 0.5 * reach))
+        first[p], edge = np.int32(reached + 1.0), reached + 1.0 - x[p]
+        if reach == 2:
+            through[0, p] = 0.5 + edge
+        elif reach == 3:
+            through[0, p], through[1, p] = 0.5 * (1.0 + edge) ** 2, 1.0 - 0.5 * edge**2
+
+
+@inlined
+def _divide(shares: np.ndarray, parts: int, count: int, reach: int, through: np.ndarray) -> None:
+    """Divide each of the first `parts` rows among `reach` rows. Whole cuts make the shares add up."""
+    for part in range(parts):
+        for p in range(count):
+            whole = rest = shares[part, p]
+            for k in range(reach - 1, 0, -1):
+                cut = np.rint(whole * through[k - 1, p])
+                shares[part + k * parts, p], rest = rest - cut, cut
+            shares[part, p] = rest

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
+_CACHED_MODES = 2**15
+
 
 class Recipe(NamedTuple):
     shape: tuple[int, ...]
@@ -43,7 +45,9 @@ def first_half(recipe: Recipe, start: int, stop: int) -> np.ndarray:
         # A plane that is its own opposite loses its imaginary part, so it starts with twice the power.
         amplitude = np.sqrt(_variances(recipe, j) / _times(recipe, j))
         noise = np.random.default_rng([recipe.seed, j]).standard_normal((*amplitude.shape, 2))
-        slab[:, j - start] = fft.ifft(noise.view(np.complex128)[..., 0] * amplitude, axis=0, norm="forward")
+        modes = noise.view(np.complex128)[..., 0]
+        modes *= amplitude
+        slab[:, j - start] = fft.ifft(modes, axis=0, norm="forward", overwrite_x=True)
     return slab
 
 
@@ -51,7 +55,9 @@ def second_half(slab: np.ndarray, total_variance: float, *, recipe: Recipe, marg
     """The field's values in a slab of the first axis."""
     from scipy import fft
 
-    field = fft.irfftn(slab, recipe.shape[1:], norm="forward")
+    field, step = np.empty((len(slab), *recipe.shape[1:])), max(_CACHED_MODES // slab[0].size, 1)
+    for planes in (slice(start, start + step) for start in range(0, len(slab), step)):
+        field[planes] = fft.irfftn(slab[planes], recipe.shape[1:], norm="forward")
     if margin is None:
         return field
     if margin == "lognormal":

@@ -39,13 +39,13 @@ def weigh(boxes: Iterable[np.ndarray], *, groups: list[OffsetGroup], rows: int) 
 
 def recode(weights: np.ndarray, *, bins: int, either_way: bool) -> tuple[np.ndarray, np.ndarray]:
     """For each row and side, the code and the rank of each fine code."""
-    weights = (weights + weights[:, ::-1] if either_way else weights).astype(np.int64)
+    weights = (weights + weights[:, ::-1] if either_way else weights).astype(float)
     codes, ranks = np.empty(weights.shape, np.uint16), np.empty(weights.shape, np.float32)
     order = codes_by_rank(FINE_BINS)
     for index in np.ndindex(weights.shape[:2]):
         size = weights[index][order]
         codes[index][order], ranks[index][order] = code_and_rank(
-            size.cumsum() - size, size, max(size.sum(), 1), bins
+            size.cumsum() - size, size, max(size.sum(), 1.0), bins
         )
     return codes, ranks
 
@@ -66,7 +66,7 @@ def sum_pairs(
         for row, shifts in group.shifts(box.shape).items():
             near, near_inside = _recoded(tile, tables[0][row, 0], tables[1][row, 0], bins)
             far, far_inside = _recoded(partners, tables[0][row, 1], tables[1][row, 1], bins)
-            sums.counts[row] += count_pairs(near.code, far.code, shifts, 2 * bins + 1)[:-1, :-1]
+            sums.counts[row] += count_pairs(near.code, far.code, [shifts], 2 * bins + 1)[0, :-1, :-1]
             factors = [
                 [(near.rank, far.rank), (near.rank**2, far_inside), (near_inside, far.rank**2)],
                 [(near.value, far.value), (near.value, far_inside), (near_inside, far.value)],
