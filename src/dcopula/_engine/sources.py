@@ -12,6 +12,7 @@ import dask.array as da
 import fsspec
 import numpy as np
 import xarray as xr
+import xxhash
 import zarr
 from dask.base import tokenize
 from dask.task_spec import DataNode
@@ -110,7 +111,14 @@ class Inputs(NamedTuple):
         Dask's names miss a chunk that was rewritten in place, also once it has been persisted.
         """
         versions = [source.version() for source in self.stored] if self.complete else [None]
-        return None if None in versions else tokenize(versions, sorted(map(tokenize, self.in_memory)))
+        return None if None in versions else tokenize(versions, sorted(map(_digest, self.in_memory)))
+
+
+def _digest(block: np.ndarray) -> str:
+    """Dask's own hash would take as long as writing the block."""
+    if block.dtype.kind not in "fiub" or isinstance(block, np.ma.MaskedArray):
+        return tokenize(block)
+    return f"{block.dtype}{block.shape}{xxhash.xxh3_128_hexdigest(np.ascontiguousarray(block).data)}"
 
 
 def inputs_of(arrays: Iterable[da.Array]) -> Inputs:

@@ -94,7 +94,11 @@ def _prepared(variable: xr.Variable, is_index: bool) -> xr.Variable:
         variable = variable if variable.chunks is not None else variable.chunk(block or "auto")
         variable.data = with_chunks(variable.data, block)
         encoding.setdefault("chunks", variable.data.chunksize)
-        encoding["compressors"] = [BloscCodec(cname="zstd", clevel=1, shuffle="shuffle")]
+        # Flags shrink most under zstd. Floats shrink no more than under lz4, which is three times as fast.
+        is_float = np.dtype(encoding.get("dtype", variable.dtype)).kind == "f"
+        encoding["compressors"] = [
+            BloscCodec(cname="lz4" if is_float else "zstd", clevel=5 if is_float else 1, shuffle="shuffle")
+        ]
     variable.encoding = encoding
     return variable
 
