@@ -9,6 +9,7 @@ RUN pip install --no-cache-dir "/opt/dcopula[cloud]" \
 
 # Any user can write here, so the compiled kernels are cached under `docker run --user` too.
 ENV NUMBA_CACHE_DIR=/tmp/numba
+RUN dcopula compile && chmod -R a+rwX /tmp/numba
 USER 1000:1000
 WORKDIR /data
 CMD ["dcopula", "--help"]

@@ -138,6 +138,18 @@ def test_only_the_first_sweep_compiles_and_it_says_so(tmp_path):
     assert in_a_new_process(*command, "water.nc", "water.nc", **cache).stderr == ""
 
 
+def test_after_compile_a_sweep_compiles_nothing(tmp_path):
+    cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    assert (
+        str(tmp_path / "cache")
+        in in_a_new_process("-m", "dcopula", "compile", "--family", "frank", **cache).stdout
+    )
+    assert (
+        in_a_new_process("-m", "dcopula", "sweep", "water.nc", "water.nc", "-o", "out.zarr", **cache).stderr
+        == ""
+    )
+
+
 def test_the_demo_finds_what_it_planted():
     done = in_a_new_process("-m", "dcopula", "demo", "-o", "demo")
     rows = np.array(re.findall(r" (-?[\d.]+) +(-?[\d.]+)$", done.stdout, re.MULTILINE), float)
