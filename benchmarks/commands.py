@@ -49,12 +49,11 @@ def sweep(folder, grid):
     paths = [folder / f"{name}.nc" for name in "xy"]
     for path in paths:
         given[path.stem].to_netcdf(path)
-    as_peers = ["--no-detrend", "--margins", "ranks", "--per", "none", "--rule", "quadrant"]
     return (
         grid.values,
-        partial(python, "-m", "dcopula", "sweep", *paths, "-o", ours, "--overwrite", *as_peers),
+        partial(python, "-m", "dcopula", "sweep", *paths, "-o", ours, "--overwrite"),
         {"`apply_ufunc`": partial(python, "-c", SWEEP, *paths, theirs)},
-        lambda *_: files.same_sweep(ours, theirs),
+        lambda *_: files.same_sweep(ours, theirs, paths),
     )
 
 

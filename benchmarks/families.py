@@ -1,15 +1,18 @@
-"""The races of the families as objects, beside pyvinecopulib."""
+"""The races of the families as objects, beside pyvinecopulib, and in `compound` and `joint_index`."""
 
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pyvinecopulib as pv
+import xarray as xr
 
+import dcopula as dc
+from benchmarks import inputs
 from benchmarks.timing import Race
 from dcopula.families import FAMILIES
 
 #: Points, and Kendall's τ.
-INPUTS = [(20_000, -0.3), (300_000, 0.85)]
+INPUTS = [(100_000, -0.3), (300_000, 0.85)]
 METHODS = {"cdf": "cdf", "pdf": "pdf", "h": "hfunc1", "h_inverse": "hinv1"}
 
 
@@ -23,6 +26,7 @@ def same_dependence(ours, theirs):
 
 
 def races(wanted):
+    yield from _beside_frank(wanted)
     for count, tau in INPUTS:
         for family in FAMILIES.values():
             yield from _methods(family.from_kendall(tau), count, wanted) if family.parameters else ()
@@ -48,3 +52,28 @@ def _methods(ours, count, wanted):
         names = f"families.{type(ours).__name__}", "NumPy", f"`{method}` of {count:,} points"
         if wanted(*names):
             yield Race(*names, count, our_call, {"pyvinecopulib": their_call}, agree)
+
+
+def _beside_frank(wanted):
+    """No peer has Kendall's function for these, so each family races our own Frank, whose K is a formula."""
+    grid, rng = inputs.Grid(504, "MS", 40, 50), np.random.default_rng(0)
+    given = cache(lambda: inputs.climate(grid))
+    pairs = cache(lambda: dc.pseudo_observations(given().x, given().y, detrend=False, margins="ranks"))
+    many = xr.DataArray(rng.integers(grid.columns, size=5000), dims="lon")
+    for name in sorted(FAMILIES.keys() - {"frank"}):
+        for work in ("compound", "joint_index"):
+            if not wanted(*(names := (f"{work}, by family", "NumPy", name))):
+                continue
+            models = [dc.fit(pairs(), family=each, per=None) for each in (name, "frank")]
+            if work == "compound":
+                models = [each.drop_vars("lon").isel(lon=many) for each in models]
+                ours, frank = (partial(dc.compound, each, u=0.9, v=0.8) for each in models)
+            else:
+                ours, frank = (partial(dc.joint_index, each, pairs()) for each in models)
+            values = models[0].theta.size if work == "compound" else grid.values
+            yield Race(*names, values, ours, {"our Frank": frank}, same_cells, 0.2)
+
+
+def same_cells(ours, franks):
+    """Another copula gives other numbers, which the tests hold to their integrals."""
+    xr.testing.assert_equal(ours.isnull(), franks.isnull())

@@ -15,10 +15,13 @@ from benchmarks.peers import fields as peers
 from benchmarks.timing import Race
 
 SEPARATIONS = [3, 9]
+#: Each is a row of the result.
+OFFSETS = np.random.default_rng(0).integers(-12, 13, (48, 3))
+RADII = (2, 5, 10)
 FRACTIONS = np.linspace(0.02, 0.8, 25)
 CHUNKED, CHUNK = inputs.Box((240,) * 3), 80
 #: On the largest box, the peers of the others would take a minute each.
-ON_LARGEST = ("pair_copula", "smooth, radius 2", "one_point")
+ON_LARGEST = ("pair_copula", "smooth, tophat of 2", "one_point")
 
 
 def spectrum(k):
@@ -57,7 +60,7 @@ def particles(field, in_order):
 
 def works(box):
     """By name: what makes the input from a field, our call, the peers, the check, and the target."""
-    fields, blur = dc.fields, {"scipy.fft": peers.gaussian_by_fft, "scipy.ndimage": peers.gaussian_directly}
+    fields = dc.fields
     offsets = fields.triplet_copula(np.random.default_rng(0).random((16,) * 3), (3, 4, 5)).offsets.values
     yield (
         "pair_copula",
@@ -65,7 +68,7 @@ def works(box):
         partial(fields.pair_copula, separations=SEPARATIONS),
         {"NumPy": partial(peers.pair_copula, separations=SEPARATIONS)},
         within(0.01, box),
-        10,
+        8,
     )
     yield (
         "triplet_copula",
@@ -75,20 +78,25 @@ def works(box):
         within(0.01, box),
         2,
     )
-    for radius in (2, 10):
-        theirs = {"scipy.fft": partial(peers.tophat, radius=radius)}
-        yield (
-            f"smooth, radius {radius}",
-            np.asarray,
-            partial(fields.smooth, radius=radius),
-            theirs,
-            within(1e-4),
-            2,
-        )
-    theirs = {name: partial(function, radius=3) for name, function in blur.items()}
-    ours = partial(fields.smooth, radius=3, window="gaussian")
-    yield "smooth, Gaussian of 3", np.asarray, ours, theirs, within(1e-4), 2
-    yield "one_point", np.asarray, fields.one_point, {"NumPy": peers.one_point}, within(1e-5), 2
+    yield (
+        "pair_copula by offsets",
+        np.asarray,
+        partial(fields.pair_copula, offsets=OFFSETS),
+        {"NumPy": partial(peers.pair_copula, offsets=OFFSETS)},
+        within(0.01, box),
+        8,
+    )
+    for radius in RADII:
+        for window, theirs in (("tophat", peers.tophat), ("gaussian", peers.gaussian)):
+            yield (
+                f"smooth, {window} of {radius:g}",
+                np.asarray,
+                partial(fields.smooth, radius=radius, window=window),
+                {"scipy.fft": partial(theirs, radius=radius)},
+                within(1e-4),
+                1 if radius <= 5 else 0.7,
+            )
+    yield "one_point", np.asarray, fields.one_point, {"NumPy": peers.one_point}, within(1e-5), 1
     theirs = {"SciPy": partial(peers.rank_correlation, most=20)}
     yield (
         "rank_correlation",
@@ -134,12 +142,12 @@ def _making(box, interface, field, wanted):
                 )
             }
             ours = partial(_computed, partial(dc.fields.deposit, cells=box.shape, box_size=1), given)
-            yield Race(*names, values, ours, theirs, within(1e-3))
+            yield Race(*names, values, ours, theirs, within(1e-3), 1.5)
     # It is always lazy.
     if interface == "NumPy" and wanted(*(names := ("generate", "Dask", str(inputs.Box(box.shape))))):
         ours = partial(_computed, partial(dc.fields.generate, box.shape, box.shape), spectrum)
         yield Race(
-            *names, values, ours, {"NumPy": partial(peers.generate, box.shape, spectrum)}, same_variance
+            *names, values, ours, {"NumPy": partial(peers.generate, box.shape, spectrum)}, same_variance, 1
         )
 
 

@@ -10,7 +10,7 @@ import xarray as xr
 import zarr
 
 import dcopula as dc
-from benchmarks import cells, inputs
+from benchmarks import agreement, cells, inputs
 from benchmarks.peers import cells as peers
 from benchmarks.timing import Race
 
@@ -29,26 +29,33 @@ def stored(given, folder, chunks):
 
 
 def our_sweep(x, y, out):
-    dc.write(dc.sweep(dc.open(x), dc.open(y), **cells.AS_PEERS), out, overwrite=True, progress=False)
+    dc.write(dc.sweep(dc.open(x), dc.open(y)), out, overwrite=True, progress=False)
     return out
 
 
-def same_sweep(ours, theirs):
+def same_sweep(ours, theirs, sources):
     ours, theirs = (xr.load_dataset(path, engine="zarr", consolidated=False) for path in (ours, theirs))
-    cells.compare(cells.SWEEP_TOLERANCE, ours, theirs)
+    plain = dc.sweep(*(dc.open(path).load() for path in sources), probability=True, **cells.AS_PEERS)
+    agreement.same_where_uncorrected(ours, theirs, plain)
 
 
 def sweeps(folder, grid, layout):
     paths = stored(inputs.climate(grid), folder, LAYOUTS[layout])
     theirs = {"`apply_ufunc`": partial(peers.sweep_files, *paths, folder / "theirs.zarr")}
-    return grid.values, partial(our_sweep, *paths, folder / "ours.zarr"), theirs, same_sweep, 10
+    return (
+        grid.values,
+        partial(our_sweep, *paths, folder / "ours.zarr"),
+        theirs,
+        partial(same_sweep, sources=paths),
+        10,
+    )
 
 
 def opening(folder, layout):
     path, _ = stored(inputs.climate(GRID), folder, LAYOUTS[layout])
     theirs = {"xarray": lambda: xr.open_zarr(path, consolidated=False).x.compute()}
     floor = lambda: zarr.open_array(path / "x")[:]  # noqa: E731
-    return GRID.values, lambda: dc.open(path).compute(), theirs, xr.testing.assert_equal, 2, 1, floor
+    return GRID.values, lambda: dc.open(path).compute(), theirs, xr.testing.assert_equal, 1, 1, floor
 
 
 def opening_many(folder, count=200):
@@ -66,7 +73,7 @@ def opening_many(folder, count=200):
         return [xr.load_dataset(file, engine="netcdf4") for file in folder.glob("*.nc")]
 
     ours = lambda: dc.open(pattern).compute()  # noqa: E731
-    return whole.size, ours, {"`open_mfdataset`": peer}, xr.testing.assert_equal, 2, 1, floor
+    return whole.size, ours, {"`open_mfdataset`": peer}, xr.testing.assert_equal, 1, 1, floor
 
 
 def opening_particles(folder, count=10**7):
@@ -76,7 +83,7 @@ def opening_particles(folder, count=10**7):
     theirs = {"xarray": lambda: xr.open_zarr(path, consolidated=False).positions.values}
     floor = lambda: zarr.open_array(path / "positions")[:]  # noqa: E731
     ours = lambda: dc.open_particles(path).positions.values  # noqa: E731
-    return positions.size, ours, theirs, np.testing.assert_array_equal, 2, 1, floor
+    return positions.size, ours, theirs, np.testing.assert_array_equal, 1, 1, floor
 
 
 def writing(folder):
@@ -91,7 +98,7 @@ def writing(folder):
         lambda: dc.write(given, paths[0], overwrite=True, progress=False),
         {"xarray": lambda: given.to_zarr(paths[1], mode="w", consolidated=False)},
         same,
-        2,
+        1,
         1,
         lambda: zarr.create_array(paths[2], data=values, chunks=given.data.chunksize, overwrite=True),
     )

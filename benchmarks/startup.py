@@ -1,7 +1,8 @@
-"""`python -m benchmarks.startup [NAVY_WINDS]` times importing, compiling and a small sweep by the command."""
+"""`python -m benchmarks.startup [NAVY_WINDS]` times importing, and the first run of two commands."""
 
 import argparse
 import os
+import statistics
 import tempfile
 from pathlib import Path
 
@@ -31,10 +32,12 @@ def main():
         least = min(float(python("-c", IMPORT.format(more))) for _ in range(5))
         print(f"| {name}, after xarray and Dask | {least:.2f} | 0.5 |")
     print(f"| `dcopula --help` | {min(command('--help') for _ in range(5)):.2f} | 0.5 |")
+    print("\n| | first run, s | later runs | ratio | target |\n|---|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
-        os.environ["NUMBA_CACHE_DIR"], path = folder, Path(winds or f"{folder}/generated.nc")
+        path, table = Path(winds or f"{folder}/generated.nc"), Path(folder, "table.csv")
         if not winds:
             inputs.climate(inputs.Grid(132, "MS", 73, 144)).rename(x="UWND", y="VWND").to_netcdf(path)
+        inputs.climate(inputs.Grid(2000, "D", 1, 1)).to_dataframe()[["x", "y"]].to_csv(table, index=False)
         sweep = [
             "sweep",
             path,
@@ -46,9 +49,12 @@ def main():
             f"{folder}/out.zarr",
             "--overwrite",
         ]
-        first, *later = (command(*sweep) for _ in range(4))
-    print(f"| `dcopula sweep` of {path.name} | {min(later):.1f} | 4 |")
-    print(f"| compiling, in the first sweep alone | {first - min(later):.1f} | 20 |")
+        for words, of, target in ((sweep, path.name, 6), (["fit", table], "2,000 rows", 8)):
+            os.environ["NUMBA_CACHE_DIR"] = f"{folder}/kernels of {words[0]}"
+            first, *later = (command(*words) for _ in range(4))
+            usual = statistics.median(later)
+            figures = f"{first:.1f} | {usual:.1f} | {first / usual:.1f}× | {target}×"
+            print(f"| `dcopula {words[0]}` of {of} | {figures} |")
 
 
 if __name__ == "__main__":

@@ -23,24 +23,19 @@ def summary(outcomes):
     def key(outcome):
         return outcome.work, outcome.interface
 
-    raced = sorted((each for each in outcomes if not each.deadline), key=lambda each: (key(each), each.ratio))
+    raced = sorted(outcomes, key=lambda each: (key(each), each.ratio))
     print("| work | interface | worst | median | best | the worst input | its peer | target | missed |")
     print("|---|---|--:|--:|--:|---|---|--:|--:|")
     for group in sorted((list(rows) for _, rows in groupby(raced, key)), key=lambda rows: rows[0].ratio):
         worst, ratios, missed = group[0], [each.ratio for each in group], sum(each.missed for each in group)
         spread = map(_times, (ratios[0], median(ratios), ratios[-1]))
-        target = "floor" if worst.at_floor else f"{worst.target:g}×"
+        target = "floor" if worst.at_floor else f"{worst.target:g}×" if worst.target else "none"
         verdict = f"{missed} of {len(group)}" if missed else ""
         print(_line(f"`{worst.work}`", worst.interface, *spread, worst.input, worst.peer, target, verdict))
-    if short := sorted((each for each in outcomes if each.deadline), key=lambda each: -each.ours):
-        print("\n| short call | input | ms | peer | its ms | target |\n|---|---|--:|---|--:|---|")
-        for each in short:
-            ours, theirs = f"{each.ours * 1e3:.2f}", f"{each.theirs * 1e3:.2f}"
-            print(_line(f"`{each.work}`", each.input, ours, each.peer, theirs, _target(each)))
 
 
 def _target(outcome):
-    wanted = f"{outcome.deadline * 1e3:g} ms" if outcome.deadline else f"{outcome.target:g}×"
+    wanted = f"{outcome.target:g}×" if outcome.target else "none"
     floor = f"; floor {outcome.floor / outcome.values * 1e9:,.1f} ns" if outcome.floor else ""
     return wanted + ", missed" * outcome.missed + floor
 

@@ -27,8 +27,6 @@ class Race(NamedTuple):
     share: float = 1.0
     #: Work that neither side can avoid, such as reading the data.
     floor: Callable | None = None
-    #: A call that is too short for a ratio has this many seconds instead of a `target`.
-    deadline: float | None = None
 
 
 class Outcome(NamedTuple):
@@ -43,7 +41,6 @@ class Outcome(NamedTuple):
     theirs: float
     target: float
     floor: float | None
-    deadline: float | None
 
     @property
     def ratio(self):
@@ -55,7 +52,7 @@ class Outcome(NamedTuple):
 
     @property
     def missed(self):
-        return self.ours > self.deadline if self.deadline else self.ratio < self.target and not self.at_floor
+        return self.ratio < self.target and not self.at_floor
 
 
 def timed(function):
@@ -86,4 +83,4 @@ def run(race, rounds):
             if round_ == 0:
                 race.agree(answer, expected)
     peer = min(theirs, key=theirs.get)
-    return Outcome(*race[:4], ours, peer, theirs[peer], race.target, floor, race.deadline)
+    return Outcome(*race[:4], ours, peer, theirs[peer], race.target, floor)

@@ -158,6 +158,16 @@ def _fitted_to_intervals(points, slot, copula):
     return [copula.parameters[0, 0] + 0.0 * pv.utils.wdm(u, high, "kendall")]
 
 
+def _discrete_fit(points, low):
+    copula = pv.Bicop(family=pv.families.frank, var_types=["c", "d"])
+    copula.fit(np.column_stack([points, points[:, 0], low]))
+    return [copula.parameters[0, 0]]
+
+
+#: Of u, and the upper and the lower end of each v.
+fit_to_intervals = each_cell(_discrete_fit, ())
+
+
 def dry_sweep(x, y, **seasons):
     """As `sweep`, with y ranked within months and fitted as pyvinecopulib fits a discrete variable."""
     copula, u = pv.Bicop(family=pv.families.frank, var_types=["c", "d"]), uniform(standardized(x, **seasons))

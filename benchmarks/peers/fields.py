@@ -24,19 +24,24 @@ def _dot(a, b):
     return np.vecdot(a.reshape(len(a), -1), b.reshape(len(b), -1)).sum(dtype=float)
 
 
-def pair_copula(field, separations, bins=50):
+def pair_copula(field, separations=None, offsets=None, bins=50):
     """SciPy's ranks once, then np.roll, np.bincount and two dot products for each offset."""
     rank = _quantiles(field)
     code, rank = (rank * bins).astype(np.uint16), (rank - 0.5).astype(np.float32)
     value, line, rows = field - field.mean(dtype=float).astype(field.dtype), code * bins, []
-    for separation in separations:
-        offsets, counts, rho, xi = offsets_around(separation, np.ones(3), 48), 0, 0.0, 0.0
+    either_way = offsets is None
+    by_row = (
+        [offsets_around(each, np.ones(3), 48) for each in separations] if either_way else offsets[:, None]
+    )
+    for offsets in by_row:
+        counts, rho, xi = 0, 0.0, 0.0
         for offset in offsets:
             counts += np.bincount((line + np.roll(code, -offset, AXES)).ravel(), minlength=bins**2)
             rho += _dot(rank, np.roll(rank, -offset, AXES))
             xi += _dot(value, np.roll(value, -offset, AXES))
         pairs, counts = field.size * len(offsets), counts.reshape(bins, bins)
-        rows.append(((counts + counts.T) * bins**2 / (2 * pairs), rho / len(offsets), xi / pairs))
+        counts = (counts + counts.T) / 2 if either_way else counts
+        rows.append((counts * bins**2 / pairs, rho / len(offsets), xi / pairs))
     density, rho, xi = map(np.array, zip(*rows, strict=True))
     return {"density": density, "spearman": rho / _dot(rank, rank), "xi": xi}
 
@@ -99,12 +104,8 @@ def tophat(field, radius):
     return fft.irfftn(fft.rfftn(field) * fft.rfftn(window), field.shape)
 
 
-def gaussian_by_fft(field, radius):
+def gaussian(field, radius):
     return fft.irfftn(ndimage.fourier_gaussian(fft.rfftn(field), radius, field.shape[-1]), field.shape)
-
-
-def gaussian_directly(field, radius):
-    return ndimage.gaussian_filter(field, radius, mode="wrap", truncate=5)
 
 
 def added_at(positions, shape):
