@@ -26,13 +26,20 @@ def main():
         chosen = fnmatch(interface, options.interface) and fnmatch(label, options.input)
         return chosen and work.startswith(tuple(options.work))
 
-    outcomes = []
+    outcomes, disagreements = [], []
     with threadpool_limits(1):
         for module in (cells, families, fields, files, commands):
             for race in module.races(wanted):
-                outcomes.append(run(race, options.rounds))
+                try:
+                    outcomes.append(run(race, options.rounds))
+                except AssertionError as error:
+                    disagreements.append(f"{race.work}, {race.interface}, {race.input}: {error}")
+                    print(disagreements[-1], file=sys.stderr, flush=True)
+                    continue
                 print(tables.row(outcomes[-1]), file=sys.stderr, flush=True)
     (tables.every_row if options.all else tables.summary)(outcomes)
+    if disagreements:
+        sys.exit("These answers differ from their peers':\n" + "\n".join(disagreements))
 
 
 main()

@@ -18,7 +18,10 @@ def compare(tolerance, ours, theirs, given=None):
         a, b = ours[name].variable, theirs[name].variable
         differs = (abs(a - b) > limit) | (a.isnull() != b.isnull())
         if given is not None and name in ("theta", "flag", "joint_index"):
-            differs &= ~(abs(given.theta.variable) > _PEERS_STRONGEST_THETA)
+            beyond = abs(given.theta.variable) > _PEERS_STRONGEST_THETA
+            if "theta" in theirs:  # then the peer's own fit must have ended on its bound
+                beyond &= theirs.theta.variable * np.sign(given.theta.variable) > _PEERS_STRONGEST_THETA - 0.1
+            differs &= ~beyond
         if given is not None and name == "flag":
             # Frank's p changes by less than θ does.
             differs &= ~(abs(abs(given.p.variable - 0.5) - 0.45) < THETA)

@@ -267,10 +267,15 @@ WORKS = [
 
 
 def races(wanted):
-    for grid in (*inputs.GRIDS, inputs.MILLION, inputs.DRY, *inputs.CHUNKED):
+    for grid in (*inputs.USUAL, *inputs.GRIDS, inputs.MILLION, inputs.DRY, *inputs.CHUNKED):
         interface = "Dask" if grid in inputs.CHUNKED else "NumPy"
         for work in WORKS:
-            if work.suits(grid) and wanted(work.name, interface, str(grid)):
+            timed = (
+                grid not in inputs.USUAL
+                or "sweep" in work.name
+                or work.name in ("rank", "spearman", "kendall")
+            )
+            if timed and work.suits(grid) and wanted(work.name, interface, str(grid)):
                 yield _race(work, interface, grid)
         _prepared.cache_clear()
 

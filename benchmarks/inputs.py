@@ -35,15 +35,18 @@ class Grid(NamedTuple):
 
 MILLION = Grid(30, "YS", 1000, 1000)
 DRY = Grid(7305, "D", 10, 28, condition="dry days")
+#: Further sizes, for the sweep and for ranks alone.
+USUAL = [
+    Grid(108, "MS", 120, 250),
+    Grid(504, "MS", 64, 128),
+    Grid(1980, "MS", 40, 50, "float64", time_last=True),
+    Grid(10_957, "D", 16, 20),
+]
 GRIDS = [
     Grid(30, "YS", 160, 400),
-    Grid(108, "MS", 120, 250),
     Grid(156, "MS", 80, 160, "float64"),
-    Grid(504, "MS", 64, 128),
     Grid(757, "MS", 36, 72, time_last=True),
-    Grid(1980, "MS", 40, 50, "float64", time_last=True),
     Grid(5479, "D", 12, 30, "float64", time_last=True),
-    Grid(10_957, "D", 16, 20),
     Grid(29_220, "D", 6, 12),
     Grid(400_000, "h", 2, 3),
     *(

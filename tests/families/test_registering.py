@@ -386,3 +386,16 @@ def test_a_family_is_fitted_by_its_own_slopes_if_they_are_right():
 
     with pytest.raises(ValueError, match="five derivatives"):
         register(Wrong)
+
+
+@pytest.mark.parametrize("theta", [450, -900])
+def test_where_slopes_fail_the_density_serves(theta):
+    class Wide(Frank):
+        name, code = "wide", 70
+        parameters = (Parameter("theta", (-2000, 2000), 1.0, domain=(-np.inf, np.inf)),)
+
+    register(Wide)
+    x, y = Frank(theta).sample(3000, seed=1).T
+    model, (u, v) = dc.fit(x, y, family="wide"), stats.rankdata([x, y], axis=1) / 3001
+    best = optimize.minimize_scalar(lambda t: -Frank(t).logpdf(u, v).sum(), bounds=(-2000, 2000))
+    assert model.loglik == pytest.approx(-best.fun, abs=1e-5)

@@ -113,3 +113,37 @@ def test_a_wide_gaussian_leaves_a_void_tied():
     smoothed = dc.fields.smooth(values, 4, window="gaussian").values
     assert (smoothed[21:70] == -1).all()
     assert (np.diff(smoothed[:18], axis=0) < 0).all()
+
+
+def _with(values, *outliers):
+    values.flat[[0, values.size // 2][: len(outliers)]] = outliers
+    return values
+
+
+HARD_FOR_SINGLE_PRECISION = {
+    "pressure": lambda z: 101_325 + z,
+    "near 1": lambda z: 1 + 1e-5 * z,
+    "voids": lambda z: np.maximum(np.exp(3 * ndimage.gaussian_filter(z, 3, mode="wrap") / 0.03) - 3, 0) - 1,
+    "a spike": lambda z: _with(z, 3e6),
+    "two spikes": lambda z: _with(z, 1e10, -1e10),
+    "a fill value": lambda z: _with(z, 1e20),
+}
+
+
+@pytest.mark.parametrize("periodic", [True, False])
+@pytest.mark.parametrize(
+    ("window", "radius"), [("tophat", 4), ("tophat", 7), ("gaussian", 1), ("gaussian", 3.3)]
+)
+@pytest.mark.parametrize("kind", HARD_FOR_SINGLE_PRECISION)
+def test_offsets_voids_and_outliers_move_no_rank(kind, window, radius, periodic):
+    values = HARD_FOR_SINGLE_PRECISION[kind](np.random.default_rng(0).normal(size=(40, 36, 36))).astype("f4")
+    sums, weight = values.astype(float), np.ones(values.shape)
+    for factor in window_factors(window, radius, np.ones(3)):
+        edges = "wrap" if periodic else "constant"
+        sums, weight = (ndimage.convolve(each, factor / factor.sum(), mode=edges) for each in (sums, weight))
+    expected = (sums / weight).astype("f4").ravel()
+    found = dc.fields.smooth(values, radius, window=window, periodic=periodic).values.ravel()
+    # Errors of a thousandth of a decile move a value past a few ten-thousandths of the others.
+    ordered, ulp = np.sort(expected), np.spacing(abs(expected))
+    low, high = np.minimum(found, expected) + ulp, np.maximum(found, expected) - ulp
+    assert (ordered.searchsorted(high) - ordered.searchsorted(low, "right")).max() < 1e-3 * len(ordered)

@@ -118,7 +118,8 @@ def _digest(block: np.ndarray) -> str:
     """Dask's own hash would take as long as writing the block."""
     if block.dtype.kind not in "fiub" or isinstance(block, np.ma.MaskedArray):
         return tokenize(block)
-    return f"{block.dtype}{block.shape}{xxhash.xxh3_128_hexdigest(np.ascontiguousarray(block).data)}"
+    content = np.ascontiguousarray(block).view(np.uint8).data
+    return f"{block.dtype}{block.shape}{xxhash.xxh3_128_hexdigest(content)}"
 
 
 def inputs_of(arrays: Iterable[da.Array]) -> Inputs:

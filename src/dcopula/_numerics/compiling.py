@@ -129,7 +129,7 @@ class _Compiling(event.Listener):
 
     def on_start(self, compilation: Any) -> None:
         dispatcher = compilation.data["dispatcher"]
-        if not dispatcher.py_func.__module__.startswith("dcopula."):
+        if not str(dispatcher.py_func.__module__).startswith("dcopula."):
             return
         if gc.isenabled():
             self.pausing = dispatcher

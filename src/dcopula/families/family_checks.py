@@ -173,6 +173,7 @@ def _check_slopes(copula: Family) -> None:
     theta, step = float(copula.theta), 1e-3 * (1.0 + abs(copula.theta))
     for u, v in zip(_U, _V, strict=True):
         below, own, above = (np.array(at(u, v, theta + k * step)) for k in (-1, 0, 1))
+        # Where any is NaN, a fit uses none of them.
         if not np.isnan(below + above).any():
             _require(copula, "slopes must start with the density", own[0], copula.pdf(u, v))
             below[0], above[0] = np.log(below[0]), np.log(above[0])

@@ -49,9 +49,9 @@ def factor(u: float, theta: float) -> float:
 def slopes(u: float, v: float, a: float, b: float, theta: float) -> tuple[float, ...]:
     """The density is θ (1 − e) a b / (a + b − ab − e)², where a, b and e are e^−θu, e^−θv and e^−θ.
 
-    It serves within the bounds alone, and not near 0, where its terms cancel.
+    It is NaN beyond the bounds, where its terms overflow, and near 0, where they cancel.
     """
-    t = where(abs(theta) < 0.02, np.nan, theta)
+    t = where((abs(theta) < 0.02) | (abs(theta) > 200.0), np.nan, theta)
     e, w = exp(-t), u + v
     ab, inverse = a * b, 1.0 / (a + b - a * b - e)
     density = t * (1.0 - e) * (ab * inverse) * inverse

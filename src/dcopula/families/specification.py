@@ -104,8 +104,8 @@ class Formulas:
         Of a level: P(C(U, V) ≤ level). It spares an integral.
     slopes
         Of (u, v, a, b), for a family with θ alone: the density, and the first five derivatives of its
-        logarithm in θ. They make a fit several times faster, and may be NaN within 0.02 of a θ at which they
-        are 0/0.
+        logarithm in θ. They make a fit several times faster, and may be NaN where they would lose their
+        digits: there `logpdf` serves.
     factor
         Of u: the costly part of the `slopes`, which get it for u as a, and for v as b. By default u itself.
     unpack

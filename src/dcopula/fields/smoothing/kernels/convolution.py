@@ -17,7 +17,10 @@ _MOST_DIRECT_WEIGHTS = 800  # about where the FFT becomes faster
 _NOISE = 1e-14  # of a mean in double precision, relative to the largest magnitude that went into it
 # Magnitudes between these neither overflow nor lose digits in single precision.
 _SINGLE_RANGE = (1e-20, 1e25)
-_CLEARANCE = 1000.0  # times the FFT's error
+# A quick way serves if these quantiles of the means lie so many of its errors apart.
+_QUANTILES, _CLEARANCE = np.array([0.0, 0.01, *np.linspace(0.1, 1.0, 10)]), 1000.0
+_SAMPLE = 4096
+_OUTLYING = 1e8  # times the magnitude of nearly all other values
 
 
 def convolve(
@@ -33,10 +36,7 @@ def convolve(
     )
     low, high = float(values.min()), float(values.max())
     if np.isfinite([low, high]).all():
-        suits_single = values.itemsize == 4 and _SINGLE_RANGE[0] < max(-low, high) < _SINGLE_RANGE[1]
-        means = _means(
-            values if suits_single else values.astype(float, copy=False), factors, wraps, low, high
-        )
+        means = _means(values, factors, wraps, low, high)
     else:
         if periodic:
             require_finite(values)
@@ -46,7 +46,8 @@ def convolve(
         low, high = np.fmin.reduce(values, None), np.fmax.reduce(values, None)
         means = _means(np.where(inside, values, 0.0), factors, wraps, np.fmin(low, 0.0), np.fmax(high, 0.0))
         means /= np.maximum(weight, 1e-100)
-        noise = 100 * _NOISE * max(-low, high) * any(map(_needs_fft, factors))
+        usual = np.abs(values).max(initial=0.0, where=inside & ~_outliers(values))
+        noise = 100 * _NOISE * usual * any(map(_needs_fft, factors))
         _restore_plateaus(values, means, 1.0, noise, _NOISE, low, high)
     return means.astype(dtype, copy=False).reshape(means.shape[3 - padded.ndim :])
 
@@ -62,40 +63,77 @@ def _needs_fft(weights: np.ndarray) -> bool:
 def _means(
     values: np.ndarray, factors: list[np.ndarray], wraps: tuple[bool, ...], low: float, high: float
 ) -> np.ndarray:
-    """By the FFT where that is quicker and precise enough, and otherwise weight by weight."""
+    """By the quickest way whose errors leave the means in their order."""
     factors = list(map(as_3d, factors))
+    needs_fft, is_single = any(map(_needs_fft, factors)), values.itemsize == 4
+    if is_single and not _SINGLE_RANGE[0] < max(-low, high) < _SINGLE_RANGE[1]:
+        return _means(values.astype(float), factors, wraps, low, high)
+    if needs_fft and not is_single:
+        return _by_double_fft(values, factors, wraps, low, high)
+
     # The halo would cost an FFT of a Gaussian more than its three passes.
     without_halo = all(whole or n == 1 for whole, n in zip(wraps, values.shape, strict=True))
-    if (needed := any(map(_needs_fft, factors))) or (without_halo and is_wide_gaussian(factors)):
+    if needs_fft or (without_halo and is_wide_gaussian(factors)):
         means = filtered(values, factors, wraps)
-        if needed and values.dtype == np.float64:
-            _restore_plateaus(values, means, 1.0, _NOISE * max(-low, high), _NOISE, low, high)
-            return means
-        # Its errors spread far, and would scramble a void or the low values of a wide range.
         least, most = float(means.min()), float(means.max())
-        error = np.finfo(values.dtype).eps * max(-least, most)
-        if min(least - low, high - most) > _CLEARANCE * error:
-            _restore_plateaus(values, means, 1.0, 8 * error, 0.0, low, high)
+        # Its errors spread over the tile, and would scramble a void.
+        noise = 8 * float(np.finfo(values.dtype).eps) * max(-least, most)
+        if min(least - low, high - most) > _CLEARANCE * noise and _are_apart(means, noise, 0.0):
+            _restore_plateaus(values, means, 1.0, noise, 0.0, low, high)
             return means
-        del means
-    if needed:
-        return _means(values.astype(float), factors, wraps, low, high)
-    for factor in factors:
-        values = _directly(values, factor, wraps, low, high)
-    return values
+    if not needs_fft:
+        means, rounding = _directly(values, factors, wraps, low, high)
+        if not is_single or _are_apart(means, 0.0, rounding):
+            return means
+    del means
+    return _means(values.astype(float), factors, wraps, low, high)
+
+
+def _are_apart(means: np.ndarray, noise: float, rounding: float) -> bool:
+    """Whether errors of `noise`, and of `rounding` times its own size, hardly move any mean's rank."""
+    edges = np.quantile(_sample(means), _QUANTILES, method="nearest").astype(float)
+    return bool((np.diff(edges) > _CLEARANCE * (noise + rounding * np.abs(edges[:-1]))).all())
+
+
+def _sample(values: np.ndarray) -> np.ndarray:
+    return values.flat[np.random.default_rng(0).integers(values.size, size=_SAMPLE)]
+
+
+def _outliers(values: np.ndarray) -> np.ndarray:
+    """Such as a fill value that nobody declared."""
+    sizes = np.abs(_sample(values))
+    return np.abs(values) > (_OUTLYING * np.quantile(sizes[sizes > 0], 0.9) if (sizes > 0).any() else np.inf)
+
+
+def _by_double_fft(
+    values: np.ndarray, factors: list[np.ndarray], wraps: tuple[bool, ...], low: float, high: float
+) -> np.ndarray:
+    """Outliers go through on their own, or their errors would swamp the cells outside their windows."""
+    far = _outliers(values)
+    parts = [np.where(far, 0.0, values), np.where(far, values, 0.0)] if far.any() else [values]
+    found = []
+    for part in parts:
+        least, most = (low, high) if part is values else (float(part.min()), float(part.max()))
+        found.append(filtered(part, factors, wraps))
+        _restore_plateaus(part, found[-1], 1.0, _NOISE * max(-least, most), _NOISE, least, most)
+    return found[0] if len(found) == 1 else np.clip(found[0] + found[1], low, high)
 
 
 def _directly(
-    values: np.ndarray, weights: np.ndarray, wraps: tuple[bool, ...], low: float, high: float
-) -> np.ndarray:
-    if (halo := np.array(weights.shape) // 2 * wraps).any():
-        values = np.pad(values, halo[:, None], "wrap")
-    # Scaled by a power of 2, whole numbers still give exact sums.
-    weights = np.ldexp(weights, -np.frexp(weights.sum())[1])
-    means, roundings = weighted_sums(values, weights)
-    rounding = max(0.5 * roundings * float(np.finfo(values.dtype).eps), _NOISE)
-    _restore_plateaus(values, means, weights.sum(), 0.0, rounding, low, high)
-    return means
+    values: np.ndarray, factors: list[np.ndarray], wraps: tuple[bool, ...], low: float, high: float
+) -> tuple[np.ndarray, float]:
+    """The means, and the most that rounding moves one in any pass, relative to its size."""
+    worst = _NOISE
+    for factor in factors:
+        if (halo := np.array(factor.shape) // 2 * wraps).any():
+            values = np.pad(values, halo[:, None], "wrap")
+        # Scaled by a power of 2, whole numbers still give exact sums.
+        weights = np.ldexp(factor, -np.frexp(factor.sum())[1])
+        means, roundings = weighted_sums(values, weights)
+        worst = max(0.5 * roundings * float(np.finfo(values.dtype).eps), worst)
+        _restore_plateaus(values, means, weights.sum(), 0.0, worst, low, high)
+        values = means
+    return values, worst
 
 
 def _restore_plateaus(values: np.ndarray, means: np.ndarray, *numbers: float) -> None:

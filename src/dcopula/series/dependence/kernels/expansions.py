@@ -78,7 +78,7 @@ def _advance(
     for row in range(len(trial)):
         c0, c1, c2, c3, c4, c5 = c[row, 0], c[row, 1], c[row, 2], c[row, 3], c[row, 4], c[row, 5]
         trial[row] = np.nan
-        if not c2 < 0.0:
+        if not c2 + 0.0 * (c0 + c1 + c3 + c4 + c5) < 0.0:
             continue
         length = np.sqrt(-0.5 * count[row] / c2)
         back = maximum(low - centre[row], -_LONGEST_STEP * length)
@@ -125,6 +125,7 @@ def _summing_kernel(family: type[Family]) -> Callable[..., None]:
                     for k in range(whole_vectors(size)):
                         a, b, valid = sides[0, k], sides[1, k], not np.isnan(sides[0, k])
                         density, d1, d2, d3, d4, d5 = copula.slopes(a, b, factors[0, k], factors[1, k], theta)
+                        d1 = where((density > 1e-300) & (density < 1e300), d1, np.nan)
                         fraction, exponent = split_float(where(valid, density, 1.0))
                         product, twos = multiply(product, fraction), twos + exponent
                         s1, s2 = accumulate(s1, where(valid, d1, 0.0)), accumulate(s2, where(valid, d2, 0.0))
@@ -133,7 +134,7 @@ def _summing_kernel(family: type[Family]) -> Callable[..., None]:
                     loglik += math.log(product) + twos * math.log(2.0)
                 sums[row, 0], sums[row, 1], sums[row, 2] = loglik, s1, s2
                 sums[row, 3], sums[row, 4], sums[row, 5] = s3, s4, s5
-                if np.isfinite(s1):
+                if np.isfinite(s1 + s2 + s3 + s4 + s5):
                     break
 
     return sum_slopes

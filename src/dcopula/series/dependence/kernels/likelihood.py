@@ -37,14 +37,15 @@ class Likelihood:
 
     def near(self, *thetas: np.ndarray) -> list[np.ndarray]:
         """At several θ so close to the first that one expansion serves them all."""
-        expanded = self._has_slopes
-        found = [self._sum(np.where(expanded, np.nan, theta)) for theta in thetas]
-        if expanded.any():
-            first = np.where(expanded, thetas[0], np.nan)
-            expansion = expansions.expand(self._sample.pairs, self._family, self._rotation, first)
-            found = [
-                np.where(expanded, expansion(theta), own) for theta, own in zip(thetas, found, strict=True)
-            ]
+        found = [np.full(len(theta), np.nan) for theta in thetas]
+        if self._has_slopes.any():
+            first = np.where(self._has_slopes, thetas[0], np.nan)
+            found = list(
+                map(expansions.expand(self._sample.pairs, self._family, self._rotation, first), thetas)
+            )
+        for theta, own in zip(thetas, found, strict=True):
+            left = ~np.isfinite(own)
+            own[left] = self._sum(np.where(left, theta + 0.0 * self._rotation, np.nan))[left]
         return found
 
     def climb(self, start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

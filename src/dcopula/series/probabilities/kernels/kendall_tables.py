@@ -119,5 +119,7 @@ def _look_up(curves: np.ndarray, place: np.ndarray, score: np.ndarray) -> np.nda
             (first, own), total = _lagrange(level, _LEVELS), 0.0 * score[row, step]
             for k in range(_AROUND):
                 total += own[k] * curve[uint64(first + k)]
-            found[row, step] = total
+            # K rises, and the polynomial would swing where a steep curve meets the largest score.
+            before = uint64(min(int(level), _LEVELS - 2))
+            found[row, step] = minimum(maximum(total, curve[before]), curve[before + uint64(1)])
     return found
