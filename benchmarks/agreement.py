@@ -45,7 +45,7 @@ def same_where_uncorrected(ours, theirs, given):
     )
     plain = (ours.x_corrections == 0) & (ours.y_corrections == 0) & steady.all("wave")
     plain &= ours.spearman == given.spearman  # the spread of a steep season is not among the corrections
-    assert plain.mean() > 0.85
+    assert plain.sum() > 0.85 * ours.theta.count()
     ours, theirs = (each[list(SWEEP)].where(plain) for each in (ours, theirs))
     positive = ours.theta > 0
     compare(SWEEP, *(each.assign(flag=each.flag.where(positive)) for each in (ours, theirs)), given)
@@ -68,6 +68,16 @@ def same_fit_to_intervals(ours, theirs, given):
     pairs = dc.pseudo_observations(given.x, given.y)
     ends = [pairs.u, pairs.v + pairs.v_width / 2, (pairs.v - pairs.v_width / 2).clip(0)]
     compare({"theta": THETA}, ours, peers.applied(peers.fit_to_intervals, ends, {"theta": {}}))
+
+
+def same_curves(ours, theirs, given):
+    """pyvinecopulib seeks θ only near that of the sample's τ, which in a short series may miss the best."""
+    reached = dc.fit(given.x, given.y, family="gaussian").loglik < theirs.loglik + 1e-6 * abs(
+        theirs.loglik
+    ).clip(1)
+    assert reached.sum() > 0.98 * theirs.loglik.count()
+    wanted = reached & theirs.y_quantile.notnull()
+    compare({"y_quantile": 1e-3}, ours.where(wanted), theirs.where(wanted))
 
 
 def same_test(ours, theirs, given):

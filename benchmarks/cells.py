@@ -210,8 +210,12 @@ WORKS = [
     Work(
         "quantile_regression",
         lambda d: dc.quantile_regression(d.x, d.y, family="gaussian"),
-        {"pyvinecopulib": peer(peers.quantile_regression, "x y", {"y_quantile": STEPS | {"quantile": 3}})},
-        lambda ours, theirs, _: compare(1e-3, ours.where(theirs.y_quantile.notnull()), theirs),
+        {
+            "pyvinecopulib": peer(
+                peers.quantile_regression, "x y", {"y_quantile": STEPS | {"quantile": 3}, "loglik": CELL}
+            )
+        },
+        agreement.same_curves,
         2e5,
     ),
     Work(

@@ -213,11 +213,11 @@ def _regressed(points, copula):
     copula.fit(uniforms)
     ordered, places = np.sort(points[:, 1]), np.arange(1, len(points) + 1) / (len(points) + 1)
     given = (np.array([uniforms[:, 0], np.full(len(points), q)]).T for q in QUANTILES)
-    return [np.array([np.interp(copula.hinv1(each), places, ordered) for each in given]).T]
+    return [np.array([np.interp(copula.hinv1(each), places, ordered) for each in given]).T, copula.loglik()]
 
 
 def quantile_regression(x, y):
-    return each_cell(_regressed, (None, 3))(x, y, copula=pv.Bicop(family=pv.families.gaussian))
+    return each_cell(_regressed, (None, 3), ())(x, y, copula=pv.Bicop(family=pv.families.gaussian))
 
 
 @np.errstate(all="ignore")

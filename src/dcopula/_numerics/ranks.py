@@ -10,7 +10,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
-from numba import int32, uint32, uint64
+from numba import int32, int64, uint32, uint64
 
 from dcopula._numerics.bits import greatest, least, prefetch
 from dcopula._numerics.compiling import inlined, kernel
@@ -222,19 +222,33 @@ def _settle(
             return -1
     for step in range(len(order)):
         size[step] = np.isfinite(value[step])
+    is_long = len(order) > _LONGEST_WITH_SHORT_KEYS  # then each write would wait for memory
     for place in range(len(order)):
-        if len(order) > _LONGEST_WITH_SHORT_KEYS:  # beyond the cache, each write would wait for memory
+        if is_long:
             prefetch(below, order[uint64(min(place + _LOOKAHEAD, len(order) - 1))])
         below[uint32(order[place])] = place
-    # Upwards a tie learns where it starts, and downwards how large it is.
-    for k in range(len(repeats)):
-        step, before = uint32(order[uint64(repeats[k])]), uint32(order[uint64(repeats[k] - 1)])
-        if exact or value[step] == value[before]:
-            below[step], size[step], tied = below[before], size[before] + 1, tied + size[before]
-    for k in range(len(repeats) - 1 if tied else -1, -1, -1):
-        place = uint64(repeats[uint64(k)])
-        step, before = uint32(order[place]), uint32(order[place - _ONE])
-        size[before] = where(below[step] == below[before], size[step], size[before])
+    ties = uint64(len(repeats) * exact)
+    for k in range(0 if exact else len(repeats)):
+        at = repeats[ties] = repeats[k]
+        ties += uint64(value[uint32(order[uint64(at)])] == value[uint32(order[uint64(at - 1)])])
+    # Downwards a tie learns where it stops, and upwards where it starts.
+    start = stop = last = -1
+    for k in range(int64(ties) - 1, -1, -1):
+        at = int64(repeats[uint64(k)])
+        if is_long:
+            prefetch(size, order[uint64(max(at - _LOOKAHEAD, 0))])
+        stop, last = where(at == last - 1, stop, at + 1), at
+        size[uint32(order[uint64(at)])] = stop
+    last = -1
+    for k in range(int64(ties)):
+        at = int64(repeats[k])
+        if is_long:
+            ahead = order[uint64(min(at + _LOOKAHEAD, len(order) - 1))]
+            prefetch(below, ahead)
+            prefetch(size, ahead)
+        start, last, own = where(at == last + 1, start, at - 1), at, uint32(order[uint64(at)])
+        below[own], tied = start, tied + at - start
+        size[own] = size[uint32(order[uint64(start)])] = size[own] - start
     return tied
 
 
