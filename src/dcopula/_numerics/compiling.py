@@ -1,48 +1,39 @@
-"""The whole compile policy: Numba's options, the disk cache, and the notice on first use."""
+"""The whole compile policy: Numba's options, what is kept on disk, and the notice on first use."""
 
 import gc
-import hashlib
 import logging
-import os
-import tempfile
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar
 
-import llvmlite.binding
 import numba
-import platformdirs
 from numba.core import event
 from numba.extending import register_jitable
+
+from dcopula._numerics.kernel_cache import can_keep, keep_on_disk
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 #: The most float64 values that a processor takes at once.
 VECTOR = 8
 
-_PACKAGE = Path(__file__).parents[1]
-_COMPILED = ("_numerics/*.py", "families/*.py", "**/kernels/*.py")
-
 
 def kernel(function: Function, *, variant: str = "", signature: Any = None, on_disk: bool = True) -> Function:
     """Compile a loop on its first call, and keep the machine code on disk.
 
     It releases the GIL, since Dask owns the threads. Call it with one set of argument types only, or give the
-    `signature` that they all convert to, and name each closure's `variant`: processes that add different
-    entries to one of Numba's cache indexes at the same moment can swap them.
+    `signature` that they all convert to, so that nothing compiles after the first run. A closure is known on
+    disk by its `variant`, which must name all that it closes over.
 
     A loop around a user's code must not be `on_disk`, where nothing would notice an edit to that code.
     """
     function.__qualname__ += variant and f"_{variant}"
-    folder = cache_folder() if on_disk else None
-    # Numba reads this setting while it decorates, and other users of Numba must not inherit it.
-    theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder or "")
-    try:
-        options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-        return numba.njit(signature, cache=folder is not None, **options)(function)
-    finally:
-        numba.config.CACHE_DIR = theirs
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    if on_disk:
+        keep_on_disk(compiled)
+    if signature is not None:
+        compiled.compile(signature)
+        compiled.disable_compile()
+    return compiled
 
 
 def inlined(function: Function) -> Function:
@@ -97,26 +88,6 @@ def whole_vectors(count: int) -> int:
     return (count + VECTOR - 1) & -VECTOR
 
 
-@cache
-def cache_folder() -> Path | None:
-    """Where machine code is kept, or None if nothing can be written there.
-
-    Numba misses edits to the files that a kernel calls into, and the nodes of a cluster share a home but
-    not a processor. So the folder is named after all the sources and the processor.
-    """
-    digest = hashlib.sha256(f"{numba.__version__} {llvmlite.binding.get_host_cpu_name()}".encode())
-    for source in sorted(file for pattern in _COMPILED for file in _PACKAGE.glob(pattern)):
-        digest.update(source.read_bytes())
-    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("dcopula")
-    folder = Path(root, f"kernels-{digest.hexdigest()[:16]}")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError:
-        return None
-    return folder
-
-
 class _Compiling(event.Listener):
     """Explains the pause, once per process, and shortens it.
 
@@ -136,7 +107,7 @@ class _Compiling(event.Listener):
             gc.disable()
         if not self.explained:
             self.explained = True
-            later = "Later runs reuse them." if cache_folder() else "Set NUMBA_CACHE_DIR to keep them."
+            later = "Later runs reuse them." if can_keep() else "Set NUMBA_CACHE_DIR to keep them."
             logging.getLogger("dcopula").warning(
                 "dcopula is compiling the kernels that this call needs, which can take half a minute. %s",
                 later,

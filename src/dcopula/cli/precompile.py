@@ -61,9 +61,9 @@ def compile_kernels(parts: tuple[str, ...], family: tuple[str, ...]) -> None:
 
     Run it on the kind of processor that will do the work: in a container image, or before a cluster job.
     """
-    from dcopula._numerics.compiling import cache_folder
+    from dcopula._numerics.kernel_cache import cache_folder, can_keep
 
-    if (folder := cache_folder()) is None:
+    if not can_keep():
         raise OSError(
             "There is no folder to keep the kernels in. Set NUMBA_CACHE_DIR to one that can be written."
         )
@@ -75,7 +75,7 @@ def compile_kernels(parts: tuple[str, ...], family: tuple[str, ...]) -> None:
         started = time.perf_counter()
         jobs[part]()
         click.echo(f"The kernels for {part} are ready, after {time.perf_counter() - started:.0f} s.")
-    click.echo(f"They are in {folder}.")
+    click.echo(f"They are in {cache_folder()}.")
 
 
 def _automatic() -> list[str]:

@@ -1,6 +1,5 @@
 """Compiles a family's formulas into loops. Clipping, rotating and the square's edges are handled here."""
 
-import sys
 from collections.abc import Callable
 from functools import cache, partial
 from types import ModuleType
@@ -52,8 +51,7 @@ def flips(rotation: float) -> tuple[bool, bool]:
 def formulas(family: "type[Family]", transposed: bool) -> ModuleType:
     """The formulas of a built-in family or a snapshot, with stand-ins for those that it leaves out.
 
-    They are put in a module because Numba keys its cache on a pickle of whatever a kernel closes over, and
-    a module pickles as its name.
+    They are put in a module, whose members Numba takes as constants.
     """
     own = family.formulas
     cdf, logpdf, h, h_inverse, score = (
@@ -80,9 +78,7 @@ def formulas(family: "type[Family]", transposed: bool) -> ModuleType:
         factor=own.factor or stand_ins.unchanged,
         unpack=own.unpack or stand_ins.UNPACK[len(family.parameters)],
     )
-    return (
-        namespace if isinstance(family, Snapshot) else sys.modules.setdefault(namespace.__name__, namespace)
-    )
+    return namespace
 
 
 def kernel_of(family: "type[Family]", *variant: str, signature: Any = None) -> Callable[[Any], Any]:

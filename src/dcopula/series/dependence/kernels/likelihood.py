@@ -40,9 +40,8 @@ class Likelihood:
         found = [np.full(len(theta), np.nan) for theta in thetas]
         if self._has_slopes.any():
             first = np.where(self._has_slopes, thetas[0], np.nan)
-            found = list(
-                map(expansions.expand(self._sample.pairs, self._family, self._rotation, first), thetas)
-            )
+            expansion = expansions.expand(self._sample.pairs, self._family, self._rotation, first)
+            found = [expansion(theta) for theta in thetas]
         for theta, own in zip(thetas, found, strict=True):
             left = ~np.isfinite(own)
             own[left] = self._sum(np.where(left, theta + 0.0 * self._rotation, np.nan))[left]
