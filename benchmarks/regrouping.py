@@ -13,9 +13,9 @@ import dcopula as dc
 from benchmarks import stores
 from benchmarks.timing import timed
 from dcopula._engine import grids
-from dcopula._engine.boxes import StagedReader
 from dcopula._engine.graphs import Graph
 from dcopula._engine.resources import resources
+from dcopula._engine.staging import staged_reader
 
 TILE = (3653, 4, 720)
 
@@ -23,7 +23,7 @@ TILE = (3653, 4, 720)
 def scratch_files(maps, folder):
     graph, tiles = Graph(resources(), maps.name), grids.regular(maps.shape, TILE)
     boxes = grids.boxes(tiles)
-    staged = StagedReader(graph, maps, boxes.values(), graph.means)
+    staged = staged_reader(graph, maps, tiles, graph.means, with_halos=False)
     return graph.array("series", {index: staged.read(box) for index, box in boxes.items()}, tiles, maps.dtype)
 
 

@@ -27,16 +27,6 @@ with dc.options(memory="{MEMORY}", scratch=sys.argv[3]):
     dc.write(dc.gaussianize(dc.open(sys.argv[1]), ...), sys.argv[2], overwrite=True)
 """
 
-ERA5_GRAPH = """
-import time, dask.array as da, psutil, xarray as xr, dcopula as dc
-days = xr.date_range("1940", periods=31_000)
-maps = (da.full((31_000, 721, 1440), k, dtype="f4", chunks=(1, -1, -1)) for k in (0, 1))
-x, y = (xr.DataArray(values, {"time": days}, ("time", "lat", "lon")) for values in maps)
-sweep, before, started = dc.sweep, psutil.Process().memory_info().rss, time.perf_counter()
-tasks = len(dict(sweep(x, y).__dask_graph__()))
-print(f"{tasks:,} tasks in {time.perf_counter() - started:.1f} s")
-"""
-
 
 def command(folder, *arguments):
     output = ["-o", folder / "out.zarr", "--overwrite", "--scratch", folder]
@@ -123,14 +113,8 @@ def parallel(folder, scale):
     print(f"Two workers gain {gains}: {one / two / independent:.2f} of that (target: 0.85)")
 
 
-def graph(folder, scale):
-    cost = stores.cost("-c", ERA5_GRAPH)
-    figures = f"{cost.output.strip()}, and {cost.peak_bytes / 1e6:.0f} MB for the whole process"
-    print(f"The graph for an ERA5-sized pair: {figures} (targets: 5 s, 500 MB)")
-
-
 def main():
-    parts = {part.__name__: part for part in (memory, overhead, parallel, graph)}
+    parts = {part.__name__: part for part in (memory, overhead, parallel)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"some of: {', '.join(parts)}")
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the inputs' sizes")

@@ -93,6 +93,12 @@ def assert_stored(path, expected, **options):
         stored.load()
     assert stored.attrs.pop("dcopula_format_version") == 2
     assert stored.attrs.pop("dcopula_version")
+    assert set(stored.attrs.pop("dcopula_contents").split("/")) == set(stored.variables)
+    for name in {"Conventions", "title", "history", "input_variables", "input_files"} - expected.attrs.keys():
+        stored.attrs.pop(name, None)
+    for name, coord in expected.coords.items():  # what CF asks of labels is added where they lack it
+        for added in {"long_name", "standard_name", "units"} - coord.attrs.keys():
+            stored[name].attrs.pop(added, None)
     xr.testing.assert_identical(stored, expected.compute())
 
 

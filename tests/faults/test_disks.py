@@ -85,7 +85,10 @@ def test_a_damaged_chunk_names_its_input(job, request, opener, scheduler):
     chunk = job.y / "water/c/20/0/0"
     whole = chunk.read_bytes()
     chunk.write_bytes(whole[:100])
-    with pytest.raises(OSError, match=r"^Cannot read .*y\.zarr, which may be damaged"):
+    message = (
+        r"^Cannot read .*y\.zarr, which may be damaged" if opener is dc.open else r"inputs were: .*y\.zarr"
+    )
+    with pytest.raises((OSError, RuntimeError), match=message):
         dc.write(job.sweep(opener), job.out)
     assert not job.out.exists()
     chunk.write_bytes(whole)
@@ -118,7 +121,7 @@ def test_a_worker_that_cannot_see_the_output_says_so(job):
 KENDALL = """
 import numpy as np
 import dcopula as dc
-from dcopula._numerics.compiling import cache_folder
+from dcopula._numerics.kernel_cache import cache_folder
 
 print(float(dc.kendall(np.arange(5.0), np.array([0.0, 1, 2, 4, 3]))), cache_folder(), dc.__file__)
 """

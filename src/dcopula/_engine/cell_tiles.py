@@ -4,13 +4,15 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from operator import getitem
+from typing import Any
 
 import dask.array as da
 import numpy as np
+from dask.task_spec import TaskRef
 
 from dcopula._engine import grids
 from dcopula._engine.boxes import reader
-from dcopula._engine.graphs import Array, Graph, call, is_lazy
+from dcopula._engine.graphs import Array, Graph, call, is_lazy, listed
 from dcopula._engine.grids import Chunks, Index
 from dcopula._engine.resources import Resources, resources
 from dcopula._numerics.batches import run_in_batches
@@ -18,6 +20,7 @@ from dcopula._numerics.batches import run_in_batches
 # The inputs, the results and the copies that storing them takes. It is the same for all kernels but those
 # with very large results, so that one function's tiles suit the next.
 BYTES_PER_STEP = 64
+_MOST_BLOCKS, _GATHERED_BLOCKS = 4096, 256
 _FEWEST_VALUES = 2**20  # a smaller tile costs more to schedule than it gains in parallel
 _AMPLE_VALUES = 2**23  # below this, storing its many small results is a good part of a tile's time
 
@@ -69,23 +72,73 @@ def map_cells(
         own = tuple(sizes if sum(sizes) == n else (n,) for sizes, n in zip(wanted, array.shape, strict=True))
         source = reader(graph, array, own, means if is_lazy(original) else means.at_hand())
         reads.append((source, own, grids.boxes(own)))
+    shared = graph.shared("kernel", run)
     calls = {
-        index: call(run, *(source.read(boxes[_within(index, own)]) for source, own, boxes in reads))
+        index: call(_call, shared, *(source.read(boxes[_within(index, own)]) for source, own, boxes in reads))
         for index in grids.boxes(tiles)
     }
     results = graph.add(label, calls, work=True)
+    of_cells, cell_chunks = _per_cell_results(graph, results, tiles, axes, per_cell)
 
     arrays_by_name = {}
     for name, dtype in {**per_cell, **per_step}.items():
-        kept = [axis for axis in range(len(shape)) if name in per_step or axis not in axes]
-        picks = {
-            (*(index[axis] for axis in kept), *(0,) * dtype.ndim): call(getitem, ref, name)
-            for index, ref in results.items()
-        }
-        arrays_by_name[name] = graph.array(
-            name, picks, (*(tiles[axis] for axis in kept), *((n,) for n in dtype.shape)), dtype.base
-        )
+        found, chunks = (results, tiles) if name in per_step else (of_cells, cell_chunks)
+        picks = {(*index, *(0,) * dtype.ndim): call(getitem, ref, name) for index, ref in found.items()}
+        arrays_by_name[name] = graph.array(name, picks, (*chunks, *((n,) for n in dtype.shape)), dtype.base)
     return arrays_by_name
+
+
+def _call(run: Callable[..., Any], *blocks: np.ndarray) -> Any:
+    return run(*blocks)
+
+
+def _per_cell_results(
+    graph: Graph,
+    results: dict[Index, TaskRef],
+    tiles: Chunks,
+    axes: Sequence[int],
+    types: Mapping[str, np.dtype],
+) -> tuple[dict[Index, TaskRef], Chunks]:
+    """Each block's results per cell, and their chunks. Those of very many tiles are gathered.
+
+    Otherwise each variable would have a task and a stored file for every few cells.
+    """
+    kept = [axis for axis in range(len(tiles)) if axis not in axes]
+    chunks = tuple(tiles[axis] for axis in kept)
+    found = {tuple(index[axis] for axis in kept): ref for index, ref in results.items()}
+    if len(found) <= _MOST_BLOCKS or not types:
+        return found, chunks
+    shape, names = [sum(sizes) for sizes in chunks], list(types)
+    fitting = graph.means.values_per_task(8 * sum(dtype.itemsize for dtype in types.values()))
+    cells = min(math.prod(shape) // _GATHERED_BLOCKS, fitting)
+    joined = grids.regular(
+        shape, grids.grown(grids.largest(chunks), shape, cells, reversed(range(len(shape))))
+    )
+    # On their own, so that a tile's results per step need not wait for its neighbours.
+    small = graph.add("cells", {index: call(partial(_only, names), ref) for index, ref in found.items()})
+    cuts, calls = [grids.edges(sizes) for sizes in chunks], {}
+    for index, box in grids.boxes(joined).items():
+        tile, _, places = zip(*grids.overlaps(cuts, box), strict=True)
+        gather = partial(_gather, types, grids.shape_of(box), places)
+        calls[index] = call(gather, listed([small[each] for each in tile]))
+    return graph.add("gather", calls), joined
+
+
+def _only(names: Sequence[str], results: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {name: results[name] for name in names}
+
+
+def _gather(
+    types: Mapping[str, np.dtype],
+    shape: Index,
+    places: Sequence[Any],
+    parts: Sequence[Mapping[str, np.ndarray]],
+) -> dict[str, np.ndarray]:
+    whole = {name: np.empty(shape, dtype) for name, dtype in types.items()}
+    for place, part in zip(places, parts, strict=True):
+        for name, values in part.items():
+            whole[name][place] = values
+    return whole
 
 
 def plan_tiles(

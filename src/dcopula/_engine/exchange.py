@@ -4,30 +4,18 @@ Pieces go through scratch files, so that no memory holds them meanwhile. Where w
 disk, each piece is a task of its own, which Dask moves and spills.
 """
 
-import pickle
-import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from operator import getitem
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 from dask.task_spec import Task, TaskRef
 
 from dcopula._engine.graphs import Graph, call, listed
-from dcopula._engine.scratch import Scratch, scratch_for
+from dcopula._engine.piece_files import Staged, stage
 
 #: Lists the (source, piece) pairs that a task wants. It is called in the task, which keeps graphs small.
 Route = Callable[[], Iterable[tuple[int, int]]]
-
-
-class _Staged(NamedTuple):
-    """One source's file: its pieces, then the offsets of all of them."""
-
-    scratch: Scratch
-    file: str
-    table: int  # where the offsets start
-    summary: Any
 
 
 class Exchange:
@@ -38,11 +26,11 @@ class Exchange:
     ) -> None:
         self._graph, self._label, self._on_disk = graph, label, scratch is not None
         name = graph.name(label)
-        keep = _hold if scratch is None else partial(_stage, name, scratch)
+        keep = _hold if scratch is None else partial(stage, name, scratch)
         calls = {(k,): call(keep, source) for k, source in enumerate(sources)}
         self._sources = list(graph.add(label, calls, work=True).values())  # type: ignore[arg-type]
         if self._on_disk:
-            graph.high_level().layers[name].scratch_bytes = nbytes  # type: ignore[attr-defined]
+            graph.writes_scratch(name, nbytes)
             self._files = graph.one(f"{label}-files", call(list, listed(self._sources)))
 
     def summaries(self) -> TaskRef:
@@ -76,40 +64,9 @@ def _pick(held: tuple[list[Any], Any], piece: int) -> Any:
     return held[0][piece]
 
 
-def _summaries(files: list[_Staged]) -> list[Any]:
+def _summaries(files: list[Staged]) -> list[Any]:
     return [staged.summary for staged in files]
 
 
-def _stage(name: str, root: str, given: tuple[Iterable[Any], Any]) -> _Staged:
-    try:
-        return _write(scratch_for(name, root), *given)
-    except OSError as error:
-        number, reason = error.errno, error.strerror
-    # Raised out here, as the first error's traceback would keep the folder alive.
-    advice = "Choose a folder with more room, with dc.options(scratch=...) or --scratch."
-    raise OSError(number, f"Cannot write scratch data in {root}: {reason}. {advice}")
-
-
-def _write(scratch: Scratch, pieces: Iterable[Any], summary: Any) -> _Staged:
-    file, offsets = uuid.uuid4().hex, [0]
-    with (scratch.folder / file).open("wb") as stream:
-        for piece in pieces:
-            pickle.dump(piece, stream, protocol=5)
-            offsets.append(stream.tell())
-        stream.write(np.array(offsets, "<i8").tobytes())
-    return _Staged(scratch, file, offsets[-1], summary)
-
-
-def _read(files: list[_Staged], route: Route) -> Iterator[Any]:
-    for source, piece in route():
-        staged = files[source]
-        try:
-            with (staged.scratch.folder / staged.file).open("rb", buffering=0) as stream:
-                stream.seek(staged.table + 8 * piece)
-                stream.seek(int.from_bytes(stream.read(8), "little"))
-                yield pickle.load(stream)
-        except FileNotFoundError:
-            raise FileNotFoundError(
-                f"The scratch folder {staged.scratch.folder} is gone, or this worker cannot see it. Build "
-                "the result after starting the client, and name a scratch folder only if all share it."
-            ) from None
+def _read(files: list[Staged], route: Route) -> Iterator[Any]:
+    return (files[source].read(piece) for source, piece in route())

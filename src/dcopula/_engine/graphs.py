@@ -15,6 +15,7 @@ from numpy.typing import DTypeLike
 
 from dcopula._engine import resources
 from dcopula._engine.grids import Chunks, Index
+from dcopula._engine.scratch import watch
 
 Array = np.ndarray | da.Array
 
@@ -30,16 +31,50 @@ def call(function: Callable[..., Any], *arguments: Any) -> Task:
     return Task(None, function, *arguments)
 
 
+def keyed(key: Any, task: Task) -> Task:
+    """The call as a task of its own."""
+    return Task(key, task.func, *task.args)
+
+
 def listed(nodes: Sequence[Any]) -> List:
     """The list of what each of the calls or references gives."""
     return List(*nodes)
 
 
-class WorkLayer(MaterializedLayer):
+class OwnLayer(MaterializedLayer):
+    """Tasks that all run the same code of ours."""
+
+
+class SharedLayer(OwnLayer):
+    """One value that many tasks need, and that would be sent with each if they held it."""
+
+
+class AwaitedLayer(OwnLayer):
+    """One task whose small result needs all of a large input, and that other work may have to wait for."""
+
+    #: Of that result.
+    size = 0
+
+
+class WorkLayer(OwnLayer):
     """Tasks that each take a fair share of the time, so that counting them measures progress."""
 
     #: What they write to scratch.
-    scratch_bytes = 0
+    scratch_bytes = 0.0
+    #: The folder that they write in, the kind of graph that they are in, and which one.
+    job: tuple[str, str, str] = ("", "", "")
+    #: It keeps a graph's `Watch` for as long as the graph lives.
+    watch: object = None
+
+    def cull(self, keys: set[Any], all_hlg_keys: Any) -> tuple[Any, Any]:
+        kept, dependencies = super().cull(keys, all_hlg_keys)
+        return self.like(dict(kept), len(kept) / max(len(self), 1)), dependencies
+
+    def like(self, tasks: dict[Any, Any], share: float) -> "WorkLayer":
+        """Other tasks for the same job, which write that `share` of its scratch data."""
+        other = WorkLayer(tasks, self.annotations)
+        other.scratch_bytes, other.job = share * self.scratch_bytes, self.job
+        return other
 
 
 class Graph:
@@ -52,6 +87,8 @@ class Graph:
         self.means = means
         self._identity = tokenize(*identity)
         self._plan = tokenize(self._identity, means)
+        self._kind = identity[0] if isinstance(identity[0], str) else self._identity
+        self._homes: dict[str, str] = {}
         self._labels: Counter[str] = Counter()
         self._layers: dict[str, Any] = {}
         self._dependencies: dict[str, set[str]] = {}
@@ -71,10 +108,38 @@ class Graph:
         return self._add(self.name(label), calls, work)
 
     def _add(self, name: str, calls: Mapping[Index, Task], work: bool) -> dict[Index, TaskRef]:
-        tasks = {(name, *index): Task((name, *index), task.func, *task.args) for index, task in calls.items()}
-        self._layers[name] = (WorkLayer if work else MaterializedLayer)(tasks)
-        self._dependencies[name] = {key[0] for task in tasks.values() for key in task.dependencies}  # type: ignore[index]
+        tasks = {(name, *index): keyed((name, *index), task) for index, task in calls.items()}
+        self.include(name, (WorkLayer if work else OwnLayer)(tasks))
         return {index: TaskRef((name, *index)) for index in calls}
+
+    def include(self, name: str, layer: OwnLayer) -> None:
+        """Add a layer, whose keys start with its name or with that and a suffix."""
+        used = {key[0] for task in layer.values() for key in task.dependencies}
+        own = {key[0] for key in layer}
+        self._layers[name], self._dependencies[name] = (
+            layer,
+            {self._homes.get(each, each) for each in used - own},
+        )
+        self._homes |= dict.fromkeys(own, name)
+
+    def writes_scratch(self, name: str, nbytes: float) -> None:
+        """Note what a layer of work writes."""
+        layer = self._layers[name]
+        layer.scratch_bytes, layer.job = nbytes, (self.means.scratch, self._kind, self._identity)
+        layer.watch = watch()
+
+    def shared(self, label: str, value: Any) -> TaskRef:
+        """A value that is sent to each worker once, and not with each task."""
+        name = self.name(label)
+        self.include(name, SharedLayer({(name, 0): DataNode((name, 0), value)}))
+        return TaskRef((name, 0))
+
+    def awaited(self, label: str, task: Task, size: int) -> TaskRef:
+        """The result of an `AwaitedLayer`."""
+        name = self.name(label)
+        self.include(name, layer := AwaitedLayer({(name, 0): keyed((name, 0), task)}))
+        layer.size = size
+        return TaskRef((name, 0))
 
     def one(self, label: str, task: Task, work: bool = False) -> TaskRef:
         return self.add(label, {(0,): task}, work)[0,]
@@ -131,7 +196,7 @@ def checked(array: Array, check: Callable[..., None], *evidence: Array) -> Array
         check(*map(np.asarray, evidence))
         return array
     verdict = dask.delayed(check, pure=True)(*evidence)
-    return array.map_blocks(_first, verdict, meta=array._meta)
+    return array.map_blocks(_first, verdict, meta=np.empty((0,) * array.ndim, array.dtype))
 
 
 def _first(block: np.ndarray, verdict: None) -> np.ndarray:

@@ -72,6 +72,20 @@ def boxes(chunks: Chunks) -> dict[Index, Box]:
     return dict(zip(np.ndindex(*map(len, chunks)), itertools.product(*spans), strict=True))
 
 
+def met(cuts: np.ndarray, start: int, stop: int) -> range:
+    """The blocks between `cuts` that a span meets, if it does not wrap."""
+    return range(int(cuts.searchsorted(start, "right")) - 1, int(cuts.searchsorted(stop)))
+
+
+def around(cuts: np.ndarray, spans: Sequence[tuple[int, int]]) -> np.ndarray:
+    """As few of the cuts as serve `overlaps` for these spans, but for the blocks' numbers."""
+    start, stop = min(span[0] for span in spans), max(span[1] for span in spans)
+    if start < 0 or stop > cuts[-1] or start == stop:
+        return cuts
+    blocks = met(cuts, start, stop)
+    return cuts if len(blocks) == len(cuts) - 1 else cuts[blocks.start : blocks.stop + 1]
+
+
 def widened(box: Box, low: Iterable[int], high: Iterable[int]) -> Box:
     """The box that holds every cell of `box` at every offset from `low` to `high`."""
     return tuple((start + int(a), stop + int(b)) for (start, stop), a, b in zip(box, low, high, strict=True))

@@ -1,6 +1,6 @@
 """Turns a stored variable into a Dask array whose chunks are worth a task each."""
 
-import traceback
+import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,10 +13,13 @@ from dask.base import tokenize
 
 from dcopula._engine import grids
 from dcopula._engine.cell_tiles import BYTES_PER_STEP
+from dcopula._engine.internals import is_unread
 from dcopula._engine.resources import resources
 from dcopula._engine.sources import Source, without_secrets
 
 _CHUNK_VALUES = 2**22
+_BYTES_IN_MEMORY = 32  # for each value: two inputs and their results
+_MOST_CHUNKS = 40_000  # beyond which they grow, if the memory allows
 _MOST_NAMED = 4
 
 
@@ -32,13 +35,18 @@ class Unpack(Protocol):
 class _Stored:
     """A lazily indexed variable that names its file when a read fails."""
 
-    def __init__(self, variable: xr.Variable, source: Source, name: str, unpack: Unpack | None) -> None:
+    def __init__(
+        self, variable: xr.Variable, source: Source, place: str | None, name: str, unpack: Unpack | None
+    ) -> None:
+        self.place = place
         self.variable, self.source, self.name, self.unpack = variable, source, name, unpack
         self.shape, self.ndim, self.dtype = variable.shape, variable.ndim, (unpack or variable).dtype
 
     def __getitem__(self, key: Any) -> np.ndarray:
         try:
             block = self.variable[key].values
+            if self.place and not Path(self.place).exists():  # Zarr reads what is gone as missing values
+                raise FileNotFoundError("it is gone")
             return self.unpack(block) if self.unpack else block.astype(self.dtype, copy=False)
         except MemoryError:
             raise
@@ -48,21 +56,47 @@ class _Stored:
 
 @contextmanager
 def naming(sources: Sequence[Source]) -> Iterator[None]:
-    """Name the inputs when a read fails in one that xarray opened, whose errors name no file."""
+    """Add the inputs to any failure, since a read of one that xarray opened fails without naming it."""
     try:
         yield
     except Exception as error:
-        files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__)]
-        backends = str(Path(xr.backends.__file__).parent)
-        if isinstance(error, MemoryError) or not (sources and any(f.startswith(backends) for f in files)):
-            raise
-        named = " or ".join(source.url for source in sources[:_MOST_NAMED])
-        raise _unreadable(named + " or another input" * (len(sources) > _MOST_NAMED), error) from None
+        if sources and not getattr(error, "errno", None):  # the system's errors name their own files
+            named = ", ".join(source.url for source in sources[:_MOST_NAMED])
+            error.add_note(f"The inputs were: {named}{' and more' * (len(sources) > _MOST_NAMED)}.")
+        raise
 
 
 def _unreadable(what: str, error: Exception) -> OSError:
     # Each codec has an error of its own, and a remote one may quote a signed URL.
     return OSError(f"Cannot read {what}, which may be damaged: {without_secrets(error).rstrip('.')}.")
+
+
+def within_memory(array: xr.DataArray) -> xr.DataArray:
+    """An array that xarray would read whole gets chunks, if that would pass the memory allowed."""
+    if not is_unread(array):
+        return array
+    means = resources()
+    if array.size * _BYTES_IN_MEMORY <= means.threads * means.task_bytes:
+        return array
+    stored = array.encoding.get("preferred_chunks") or {}
+    regular = {
+        dim: grids.regular([array.sizes[dim]], [np.max(n)])[0]
+        for dim, n in stored.items()
+        if dim in array.dims
+    }
+    return array.chunk(dict(zip(array.dims, _chunks_of(array.variable, regular), strict=True)))
+
+
+def _chunks_of(variable: xr.Variable, stored_chunks: Mapping[Any, Sequence[int]]) -> grids.Chunks:
+    """Stored chunks are joined, along the first axis first, and never split: each is decoded once."""
+    wanted = max(_CHUNK_VALUES, variable.size // _MOST_CHUNKS)
+    values, backward = min(resources().values_per_task(BYTES_PER_STEP), wanted), range(variable.ndim)[::-1]
+    if not stored_chunks:
+        return grids.regular(
+            variable.shape, grids.grown([1] * variable.ndim, variable.shape, values, backward)
+        )
+    stored = tuple(tuple(stored_chunks.get(dim, (size,))) for dim, size in variable.sizes.items())
+    return grids.joined(stored, values, [0, *backward])
 
 
 def lazy_array(
@@ -73,19 +107,12 @@ def lazy_array(
     *identity: object,
     unpack: Unpack | None = None,
 ) -> da.Array:
-    """Stored chunks are joined, along the first axis first, and never split: each is decoded once."""
-    values = min(resources().values_per_task(BYTES_PER_STEP), _CHUNK_VALUES)
-    backward = list(reversed(range(variable.ndim)))
-    if stored_chunks:
-        stored = tuple(tuple(stored_chunks.get(dim, (size,))) for dim, size in variable.sizes.items())
-        chunks = grids.joined(stored, values, [0, *backward][: variable.ndim + 1])
-    else:
-        chunks = grids.regular(
-            variable.shape, grids.grown([1] * variable.ndim, variable.shape, values, backward)
-        )
-    info = source.fs.info(source.path)
-    token = tokenize(source.identity, name, chunks, *map(info.get, ("size", "mtime", "ETag")), *identity)
-    stored_variable = _Stored(variable, source, name, unpack)
+    """The variable `name` of a `source`."""
+    chunks = _chunks_of(variable, stored_chunks)
+    # With the same name, a cluster would take what it holds of an older version for this one.
+    own = source.member(name)
+    token = tokenize(source.identity, name, chunks, own.version() or uuid.uuid4().hex, *identity)
+    stored_variable = _Stored(variable, source, own.path if own.is_local else None, name, unpack)
     return da.from_array(
         stored_variable, chunks, f"open-{token}", meta=np.empty((0,) * variable.ndim, stored_variable.dtype)
     )

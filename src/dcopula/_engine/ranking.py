@@ -11,7 +11,8 @@ from dask.task_spec import TaskRef
 from numpy.typing import DTypeLike
 
 from dcopula._engine import grids
-from dcopula._engine.boxes import DirectReader, reader
+from dcopula._engine.assembling import DirectReader
+from dcopula._engine.boxes import reader
 from dcopula._engine.exchange import Exchange, from_each
 from dcopula._engine.graphs import Graph, call
 from dcopula._engine.resources import resources

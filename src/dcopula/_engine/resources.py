@@ -21,7 +21,7 @@ PROCESS_BYTES = 400 * 10**6
 THREAD_BYTES = 200 * 10**6
 
 _LEAST_TASK_BYTES = 2**20
-_TASK_BYTES_WITHOUT_WORKERS = 10**9
+_TASK_BYTES_WITHOUT_LIMIT = 10**9
 # No task gets more values than this, however much memory there is: larger ones are no faster.
 _MOST_VALUES = 2**24
 
@@ -157,11 +157,15 @@ def resources() -> Resources:
     threads = sum(worker["nthreads"] for worker in workers) or 1
     # Dask starts to spill at 60% of a worker's limit.
     shares = [_share(int(0.6 * w["memory_limit"]), 1, w["nthreads"]) for w in workers if w["memory_limit"]]
-    if chosen.memory and workers:
-        shares.append(_share(chosen.memory, len(workers) + 1, threads))
+    if not workers:  # an adaptive cluster starts them only once it has tasks, so plan for small ones
+        shares.append(THREAD_BYTES // 2)
+    if chosen.memory:
+        shares.append(
+            _share(chosen.memory, (len(workers) or CPU_COUNT) + 1, threads if workers else CPU_COUNT)
+        )
     address = urlsplit(client.scheduler.address)
     one_host = address.scheme == "inproc" or address.hostname in ("127.0.0.1", "localhost", "::1")
-    task_bytes = min(shares, default=_TASK_BYTES_WITHOUT_WORKERS)
+    task_bytes = min(shares, default=_TASK_BYTES_WITHOUT_LIMIT)
     return Resources(threads, task_bytes, scratch, scratch_is_common=one_host or chosen.scratch is not None)
 
 

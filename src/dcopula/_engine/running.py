@@ -1,5 +1,6 @@
 """Runs a graph on whichever scheduler is current, and reports how far it has come."""
 
+import uuid
 from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, ExitStack, suppress
 from typing import Any
@@ -10,6 +11,7 @@ from dask.base import get_scheduler
 from dask.callbacks import Callback
 from dask.highlevelgraph import HighLevelGraph
 
+from dcopula._engine.internals import as_tasks
 from dcopula._engine.resources import current_client, resources
 from dcopula._engine.scratch import remove_abandoned
 
@@ -19,7 +21,7 @@ Progress = Callable[[int, int], None]
 _POLL_SECONDS = 0.25
 
 
-def run(graph: HighLevelGraph, key: Any, work: Collection[str], progress: Progress) -> None:
+def run(graph: HighLevelGraph, key: Any, work: Collection[str], progress: Progress) -> Any:
     """Compute `key`. Progress counts the tasks whose names are in `work`."""
     # Culling renames layers, but not their keys.
     total = sum(_name(each) in work for each in graph.get_all_external_keys())
@@ -27,10 +29,11 @@ def run(graph: HighLevelGraph, key: Any, work: Collection[str], progress: Progre
     remove_abandoned(means.scratch)
     progress(0, total)
     if client is None:
-        _run_here(graph, key, work, means.threads, lambda done: progress(done, total))
+        found = _run_here(graph, key, work, means.threads, lambda done: progress(done, total))
     else:
-        _run_on(client, graph, key, list(work), lambda left: progress(total - left, total))
+        found = _run_on(client, graph, key, list(work), lambda left: progress(total - left, total))
     progress(total, total)
+    return found
 
 
 def on_this_machine() -> AbstractContextManager[Any]:
@@ -44,7 +47,7 @@ def _name(key: Any) -> Any:
 
 def _run_here(
     graph: HighLevelGraph, key: Any, work: Collection[str], threads: int, report: Callable[[int], None]
-) -> None:
+) -> Any:
     done = 0
 
     def count(finished: Any, *_: object) -> None:
@@ -59,12 +62,15 @@ def _run_here(
             # After a failure, tasks in Dask's own pool would go on writing. Leaving this one waits for them.
             options["pool"] = stack.enter_context(threaded.ContextAwareThreadPoolExecutor(threads))
         stack.enter_context(Callback(posttask=count))
-        get(graph, key, **options)
+        return get(graph, key, **options)
 
 
 def _run_on(
     client: Any, graph: HighLevelGraph, key: Any, work: list[str], report: Callable[[int], None]
-) -> None:
+) -> Any:
+    # A name may stay the same when a file changes, and what the cluster holds under it would then stand in.
+    if client.run_on_scheduler(_holds_any, list({_name(each) for each in graph.get_all_external_keys()})):
+        graph, key, work = _renamed(graph, key, work)
     future = client.get(graph, key, sync=False)
     try:
         while not future.done():
@@ -72,9 +78,28 @@ def _run_on(
                 future.exception(timeout=_POLL_SECONDS)
             if not future.done() and (left := client.run_on_scheduler(_tasks_left, work)) is not None:
                 report(left)
-        future.result()
+        return future.result()
     finally:
         future.release()  # which cancels what is left, even while a traceback holds the future
+
+
+def _holds_any(names: list[str], dask_scheduler: Any) -> bool:
+    return any(name in dask_scheduler.task_groups for name in names)
+
+
+def _renamed(graph: HighLevelGraph, key: Any, work: list[str]) -> tuple[Any, Any, list[str]]:
+    """The same tasks under new keys. Futures, which the user has given as inputs, keep theirs."""
+    tasks, mark = as_tasks(graph), uuid.uuid4().hex
+    new = {
+        old: (f"{old[0]}-{mark}", *old[1:]) if isinstance(old, tuple) else f"{old}-{mark}" for old in tasks
+    }
+    renamed = {
+        new[old]: task.substitute(
+            {each: new[each] for each in task.dependencies if each in new}, key=new[old]
+        )
+        for old, task in tasks.items()
+    }
+    return renamed, new[key], [f"{name}-{mark}" for name in work]
 
 
 def _tasks_left(names: list[str], dask_scheduler: Any) -> int | None:

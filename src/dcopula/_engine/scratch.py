@@ -7,20 +7,18 @@ up the last lease removes it. The lease of a process that was killed lapses when
 
 import asyncio
 import gc
-import os
 import shutil
-import socket
-import sys
 import threading
-import uuid
 import weakref
 from contextlib import suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
-import psutil
 from dask.callbacks import Callback
+
+from dcopula._engine.internals import has_spilled, idle_state, workers_here
+from dcopula._engine.leases import has_lapsed, signed
 
 _PREFIX = "dcopula-scratch"
 _POLL_SECONDS = 0.2
@@ -30,6 +28,7 @@ _held: weakref.WeakValueDictionary[Path, "Scratch"] = weakref.WeakValueDictionar
 _mine: weakref.WeakValueDictionary[str, "Scratch"] = weakref.WeakValueDictionary()
 #: Holds that stand in for the results that a worker has spilled to disk.
 _pinned: set["Scratch"] = set()
+_watches: weakref.WeakValueDictionary[str, "Watch"] = weakref.WeakValueDictionary()
 _watched: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
@@ -40,14 +39,14 @@ class Scratch:
         self.folder = folder
         self.release = weakref.finalize(self, _release, _lease(folder))
         _held[folder] = self
-        for worker in set(_workers()) - set(_watched):
+        for worker in set(workers_here()) - set(_watched):
             _watched.add(worker)
             worker.loop.add_callback(_watch, worker)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The original may be dropped now, so the pickle needs a lease of its own. But a worker reads what it
         # has spilled many times or never, so there the original is held instead.
-        if not _workers():
+        if not workers_here():
             return _redeem, (self.folder, _lease(self.folder))
         _pinned.add(self)
         return _redeem, (self.folder, None)
@@ -78,7 +77,7 @@ def scratch_for(name: str, root: str) -> Scratch:
         scratch = folders.get(name)
         if scratch is None:
             remove_abandoned(root)
-            folder = Path(root, _signed(_PREFIX))
+            folder = Path(root, signed(_PREFIX))
             folder.mkdir(mode=0o700)
             try:
                 scratch = folders[name] = Scratch(folder)
@@ -93,24 +92,8 @@ def remove_abandoned(root: str | Path) -> None:
     for folder in Path(root).glob(f"{_PREFIX}@*@*@*"):
         with suppress(OSError):
             # A folder without any lease is being made or removed, and its name says by whom.
-            if all(map(_has_lapsed, _leases(folder) or [folder])):
+            if all(map(has_lapsed, _leases(folder) or [folder])):
                 _remove(folder)
-
-
-def _signed(kind: str) -> str:
-    return f"{kind}@{_host()}@{os.getpid()}@{uuid.uuid4().hex}"
-
-
-def _host() -> str:
-    """Containers can share a host's name and disk without seeing each other's processes."""
-    with suppress(OSError):
-        return f"{socket.gethostname()}-{Path('/proc/self/ns/pid').stat().st_ino}"
-    return socket.gethostname()
-
-
-def _has_lapsed(signed: Path) -> bool:
-    _, host, pid, _ = signed.name.split("@")
-    return host == _host() and not psutil.pid_exists(int(pid))
 
 
 def _leases(folder: Path) -> list[Path]:
@@ -118,7 +101,7 @@ def _leases(folder: Path) -> list[Path]:
 
 
 def _lease(folder: Path) -> Path:
-    lease = folder / _signed("lease")
+    lease = folder / signed("lease")
     with suppress(FileNotFoundError):  # reading from the folder will say what is wrong
         lease.touch()
     return lease
@@ -127,14 +110,14 @@ def _lease(folder: Path) -> Path:
 def _release(lease: Path) -> None:
     with suppress(OSError):
         lease.unlink()
-        if all(map(_has_lapsed, _leases(lease.parent))):
+        if all(map(has_lapsed, _leases(lease.parent))):
             _remove(lease.parent)
             remove_abandoned(lease.parent.parent)  # the folders of workers that died meanwhile
 
 
 def _remove(folder: Path) -> None:
     # Under another name, no task that is still running can add a file to it.
-    shutil.rmtree(folder.rename(folder.with_name(_signed(_PREFIX))))
+    shutil.rmtree(folder.rename(folder.with_name(signed(_PREFIX))))
 
 
 def _redeem(folder: Path, ticket: Path | None) -> Scratch:
@@ -145,29 +128,23 @@ def _redeem(folder: Path, ticket: Path | None) -> Scratch:
     return scratch
 
 
-def _workers() -> list[Any]:
-    """The Dask workers in this process. `get_worker` serves only inside a task."""
-    known = sys.modules["distributed"].Worker._instances if "distributed" in sys.modules else ()
-    return [worker for worker in known if worker.status.name in ("running", "paused")]
-
-
 async def _watch(worker: Any) -> None:
     """Let go of the holds that a worker has no more use for. It spills on this loop, so never meanwhile."""
     last = collected = None
     try:
-        while worker in _workers():
+        while worker in workers_here():
             await asyncio.sleep(_POLL_SECONDS)
             # Only spilled pickles count: a worker keeps the original of whatever it sends.
-            if not any(getattr(each.data, "slow", None) for each in _workers()):
+            if not any(map(has_spilled, workers_here())):
                 _pinned.clear()
             # A failed task's traceback is a cycle that holds its arguments, and idleness collects no garbage.
-            now = worker.state.executed_count, len(worker.state.tasks)
-            if _held and now == last != collected and not worker.state.executing_count:
+            now = idle_state(worker)
+            if _held and now and now == last != collected:
                 gc.collect()
                 collected = now
             last = now
     finally:
-        if not _workers():
+        if not workers_here():
             _pinned.clear()
 
 
@@ -184,4 +161,24 @@ def _end_local_run(graph: Any, state: Any, failed: bool) -> None:
             scratch.release()
 
 
-Callback(start=_start_local_run, finish=_end_local_run).register()
+class Watch:
+    """While a graph that uses scratch holds this, each computation's folders in this process end with it."""
+
+    def __init__(self) -> None:
+        callback = Callback(start=_start_local_run, finish=_end_local_run)
+        callback.register()
+        weakref.finalize(self, _unregister, callback)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return watch, ()
+
+
+def watch() -> Watch:
+    """The one that all graphs share."""
+    with _lock:
+        return _watches.get("all") or _watches.setdefault("all", Watch())
+
+
+def _unregister(callback: Callback) -> None:
+    with suppress(KeyError):  # Dask takes all callbacks away while it computes
+        callback.unregister()

@@ -10,6 +10,7 @@ from dask.delayed import Delayed
 from numpy.typing import DTypeLike
 
 from dcopula._engine import grids
+from dcopula._engine.assembling import DirectReader
 from dcopula._engine.boxes import reader
 from dcopula._engine.cell_tiles import BYTES_PER_STEP
 from dcopula._engine.graphs import Array, Graph, call
@@ -70,6 +71,15 @@ def map_whole(function: Callable[[np.ndarray], np.ndarray], array: Array, dtype:
     """`function` of all of an array at once, which keeps its shape and its chunks."""
     if not isinstance(array, da.Array):
         return function(array)
-    return (
-        array.rechunk(-1).map_blocks(function, meta=np.empty((0,) * array.ndim, dtype)).rechunk(array.chunks)
-    )
+    graph = Graph(resources(), function, array.name)
+    read = DirectReader(graph, array).read(tuple((0, size) for size in array.shape))
+    whole = graph.awaited("whole", call(function, read), array.size)
+    parts = {
+        index: call(partial(_part, tuple(slice(*span) for span in box)), whole)
+        for index, box in grids.boxes(array.chunks).items()
+    }
+    return graph.array("part", parts, array.chunks, dtype)
+
+
+def _part(place: tuple[slice, ...], whole: np.ndarray) -> np.ndarray:
+    return np.asarray(whole[place])

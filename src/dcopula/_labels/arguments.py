@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from dcopula._engine.loading import within_memory
 from dcopula._numerics.large_integers import EXACT_LIMIT, merging_error, require_distinct
 
 #: What functions of series take.
@@ -76,7 +77,7 @@ def as_array(name: str, given: Any) -> xr.DataArray:
         raise TypeError(f"{name} must hold real numbers, not {array.dtype}.")
     if not array.size:
         raise ValueError(f"{name} is empty: its sizes are {dict(array.sizes)}.")
-    return array
+    return within_memory(array)
 
 
 def as_series(name: str, given: Series, dim: object = "time") -> xr.DataArray:

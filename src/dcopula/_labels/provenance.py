@@ -12,12 +12,23 @@ def provenance(inputs: Iterable[xr.DataArray | xr.Dataset]) -> dict[str, list[st
         "inputs": {path for given in inputs for path in input_paths(given)},
         "zarr_marks": {mark for given in inputs for mark in zarr_marks(given)},
     }
-    return {key: sorted(values) for key, values in found.items() if values}
+    names = dict.fromkeys(name for given in inputs for name in given.encoding.get("variables", []))
+    return {key: sorted(values) for key, values in found.items() if values} | (
+        {"variables": list(names)} if names else {}
+    )
+
+
+def origin_of(inputs: Iterable[xr.DataArray | xr.Dataset]) -> dict[str, list[str]]:
+    """The `provenance` of what is computed from the inputs, which names those that are not results."""
+    inputs = list(inputs)
+    own = (given.encoding.get("variables") or [getattr(given, "name", None)] for given in inputs)
+    names = dict.fromkeys(name for names in own for name in names if isinstance(name, str))
+    return provenance(inputs) | ({"variables": list(names)} if names else {})
 
 
 def made_from(inputs: Iterable[xr.DataArray | xr.Dataset], result: xr.Dataset) -> xr.Dataset:
     """`result` with its `provenance`, on each variable too, as users take those out on their own."""
-    result.encoding = provenance(inputs)
+    result.encoding = origin_of(inputs)
     for name in result.data_vars:
         result.variables[name].encoding.update(result.encoding)
     return result

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 #: The options whose values make a `Job`.
 job_options = together(
     click.option(
-        "-o", "--output", required=True, metavar="OUT", help="A Zarr store, or a file ending in .nc."
+        "-o", "--output", required=True, metavar="OUT", help="A Zarr store, or a file ending in .nc or .nc4."
     ),
     click.option("--overwrite", is_flag=True, help="Replace OUT once the new result is whole."),
     click.option(
@@ -95,21 +95,21 @@ def choosing_with(option: str) -> Iterator[None]:
 
 
 def reopened(path: str) -> xr.Dataset:
-    import xarray as xr
+    from dcopula.io.reading.stored_results import open_result
 
-    return xr.open_dataset(path, chunks={}, engine="netcdf4" if path.lower().endswith(".nc") else "zarr")
+    return open_result(path)
 
 
 def _plan(inputs: list[xr.DataArray], result: xr.Dataset) -> str:
     from dask.utils import format_bytes
 
+    from dcopula._engine.planning import planned_work
     from dcopula._engine.resources import resources
-    from dcopula._engine.storing import planned_work
 
     means = resources()
-    tiles, scratch = planned_work([v.data for v in result.data_vars.values() if v.chunks is not None])
+    tiles, scratch = planned_work([v.data for v in result.data_vars.values() if v.chunks is not None], means)
     stored = sum(
-        v.size * (1 if "dtype" in v.encoding else v.dtype.itemsize) for v in result.data_vars.values()
+        v.size * (1 if "dtype" in v.encoding else v.dtype.itemsize) for v in result.variables.values()
     )
     lines = [
         f"Input    {array.name}: {_shape(array.sizes)}, {format_bytes(array.nbytes)}, "

@@ -11,7 +11,8 @@ import numpy as np
 from dask.task_spec import Task, TaskRef
 
 from dcopula._engine import grids
-from dcopula._engine.boxes import DirectReader, reader
+from dcopula._engine.assembling import DirectReader
+from dcopula._engine.boxes import reader
 from dcopula._engine.graphs import Graph, call
 from dcopula._engine.grids import Box, Index
 from dcopula._engine.ranking import rank_whole
@@ -57,8 +58,7 @@ class FieldGraph(Graph):
         Say if the calls will be made `twice`, or all chunks would wait in memory for the second time.
         """
         wanted = {i: [grids.widened(box, *span) for span in spans] for i, box in self.tiling.boxes.items()}
-        halos = [box for boxes in wanted.values() for box in boxes] if twice or np.any(spans) else []
-        source = reader(self, field, self.tiling.chunks, self.means, halos)
+        source = reader(self, field, self.tiling.chunks, self.means, any_box=twice or bool(np.any(spans)))
         reads = {index: source.read_each(boxes) for index, boxes in wanted.items()}
         if may_be_large(field.dtype):  # what reads values, and not their ranks, makes floats of them
             reads = {index: call(partial(map, kept_distinct), read) for index, read in reads.items()}

@@ -114,8 +114,11 @@ def _runs_of_particles(graph: Graph, arrays: list[da.Array | None]) -> list[Task
     for array in arrays:
         chunks = (runs, *((n,) for n in getattr(array, "shape", ())[1:]))
         # With weights, all wait for the heaviest to be known, and must do so in scratch.
-        again = list(grids.boxes(chunks).values()) if arrays[1] is not None else []
-        source = None if array is None else reader(graph, array, chunks, graph.means, again)
+        source = (
+            None
+            if array is None
+            else reader(graph, array, chunks, graph.means, any_box=arrays[1] is not None)
+        )
         reads.append([source and source.read(box) for box in grids.boxes(chunks).values()])
     return [call(Particles, *parts) for parts in zip(*reads, strict=True)]
 

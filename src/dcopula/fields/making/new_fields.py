@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from dcopula._labels.arguments import as_array, between, one_of, whole_number
 from dcopula._labels.lattice import with_box_size
-from dcopula._labels.provenance import provenance
+from dcopula._labels.provenance import origin_of
 from dcopula.fields.making.kernels.deposition import SCHEMES, Mesh
 from dcopula.fields.making.kernels.synthesis import Recipe, tabulated, variance
 from dcopula.fields.making.making_graphs import deposited, generated
@@ -77,7 +77,7 @@ def deposit(
     field = _labelled(values, box, attrs | ({"line_of_sight": axis} if "velocities" in arrays else {}))
     for dim in field.dims if "units" in positions.attrs else ():
         field[dim].attrs["units"] = positions.attrs["units"]
-    field.encoding = provenance([positions, *arrays.values()])
+    field.encoding = origin_of([positions, *arrays.values()])
     return field
 
 

@@ -8,7 +8,7 @@ import xarray as xr
 
 from dcopula._labels.arguments import as_array, between, one_of
 from dcopula._labels.lattice import lattice_of
-from dcopula._labels.provenance import provenance
+from dcopula._labels.provenance import origin_of
 from dcopula._labels.results import inherited_coords
 from dcopula.fields.smoothing.kernels.windows import WINDOWS, window_factors, window_reach
 from dcopula.fields.smoothing.smoothing_graph import smoothed
@@ -70,5 +70,5 @@ def smooth(
     }
     variable = xr.Variable([*looped, *lattice.dims], results["smoothed"], attrs).transpose(*field.dims)
     result = xr.DataArray(variable, inherited_coords([field], field.dims), name=field.name)
-    result.encoding = provenance([field])
+    result.encoding = origin_of([field])
     return result

@@ -74,7 +74,9 @@ def _target(source: Source, form: str | None, group: str | None) -> tuple[Any, d
     # Consolidated metadata goes stale when a store is appended to without it.
     as_zarr = {"engine": "zarr", "consolidated": False}
     if form == "Zarr":
-        return source.path if source.is_local else source.fs.get_mapper(source.path), options | as_zarr
+        # Zarr would read a path as a URL, and drop what follows a #.
+        store = zarr.storage.LocalStore(source.path, read_only=True) if source.is_local else None
+        return store or source.fs.get_mapper(source.path), options | as_zarr
     if form == "zip":
         inside = f"{_root_in(source.path)}/{group or ''}".strip("/")
         return zarr.storage.ZipStore(source.path, mode="r"), {"group": inside or None} | as_zarr

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from dcopula._engine.internals import unread_values
 from dcopula._engine.loading import lazy_array
 from dcopula._engine.sources import Source
 from dcopula._labels.arguments import listing, whole_number
@@ -103,7 +104,9 @@ def _particles(dataset: xr.Dataset, source: Source) -> xr.Dataset:
     variables = {}
     for part, name in _found(dataset).items():
         stored = dataset[name].variable
-        stored = xr.Variable(("particle", "axis")[: stored.ndim], stored._data, stored.attrs, stored.encoding)
+        stored = xr.Variable(
+            ("particle", "axis")[: stored.ndim], unread_values(stored), stored.attrs, stored.encoding
+        )
         rows = stored.encoding.get("chunks") or stored.encoding.get("chunksizes") or ()
         chunks = (
             {"particle": np.diff([*range(0, len(stored), rows[0]), len(stored)]).tolist()} if rows else {}

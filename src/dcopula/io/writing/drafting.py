@@ -13,12 +13,15 @@ import zarr
 from dask.base import tokenize
 from tqdm import tqdm
 
+from dcopula._engine.inputs import Inputs, inputs_of
 from dcopula._engine.loading import naming
 from dcopula._engine.running import Progress
-from dcopula._engine.sources import Inputs, Source, inputs_of
+from dcopula._engine.sources import Source
 from dcopula._engine.storing import Guard, chunk_keys, store
+from dcopula.io.writing.conventions import described
 from dcopula.io.writing.destinations import MARKER, ROOT, Destination, destination, explained
 from dcopula.io.writing.layout import Layout, copy_to_netcdf, lay_out
+from dcopula.io.writing.names import require_storable, wants_netcdf
 from dcopula.io.writing.protecting import require_apart
 
 
@@ -33,15 +36,15 @@ def write(
     """Compute all variables of a result in one pass, and store them for `xarray.open_zarr`.
 
     An unfinished run is never found at `path`. The same call again goes on from the finished tiles if the
-    parameters and the stored inputs are unchanged, and otherwise starts over.
+    parameters and the inputs are provably unchanged, and otherwise starts over.
 
     Parameters
     ----------
     result
         Lazy or in memory.
     path
-        A path or an fsspec URL for a Zarr store, or a path that ends in ``.nc`` for a NetCDF file. It may
-        not be, hold or lie inside an input, nor lie inside any Zarr store on a disk.
+        A path or an fsspec URL for a Zarr store, or a path that ends in ``.nc`` or ``.nc4`` for a NetCDF
+        file. It may not be, hold or lie inside an input, nor lie inside any Zarr store on a disk.
     overwrite
         Whether to replace a result at `path`, which stays until the new one is whole. What dcopula did not
         write is never replaced, nor is anything on object storage.
@@ -57,16 +60,18 @@ def write(
     0.05
     """
     target, inputs = checked_destination(result, path, overwrite, storage_options)
-    layout = lay_out(_as_dataset(result))
-    fingerprint = _fingerprint(layout, inputs)
+    versions, dataset = inputs.versions(), _as_dataset(result)
+    layout = lay_out(dataset, described(dataset, result, inputs.stored))
+    fingerprint = _fingerprint(layout, inputs.digest(versions))
     with target.draft(fingerprint or uuid.uuid4().hex) as draft:
         guard = target.guard()
         try:
             with _progress_bar(progress) as report, naming(inputs.stored):
                 _fill(draft, layout, guard, report)
+            inputs.require_unchanged(versions)
             with guard():
                 _seal(draft, layout)
-                whole = _as_netcdf(draft) if _wants_netcdf(target.output) else draft
+                whole = _as_netcdf(draft) if wants_netcdf(target.output) else draft
             with explained(target.output.url):
                 target.publish(whole)
         except BaseException:
@@ -90,8 +95,7 @@ def checked_destination(
     output, dataset = Source.at(os.fspath(path), storage_options), _as_dataset(result)
     inputs = inputs_of(v.data for v in dataset.variables.values() if v.chunks is not None)
     require_apart(output, inputs.stored, [result, *dataset.data_vars.values()])
-    if _wants_netcdf(output) and not output.is_local:
-        raise ValueError(f"NetCDF cannot be written to object storage. Write Zarr instead of {output.url}.")
+    require_storable(dataset, output)
     target = destination(output, overwrite)
     target.check()
     return target, inputs
@@ -103,13 +107,8 @@ def _as_dataset(result: xr.Dataset | xr.DataArray) -> xr.Dataset:
     return result.to_dataset(name=result.name if result.name not in (None, "", *result.coords) else "values")
 
 
-def _wants_netcdf(output: Source) -> bool:
-    return output.path.lower().endswith(".nc")
-
-
-def _fingerprint(layout: Layout, inputs: Inputs) -> str | None:
+def _fingerprint(layout: Layout, version: str | None) -> str | None:
     """Dask's names cover the parameters, and the metadata covers the labels and the chunks."""
-    version = inputs.version()
     return version and tokenize(layout.objects, {name: a.name for name, a in layout.arrays.items()}, version)
 
 
@@ -138,7 +137,7 @@ def _fill(draft: Source, layout: Layout, guard: Guard, report: Progress) -> None
     fs, folder = draft.fs, draft.path.rstrip("/")
     objects = {f"{folder}/{key}": content for key, content in layout.objects.items() if key != ROOT}
     with guard():
-        for parent in {fs._parent(path) for path in objects} if draft.is_local else ():
+        for parent in {path.rpartition("/")[0] for path in objects} if draft.is_local else ():
             fs.makedirs(parent, exist_ok=True)
         fs.pipe(objects)
         stored = (

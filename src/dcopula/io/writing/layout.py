@@ -15,9 +15,12 @@ from zarr.codecs import BloscCodec
 
 from dcopula._engine.running import on_this_machine
 from dcopula._engine.storing import with_chunks
+from dcopula.io.writing.conventions import name_coordinates, name_grid_mapping
 
 FORMAT_VERSION = 2
 VERSION_ATTRIBUTE = "dcopula_format_version"
+#: The variables that were written, so that one that a user has added is never deleted with them.
+CONTENTS_ATTRIBUTE = "dcopula_contents"
 
 _LARGEST_EAGER_BYTES = 2**20
 _KEPT_ENCODING = (
@@ -41,8 +44,8 @@ class Layout(NamedTuple):
     arrays: dict[str, da.Array]
 
 
-def lay_out(result: xr.Dataset) -> Layout:
-    """Encode a result, computing none of its numbers."""
+def lay_out(result: xr.Dataset, defaults: dict[str, str]) -> Layout:
+    """Encode a result, computing none of its numbers. It gets the attributes `defaults` that it lacks."""
     variables = {
         name: _prepared(variable, name in result.xindexes) for name, variable in result.variables.items()
     }
@@ -50,10 +53,17 @@ def lay_out(result: xr.Dataset) -> Layout:
         {name: variables[name] for name in result.data_vars},
         {name: variables[name] for name in result.coords},
     )
-    dataset.attrs = result.attrs | {
-        VERSION_ATTRIBUTE: FORMAT_VERSION,
-        "dcopula_version": version("dcopula"),
-    }
+    name_coordinates(dataset)
+    name_grid_mapping(dataset)
+    dataset.attrs = (
+        defaults
+        | result.attrs
+        | {
+            CONTENTS_ATTRIBUTE: "/".join(sorted(map(str, dataset.variables))),
+            VERSION_ATTRIBUTE: FORMAT_VERSION,
+            "dcopula_version": version("dcopula"),
+        }
+    )
     lazy: dict[Hashable, xr.Variable] = {
         name: v for name, v in dataset.variables.items() if v.chunks is not None
     }
@@ -99,16 +109,25 @@ def _prepared(variable: xr.Variable, is_index: bool) -> xr.Variable:
         encoding["compressors"] = [
             BloscCodec(cname="lz4" if is_float else "zstd", clevel=5 if is_float else 1, shuffle="shuffle")
         ]
+    stored_type = np.dtype(encoding.get("dtype", variable.dtype))
+    if is_index and stored_type.kind == "f":
+        encoding["_FillValue"] = None  # CF allows no missing labels
+    elif stored_type.kind in "iu" and variable.dtype.kind in "fiu":
+        # What a lost chunk reads as. Zarr's 0 would pass for "no flag" or "ok".
+        limits = np.iinfo(stored_type)
+        encoding["fill_value"] = encoding.get("_FillValue", limits.min or limits.max)
     variable.encoding = encoding
     return variable
 
 
 def copy_to_netcdf(store: Path, file: Path) -> None:
     """Copy a whole store, a chunk at a time."""
-    with xr.open_zarr(store, decode_times=False, decode_timedelta=False) as dataset, on_this_machine():
+    stored = zarr.storage.LocalStore(store, read_only=True)
+    with xr.open_zarr(stored, decode_times=False, decode_timedelta=False) as dataset, on_this_machine():
         dataset.attrs = _netcdf_attributes(dataset.attrs)
         for variable in dataset.variables.values():
             variable.attrs = _netcdf_attributes(variable.attrs)
+            variable.encoding.setdefault("_FillValue", None)
             if variable.chunks and variable.size and variable.dtype.kind in "fiub":
                 variable.encoding |= {"chunksizes": variable.data.chunksize, "zlib": True, "complevel": 1}
             # CF wants flags in the variable's own type, which JSON has lost.
@@ -116,7 +135,10 @@ def copy_to_netcdf(store: Path, file: Path) -> None:
                 variable.attrs[name] = np.array(variable.attrs[name], variable.encoding["dtype"])
         # Not every xarray can write NumPy's variable-width text.
         text = {name: v for name, v in dataset.variables.items() if v.dtype.kind == "T" or v.dtype == object}
-        dataset.update({name: (v.dims, v.values.astype(object), v.attrs) for name, v in text.items()})
+        # As characters, since CF takes a variable with one dimension and its name for numbers.
+        dataset.update(
+            {name: (v.dims, v.values.astype(object), v.attrs, {"dtype": "S1"}) for name, v in text.items()}
+        )
         dataset.to_netcdf(file, engine="netcdf4")
 
 

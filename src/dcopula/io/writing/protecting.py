@@ -1,5 +1,6 @@
 """Keeps a result from taking the place of an input, even of one that it no longer remembers."""
 
+import re
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,7 +10,10 @@ import xarray as xr
 from dcopula._engine.sources import Source
 from dcopula._labels.provenance import provenance, zarr_marks
 from dcopula.io.reading.formats import open_stored
-from dcopula.io.writing.layout import VERSION_ATTRIBUTE
+from dcopula.io.writing.layout import CONTENTS_ATTRIBUTE, VERSION_ATTRIBUTE
+
+#: The files that file managers and network disks leave in any folder.
+LITTER = re.compile(r"\.DS_Store|\._.*|\.directory|Thumbs\.db|desktop\.ini|\.nfs[0-9a-f]+")
 
 _ZARR_METADATA = ("zarr.json", ".zgroup", ".zarray")
 
@@ -43,10 +47,21 @@ def is_replaceable(path: Path) -> bool:
     if not (any(path.iterdir()) if path.is_dir() else path.stat().st_size):
         return path.is_dir() or path.is_file()  # a device or a pipe has no size either
     result = _own_result(path)
-    # File managers leave hidden files everywhere.
-    entries = [e for e in path.iterdir() if e.is_dir() or e.name[0] != "."] if path.is_dir() else []
-    own = {*result.variables, *_ZARR_METADATA}
-    return VERSION_ATTRIBUTE in result.attrs and all(entry.name in own for entry in entries)
+    names = set(map(str, result.variables))
+    # Format 1 has no list of its contents.
+    written = str(result.attrs.get(CONTENTS_ATTRIBUTE, "/".join(names))).split("/")
+    if VERSION_ATTRIBUTE not in result.attrs or not names <= set(written):
+        return False
+    return path.is_file() or all(
+        not entry.is_symlink() and _is_ours(entry.relative_to(path).parts, names) for entry in path.rglob("*")
+    )
+
+
+def _is_ours(parts: tuple[str, ...], variables: set[str]) -> bool:
+    """Whether an entry of a store is metadata, a chunk, or what a file manager leaves everywhere."""
+    if LITTER.fullmatch(parts[-1]) or parts == ("zarr.json",):
+        return True
+    return parts[0] in variables and bool(re.fullmatch(r"|zarr\.json|c(/\d+)*", "/".join(parts[1:])))
 
 
 def _own_result(path: Path) -> xr.Dataset:

@@ -1,6 +1,7 @@
 """One self-contained HTML page about a written result."""
 
 import os
+import re
 import uuid
 import warnings
 from collections.abc import Iterator
@@ -23,13 +24,18 @@ def write_report(
     result: str | os.PathLike[str], path: str | os.PathLike[str], *, overwrite: bool = False
 ) -> None:
     """Write the page about the result at the path `result`. A `path` that exists needs `overwrite`."""
-    source, output = Source.at(os.fspath(result)), Path(path)
+    source, output = Source.at(os.fspath(result)), Path(path).expanduser().resolve()
     if "://" in os.fspath(path):
         raise ValueError("The report is written to a local file, not to a URL. Choose a path.")
     if Source.at(output).overlaps(source):
         raise ValueError(f"The output {output} is, holds or lies inside the result. Choose another path.")
     if output.is_dir():
         raise IsADirectoryError(f"{output} is a folder. Name a file, such as {output / 'report.html'}.")
+    if output.exists() and not _is_report(output):
+        raise FileExistsError(
+            f"{output} exists, and is not a report that dcopula wrote, so it is never replaced. "
+            "Choose another path, or delete it first."
+        )
     if output.exists() and not overwrite:
         raise FileExistsError(f"{output} exists. Choose another path, or replace it with --overwrite.")
 
@@ -42,6 +48,17 @@ def write_report(
         draft.replace(output)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _is_report(file: Path) -> bool:
+    """Or an empty file. A device or a pipe has no size either."""
+    if not (file.is_file() and file.stat().st_size):
+        return file.is_file()
+    with file.open("rb") as stream:
+        stream.seek(max(file.stat().st_size - 200, 0))
+        return bool(
+            re.search(rb"<footer>Made with dcopula \S+</footer>\s*</body>\s*</html>\s*$", stream.read())
+        )
 
 
 def _page(result: xr.Dataset, name: str) -> str:
