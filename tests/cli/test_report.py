@@ -125,9 +125,10 @@ def test_of_snapshots_the_first_is_shown():
 
 def test_an_output_is_replaced_only_on_request():
     dc.write(one_cell(), "result.nc")
-    Path("report.html").write_text("mine")
+    run("report result.nc -o report.html")
+    first = Path("report.html").stat().st_mtime_ns
     assert "--overwrite" in run("report result.nc -o report.html").stderr
-    assert Path("report.html").read_text() == "mine"
+    assert Path("report.html").stat().st_mtime_ns == first
     assert "inside the result" in run("report result.nc -o result.nc --overwrite").stderr
     assert run("report result.nc -o report.html --overwrite").exit_code == 0
     assert sorted(path.name for path in Path().iterdir()) == ["report.html", "result.nc"]

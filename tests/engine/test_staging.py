@@ -9,7 +9,7 @@ import pytest
 import xarray as xr
 from dask.callbacks import Callback
 from distributed import Client, LocalCluster
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import dcopula as dc
@@ -41,6 +41,8 @@ def traffic(monkeypatch):
     st.integers(32, 20_000),
     st.booleans(),
 )
+@example([(35, 1, 11), (9, 9, 1), (9, 9, 1)], 2409, False)
+@example([(24, 1, 7), (13, 13, 1), (11, 11, 2)], 4803, True)
 def test_any_chunks_become_any_tiles(tmp_path_factory, axes, task_bytes, with_halos):
     shape, block, tile = zip(*axes, strict=True)
     # Maps into series, which is what takes several rounds.
@@ -100,8 +102,8 @@ def test_halos_cut_no_pieces(starved, traffic):
 def test_the_results_of_very_many_tiles_are_gathered(starved, monkeypatch):
     monkeypatch.setattr(cell_tiles, "_MOST_BLOCKS", 8)
     monkeypatch.setattr(cell_tiles, "_GATHERED_BLOCKS", 3)
-    x, y = climate(60, 7, 10)
-    with starved(task_bytes=2**16):
+    x, y = climate(240, 7, 10)
+    with starved(task_bytes=2**15):
         lazy = dc.sweep(x.chunk(time=5), y.chunk(time=5))
     assert lazy.theta.data.npartitions < lazy.flag.data.npartitions
     xr.testing.assert_identical(lazy.compute(), dc.sweep(x, y))
@@ -149,7 +151,7 @@ def test_no_tile_starts_before_the_significance_that_it_waits_for(starved, tmp_p
 
 
 def test_a_file_that_xarray_has_not_read_is_not_read_whole(tmp_path):
-    maps(120).rename("x").to_netcdf(tmp_path / "x.nc")
+    maps(120).rename("x").to_netcdf(tmp_path / "x.nc", encoding={"x": {"chunksizes": (50, 16, 16)}})
     with xr.open_dataarray(tmp_path / "x.nc") as x:
         with dc.options(memory="4MB"):
             lazy = dc.rank(x)

@@ -1,5 +1,6 @@
 """A small sweep that takes the staged path in many tiles, and the means to disturb and watch it."""
 
+import json
 import multiprocessing
 import os
 import re
@@ -93,7 +94,7 @@ def assert_stored(path, expected, **options):
         stored.load()
     assert stored.attrs.pop("dcopula_format_version") == 2
     assert stored.attrs.pop("dcopula_version")
-    assert set(stored.attrs.pop("dcopula_contents").split("/")) == set(stored.variables)
+    assert set(json.loads(stored.attrs.pop("dcopula_contents"))["variables"]) == set(stored.variables)
     for name in {"Conventions", "title", "history", "input_variables", "input_files"} - expected.attrs.keys():
         stored.attrs.pop(name, None)
     for name, coord in expected.coords.items():  # what CF asks of labels is added where they lack it

@@ -1,9 +1,11 @@
 """No call destroys a user's files, or stores a stale result."""
 
+import functools
 import shutil
 import subprocess
 import sys
 import threading
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -53,11 +55,81 @@ def test_a_result_that_a_user_has_added_to_is_not_replaced(tmp_path, added):
         dc.write(small(), path, overwrite=True)
 
 
-def test_a_users_own_file_made_from_a_result_is_not_replaced(tmp_path):
-    dc.write(small(), tmp_path / "out.nc")
-    xr.load_dataset(tmp_path / "out.nc").assign(mine=1.0).to_netcdf(tmp_path / "paper.nc")
+@pytest.mark.parametrize(
+    "change", [lambda d: d.assign(mine=1.0), lambda d: d[["theta"]], lambda d: d.isel(time=slice(9)), None]
+)
+def test_a_users_own_file_made_from_a_result_is_not_replaced(tmp_path, change):
+    dc.write(small(), path := tmp_path / "out.nc")
+    if change:
+        change(xr.load_dataset(path)).to_netcdf(path)
+    else:
+        xr.Dataset({"mine": 1.0}).to_netcdf(path, mode="a", group="notes")
     with pytest.raises(FileExistsError, match="not a result that dcopula wrote"):
-        dc.write(small(), tmp_path / "paper.nc", overwrite=True)
+        dc.write(small(), path, overwrite=True)
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_an_encoding_that_has_outlived_its_values_loses_none(tmp_path, lazy):
+    dc.write(small(), tmp_path / "out.zarr")
+    result = xr.open_zarr(tmp_path / "out.zarr")
+    result = result if lazy else result.load()
+    dc.write(shifted := result[["family"]].shift(lat=1), tmp_path / "shifted.zarr")
+    xr.testing.assert_equal(xr.open_zarr(tmp_path / "shifted.zarr"), shifted)
+    for factor in (0.5, 300):
+        with pytest.raises(ValueError, match="stores it as int8, which cannot hold"):
+            dc.write(result.flag.copy(data=result.flag.data * factor), tmp_path / "scaled.zarr")
+
+
+@pytest.mark.parametrize(
+    "attrs", [{"_Unsigned": "true"}, {"missing_value": np.int8(-6), "scale_factor": 0.5}]
+)
+def test_an_inputs_packing_is_not_half_kept(tmp_path, attrs):
+    xr.Dataset({"a": ("k", np.array([1, -56, -6], "i1"), attrs)}).to_netcdf(tmp_path / "in.nc")
+    dc.write(given := xr.load_dataset(tmp_path / "in.nc"), tmp_path / "out.zarr")
+    xr.testing.assert_equal(xr.open_zarr(tmp_path / "out.zarr"), given)
+
+
+@pytest.mark.parametrize("opener", [dc.open, by_xarray, lambda path: xr.open_dataarray(path, chunks=None)])
+@pytest.mark.parametrize("change", ["packed anew", "shorter", "gone"])
+def test_an_input_that_was_replaced_since_it_was_opened_is_refused(tmp_path, opener, change):
+    x, path = climate(60)[0], tmp_path / "x.zarr"
+
+    def store(array, scale):
+        packing = {
+            "dtype": "i2",
+            "scale_factor": scale,
+            "add_offset": 280.0,
+            "_FillValue": -32768,
+            "chunks": (6, 4, 6),
+        }
+        array.to_zarr(path, mode="w", consolidated=False, encoding={"air": packing})
+
+    store(x, 0.01)
+    with warnings.catch_warnings(action="ignore"):
+        opened = opener(path)
+    shutil.rmtree(path) if change == "gone" else store(
+        *((x[:30], 0.01) if change == "shorter" else (x, 0.02))
+    )
+    with pytest.raises(OSError, match="since it was opened"):
+        dc.write(opened, tmp_path / "out.zarr")
+
+
+def test_a_file_without_chunks_gets_new_names_when_it_changes(job):
+    def name():
+        with dc.options(memory="2MB"):
+            return dc.rank(xr.open_dataarray(job.y, chunks=None, consolidated=False)).data.name
+
+    before = name()
+    assert name() == before
+    job.rewrite_a_chunk()
+    assert name() != before
+
+
+def test_only_what_can_be_degrees_is_stored_as_such(tmp_path):
+    coords = {"lat": [1e5, 2e5], "lon": ("lon", [1.0], {"long_name": "rotated"}), "latitude": 10.0}
+    dc.write(xr.Dataset(coords=coords), tmp_path / "out.zarr")
+    stored = xr.open_zarr(tmp_path / "out.zarr")
+    assert [name for name in coords if "units" in stored[name].attrs] == ["latitude"]
 
 
 def test_a_report_replaces_only_a_report(tmp_path):
@@ -154,8 +226,25 @@ def unchanged(values):
     return values
 
 
+@functools.wraps(np.nan_to_num)
+def disguised(values):
+    return values
+
+
+@functools.cache
+def remembered(value):
+    return value
+
+
 @pytest.mark.parametrize(
-    ("function", "resumes"), [(unchanged, False), (lambda v: v, False), (np.positive, True)]
+    ("function", "resumes"),
+    [
+        (unchanged, False),
+        (lambda v: v, False),
+        (disguised, False),
+        (np.vectorize(remembered), False),
+        (np.positive, True),
+    ],
 )
 def test_a_users_own_code_is_never_taken_to_be_unchanged(job, function, resumes):
     def opener(path):
@@ -208,6 +297,7 @@ def test_a_result_keeps_its_grid_mapping(tmp_path, name):
     dc.write(dc.sweep(*(dc.open(tmp_path / "in.nc", each) for each in "xy")), tmp_path / name)
     with xr.open_dataset(tmp_path / name) as stored:
         assert stored.flag.attrs["grid_mapping"] == stored.theta.attrs["grid_mapping"] == "pole"
+        assert "pole" in stored.coords
         assert stored.pole.attrs["grid_mapping_name"] == "rotated_latitude_longitude"
 
 

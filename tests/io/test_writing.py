@@ -87,7 +87,7 @@ def test_round_trip(tmp_path, kind, name):
 def test_a_data_array_keeps_its_name_if_it_can(tmp_path, given, stored):
     result = dc.spearman(*(array.chunk(lat=1) for array in climate())).rename(given)
     dc.write(result, tmp_path / "out.zarr")
-    xr.testing.assert_identical(xr.open_zarr(tmp_path / "out.zarr")[stored], result.rename(stored))
+    assert_stored(tmp_path / "out.zarr", result.to_dataset(name=stored))
 
 
 def test_the_store_is_plain_zarr_with_a_format_version(job):

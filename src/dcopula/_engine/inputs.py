@@ -29,6 +29,7 @@ _LIBRARIES = {
     *("bottleneck", "flox", "numbagg", "numpy_groupies"),
 }
 _COMPUTING = ("numpy", "scipy", "numba", "pandas", "xarray", "dask")
+_PACKING = ("scale_factor", "add_offset", "_FillValue", "missing_value", "units")
 
 
 class Inputs(NamedTuple):
@@ -37,15 +38,23 @@ class Inputs(NamedTuple):
     stored: list[Source]
     #: The part of those that is read: a file, or an array of a store.
     read: list[Source]
+    #: Those arrays as they were opened, by their identity.
+    opened: dict[tuple[str, str], zarr.Array]
     in_memory: list[np.ndarray]
     #: Whether that is all.
     complete: bool
 
-    def versions(self) -> list[Version | None]:
-        """Of what is `read`. Zarr would read an array that is gone as all missing."""
+    def require_as_opened(self) -> None:
+        """Zarr would read an array that is gone as all missing, and new chunks by the old metadata."""
         for source in self.read:
             if source.is_local and not source.fs.exists(source.path):
                 raise FileNotFoundError(f"The input {source.url} is gone since it was opened.")
+            if (old := self.opened.get(source.identity)) is not None and not _reads_alike(old):
+                raise OSError(f"The input {source.url} has been replaced since it was opened. Open it again.")
+
+    def versions(self) -> list[Version | None]:
+        """Of what is `read`."""
+        self.require_as_opened()
         return [source.version() for source in self.read]
 
     def digest(self, versions: list[Version | None]) -> str | None:
@@ -86,7 +95,16 @@ def inputs_of(arrays: Iterable[da.Array]) -> Inputs:
     stored, narrowed = _distinct(finder.stored), {store.identity for store, _ in finder.members}
     # Other arrays of a store may come and go.
     read = _distinct([part for _, part in finder.members] + [s for s in stored if s.identity not in narrowed])
-    return Inputs(stored, read, finder.arrays, complete and libraries <= _LIBRARIES)
+    return Inputs(stored, read, finder.opened, finder.arrays, complete and libraries <= _LIBRARIES)
+
+
+def _reads_alike(old: zarr.Array) -> bool:
+    """Whether the array that is stored now has the same form. It may have grown."""
+    new = zarr.open_array(old.store, path=old.path, mode="r")
+    forms = {
+        repr((each.dtype, each.chunks, each.shards, *map(each.attrs.get, _PACKING))) for each in (old, new)
+    }
+    return len(forms) == 1 and all(np.greater_equal(new.shape, old.shape))
 
 
 def _distinct(sources: list[Source]) -> list[Source]:
@@ -109,6 +127,7 @@ class _Finder:
         self.stored: list[Source] = []
         self.members: list[tuple[Source, Source]] = []
         self.arrays: list[np.ndarray] = []
+        self.opened: dict[tuple[str, str], zarr.Array] = {}
         self.packages: set[str] = set()
 
     def look_into(self, tasks: Any, with_arrays: bool) -> None:
@@ -130,12 +149,18 @@ class _Finder:
                 else Source(store.fs, f"{store.path}/{item.path}".rstrip("/"))
             )
             self.members.append((store, own))
+            self.opened[own.identity] = item
         elif source := _source_of(item):
             self.stored.append(source)
         else:
             defined = item if isinstance(item, type | FunctionType | BuiltinFunctionType) else type(item)
             module = item.__name__ if isinstance(item, ModuleType) else defined.__module__ or "builtins"
             self.packages.add(module.partition(".")[0])
+            # A decorator can give a function another's name, or hide it in an object of its own.
+            if isinstance(item, FunctionType):
+                self.packages.add(str(item.__globals__.get("__name__")).partition(".")[0])
+            if (inner := getattr(item, "__dict__", {}).get("__wrapped__")) is not None:
+                self._note(inner)
             return None
         return 0
 

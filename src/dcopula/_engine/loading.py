@@ -13,6 +13,7 @@ from dask.base import tokenize
 
 from dcopula._engine import grids
 from dcopula._engine.cell_tiles import BYTES_PER_STEP
+from dcopula._engine.inputs import inputs_of
 from dcopula._engine.internals import is_unread
 from dcopula._engine.resources import resources
 from dcopula._engine.sources import Source, without_secrets
@@ -38,7 +39,7 @@ class _Stored:
     def __init__(
         self, variable: xr.Variable, source: Source, place: str | None, name: str, unpack: Unpack | None
     ) -> None:
-        self.place = place
+        self.place, self.written = place, place and _written(place)
         self.variable, self.source, self.name, self.unpack = variable, source, name, unpack
         self.shape, self.ndim, self.dtype = variable.shape, variable.ndim, (unpack or variable).dtype
 
@@ -47,11 +48,19 @@ class _Stored:
             block = self.variable[key].values
             if self.place and not Path(self.place).exists():  # Zarr reads what is gone as missing values
                 raise FileNotFoundError("it is gone")
+            if self.place and _written(self.place) != self.written:
+                raise OSError("it has changed since it was opened")
             return self.unpack(block) if self.unpack else block.astype(self.dtype, copy=False)
         except MemoryError:
             raise
         except Exception as error:
             raise _unreadable(f"{self.name} from {self.source.url}", error) from None
+
+
+def _written(place: str) -> tuple[int, int] | None:
+    """A file's size and whole second, which all nodes see alike. A store's chunks may change one by one."""
+    status = Path(place).stat()
+    return None if Path(place).is_dir() else (status.st_size, int(status.st_mtime))
 
 
 @contextmanager
@@ -75,16 +84,19 @@ def within_memory(array: xr.DataArray) -> xr.DataArray:
     """An array that xarray would read whole gets chunks, if that would pass the memory allowed."""
     if not is_unread(array):
         return array
-    means = resources()
-    if array.size * _BYTES_IN_MEMORY <= means.threads * means.task_bytes:
-        return array
     stored = array.encoding.get("preferred_chunks") or {}
     regular = {
-        dim: grids.regular([array.sizes[dim]], [np.max(n)])[0]
+        dim: grids.regular([array.sizes[dim]], [int(np.max(n))])[0]
         for dim, n in stored.items()
         if dim in array.dims
     }
-    return array.chunk(dict(zip(array.dims, _chunks_of(array.variable, regular), strict=True)))
+    chunks, means = dict(zip(array.dims, _chunks_of(array.variable, regular), strict=True)), resources()
+    inputs = inputs_of([array.variable.chunk(-1).data])
+    inputs.require_as_opened()
+    if array.size * _BYTES_IN_MEMORY <= means.threads * means.task_bytes:
+        return array
+    version = inputs.digest(inputs.versions()) or uuid.uuid4().hex
+    return array.chunk(chunks, token=tokenize(version, array.variable.chunk(-1).data.name))
 
 
 def _chunks_of(variable: xr.Variable, stored_chunks: Mapping[Any, Sequence[int]]) -> grids.Chunks:

@@ -39,16 +39,30 @@ def staged_reader(graph: Graph, array: da.Array, tiles: Chunks, means: Resources
     # Chunks are joined into slabs first, so that their pieces are worth a read each.
     slabs = grids.joined(array.chunks, values, range(array.ndim))
     # Two inputs in two rounds take four times the room of one. Small pieces are better than no result.
-    is_tight = 2.1 * array.nbytes < shutil.disk_usage(means.scratch).free < 4.2 * array.nbytes
+    is_tight = array.nbytes < shutil.disk_usage(means.scratch).free < 4.2 * array.nbytes
     while not is_tight and (bands := _bands(slabs, tiles, array.dtype.itemsize)):
         source = _Round(graph, source, array, slabs, bands, means.scratch, with_halos=False)
-        finer = [np.union1d(grids.edges(a), grids.edges(b)) for a, b in zip(slabs, bands, strict=True)]
-        pieces = tuple(tuple(np.diff(cuts).tolist()) for cuts in finer)
-        along = [axis for axis in range(array.ndim) if len(bands[axis]) < len(slabs[axis])]
-        slabs, before = grids.joined(pieces, values, along), slabs
+        slabs, before = _runs(slabs, bands, values), slabs
         if _fan_out(slabs, tiles) >= _fan_out(before, tiles):
             break
     return _Round(graph, source, array, slabs, tiles, means.scratch, with_halos)
+
+
+def _runs(slabs: Chunks, bands: Chunks, values: int) -> Chunks:
+    """The pieces that the bands cut of the slabs, joined within each band while they stay within `values`."""
+    edges = [grids.edges(sizes) for sizes in bands]
+    cuts = [np.union1d(grids.edges(sizes), own) for sizes, own in zip(slabs, edges, strict=True)]
+    firsts = [each.searchsorted(own).tolist() for each, own in zip(cuts, edges, strict=True)]
+    piece, most = (
+        math.prod(int(np.diff(each).max()) for each in cuts),
+        [int(np.diff(own).max()) for own in firsts],
+    )
+    counts = grids.grown([1] * len(cuts), most, values // piece, range(len(cuts)))
+    kept = (
+        each[[*(k for start, stop in pairwise(own) for k in range(start, stop, count)), -1]]
+        for each, own, count in zip(cuts, firsts, counts, strict=True)
+    )
+    return tuple(tuple(np.diff(each).tolist()) for each in kept)
 
 
 def _fan_out(slabs: Chunks, tiles: Chunks) -> int:
@@ -118,6 +132,7 @@ class _Round(Reader):
         graph.writes_scratch(self._name, array.nbytes)
 
     def read_each(self, boxes: Sequence[Box]) -> Task:
+        """Without halos, the boxes must lie in one tile."""
         spans = zip(self._tile_cuts, boxes[0], strict=True)
         tile = tuple(grids.met(cuts, *span).start for cuts, span in spans)
         key: tuple[Any, ...] = (

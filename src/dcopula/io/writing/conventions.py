@@ -1,6 +1,6 @@
 """What a stored result says of itself, by the CF conventions."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from importlib.metadata import version
 
 import xarray as xr
@@ -40,20 +40,30 @@ def name_coordinates(dataset: xr.Dataset) -> None:
         known, role = {"long_name": str(name)}, role_of(name, variable.attrs)
         if name in dataset.xindexes and holds_dates(dataset[name], name):
             known = {"standard_name": "time"}
-        elif role in _DEGREES and variable.attrs.get("units", _DEGREES[role]) == _DEGREES[role]:
+        elif role in _DEGREES and _is_in_degrees(variable, role, bool(_mappings(dataset))):
             known = {"standard_name": role, "units": _DEGREES[role]}
         elif "standard_name" in variable.attrs:
             continue
         variable.attrs = known | variable.attrs
 
 
+def _is_in_degrees(variable: xr.Variable, role: str, is_projected: bool) -> bool:
+    """By its units; or else by its name and its range, if nothing says otherwise."""
+    if variable.attrs or is_projected or variable.chunks or variable.dtype.kind not in "fiu":
+        return variable.attrs.get("units") == _DEGREES[role]
+    return not (abs(variable.values) > (90 if role == "latitude" else 360)).any()
+
+
 def name_grid_mapping(dataset: xr.Dataset) -> None:
     """A grid mapping comes with a result as a scalar coordinate, but CF wants each variable to name it."""
-    mappings = [
+    mappings = _mappings(dataset)
+    for array in dataset.data_vars.values() if len(mappings) == 1 else ():
+        array.variable.attrs = {"grid_mapping": mappings[0]} | array.attrs
+
+
+def _mappings(dataset: xr.Dataset) -> list[Hashable]:
+    return [
         name
         for name, coord in dataset.coords.items()
-        if "grid_mapping_name" in coord.attrs or "crs_wkt" in coord.attrs
+        if {"grid_mapping_name", "crs_wkt"} & coord.attrs.keys()
     ]
-    for array in dataset.data_vars.values() if len(mappings) == 1 else ():
-        if "grid_mapping" not in array.attrs:
-            array.variable.encoding["grid_mapping"] = mappings[0]

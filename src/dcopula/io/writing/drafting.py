@@ -14,7 +14,8 @@ from dask.base import tokenize
 from tqdm import tqdm
 
 from dcopula._engine.inputs import Inputs, inputs_of
-from dcopula._engine.loading import naming
+from dcopula._engine.internals import is_unread
+from dcopula._engine.loading import naming, within_memory
 from dcopula._engine.running import Progress
 from dcopula._engine.sources import Source
 from dcopula._engine.storing import Guard, chunk_keys, store
@@ -102,9 +103,14 @@ def checked_destination(
 
 
 def _as_dataset(result: xr.Dataset | xr.DataArray) -> xr.Dataset:
-    if isinstance(result, xr.Dataset):
-        return result
-    return result.to_dataset(name=result.name if result.name not in (None, "", *result.coords) else "values")
+    if isinstance(result, xr.DataArray):
+        result = result.to_dataset(
+            name=result.name if result.name not in (None, "", *result.coords) else "values"
+        )
+    unread = {
+        name: within_memory(array).variable for name, array in result.data_vars.items() if is_unread(array)
+    }
+    return result.assign(unread) if unread else result
 
 
 def _fingerprint(layout: Layout, version: str | None) -> str | None:

@@ -3,6 +3,7 @@
 import json
 import warnings
 from collections.abc import Hashable
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,20 +20,12 @@ from dcopula.io.writing.conventions import name_coordinates, name_grid_mapping
 
 FORMAT_VERSION = 2
 VERSION_ATTRIBUTE = "dcopula_format_version"
-#: The variables that were written, so that one that a user has added is never deleted with them.
+#: The variables and sizes that were written, so that what a user has made of them is never replaced.
 CONTENTS_ATTRIBUTE = "dcopula_contents"
 
 _LARGEST_EAGER_BYTES = 2**20
-_KEPT_ENCODING = (
-    "dtype",
-    "_FillValue",
-    "scale_factor",
-    "add_offset",
-    "units",
-    "calendar",
-    "chunks",
-    "shards",
-)
+_PACKING = ("dtype", "_FillValue", "scale_factor", "add_offset")
+_KEPT_ENCODING = (*_PACKING, "units", "calendar", "chunks", "shards")
 
 
 class Layout(NamedTuple):
@@ -47,7 +40,8 @@ class Layout(NamedTuple):
 def lay_out(result: xr.Dataset, defaults: dict[str, str]) -> Layout:
     """Encode a result, computing none of its numbers. It gets the attributes `defaults` that it lacks."""
     variables = {
-        name: _prepared(variable, name in result.xindexes) for name, variable in result.variables.items()
+        name: _prepared(name, variable, name in result.xindexes)
+        for name, variable in result.variables.items()
     }
     dataset = xr.Dataset(
         {name: variables[name] for name in result.data_vars},
@@ -59,7 +53,10 @@ def lay_out(result: xr.Dataset, defaults: dict[str, str]) -> Layout:
         defaults
         | result.attrs
         | {
-            CONTENTS_ATTRIBUTE: "/".join(sorted(map(str, dataset.variables))),
+            CONTENTS_ATTRIBUTE: json.dumps(
+                {"variables": sorted(map(str, dataset.variables)), "sizes": dict(dataset.sizes)},
+                sort_keys=True,
+            ),
             VERSION_ATTRIBUTE: FORMAT_VERSION,
             "dcopula_version": version("dcopula"),
         }
@@ -76,11 +73,16 @@ def lay_out(result: xr.Dataset, defaults: dict[str, str]) -> Layout:
     return Layout({key: buffer.to_bytes() for key, buffer in objects.items()}, arrays)
 
 
-def _prepared(variable: xr.Variable, is_index: bool) -> xr.Variable:
+def _prepared(name: Hashable, variable: xr.Variable, is_index: bool) -> xr.Variable:
     variable = variable.copy(deep=False)
     encoding = {
         key: value for key, value in variable.encoding.items() if key in _KEPT_ENCODING and value is not None
     }
+    if {
+        "_Unsigned",
+        "missing_value",
+    } & variable.encoding.keys():  # then it has an input's packing
+        encoding = {key: value for key, value in encoding.items() if key not in _PACKING}
     for key in {"chunks", "shards"} & encoding.keys():
         sizes = encoding.pop(key)
         sizes = (sizes,) * variable.ndim if isinstance(sizes, int) else tuple(sizes)
@@ -109,15 +111,41 @@ def _prepared(variable: xr.Variable, is_index: bool) -> xr.Variable:
         encoding["compressors"] = [
             BloscCodec(cname="lz4" if is_float else "zstd", clevel=5 if is_float else 1, shuffle="shuffle")
         ]
-    stored_type = np.dtype(encoding.get("dtype", variable.dtype))
+    numeric = variable.dtype.kind in "fiu"
+    stored_type: np.dtype = np.dtype(encoding.get("dtype", variable.dtype) if numeric else object)
+    if variable.dtype.kind == "f" and stored_type.kind in "iu" and not is_index:
+        encoding.setdefault("_FillValue", np.iinfo(stored_type).min or np.iinfo(stored_type).max)
+        check = partial(
+            _fitting, name, stored_type, encoding.get("scale_factor"), encoding.get("add_offset", 0)
+        )
+        lazy = variable.chunks is not None
+        variable.data = (
+            variable.data.map_blocks(check, dtype=variable.dtype) if lazy else check(variable.data)
+        )
     if is_index and stored_type.kind == "f":
         encoding["_FillValue"] = None  # CF allows no missing labels
-    elif stored_type.kind in "iu" and variable.dtype.kind in "fiu":
+    elif stored_type.kind in "iu":
         # What a lost chunk reads as. Zarr's 0 would pass for "no flag" or "ok".
         limits = np.iinfo(stored_type)
         encoding["fill_value"] = encoding.get("_FillValue", limits.min or limits.max)
     variable.encoding = encoding
     return variable
+
+
+def _fitting(
+    name: Hashable, stored: np.dtype, scale: float | None, offset: float, values: np.ndarray
+) -> np.ndarray:
+    """Refuse floats that the integer type cannot hold. An encoding outlives changes to the values."""
+    packed, limits = (values - offset) / (scale or 1.0), np.iinfo(stored)
+    lost = (packed < limits.min - 0.5) | (packed > limits.max + 0.5)
+    if scale is None:
+        lost |= np.abs(packed - np.rint(packed)) > 0
+    if np.any(lost):
+        raise ValueError(
+            f"The encoding of {name!r} stores it as {stored}, which cannot hold "
+            f"{np.asarray(values)[lost][0]:g}. Write it without, by .drop_encoding()."
+        )
+    return values
 
 
 def copy_to_netcdf(store: Path, file: Path) -> None:

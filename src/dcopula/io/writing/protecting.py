@@ -1,10 +1,12 @@
 """Keeps a result from taking the place of an input, even of one that it no longer remembers."""
 
+import json
 import re
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
+import netCDF4
 import xarray as xr
 
 from dcopula._engine.sources import Source
@@ -48,11 +50,21 @@ def is_replaceable(path: Path) -> bool:
         return path.is_dir() or path.is_file()  # a device or a pipe has no size either
     result = _own_result(path)
     names = set(map(str, result.variables))
-    # Format 1 has no list of its contents.
-    written = str(result.attrs.get(CONTENTS_ATTRIBUTE, "/".join(names))).split("/")
-    if VERSION_ATTRIBUTE not in result.attrs or not names <= set(written):
+    if VERSION_ATTRIBUTE not in result.attrs:
         return False
-    return path.is_file() or all(
+    try:  # format 1 has no list of its contents
+        written = json.loads(result.attrs.get(CONTENTS_ATTRIBUTE, "null")) or {
+            "variables": names,
+            "sizes": {},
+        }
+    except ValueError:
+        return False
+    if names != set(written["variables"]) or not written["sizes"].items() <= dict(result.sizes).items():
+        return False
+    if path.is_file():
+        with netCDF4.Dataset(path) as file:
+            return not file.groups
+    return all(
         not entry.is_symlink() and _is_ours(entry.relative_to(path).parts, names) for entry in path.rglob("*")
     )
 

@@ -74,9 +74,15 @@ class LocalDestination(Destination):
         with self.guard()():
             (self._draft / MARKER).unlink()
         # Only a file can replace a file in one step.
+        old = Path(f"{new}.replaced")
         if self._path.exists() and (self._path.is_dir() or new.is_dir()):
-            self._path.rename(f"{new}.replaced")
-        new.replace(self._path)
+            self._path.rename(old)
+        try:
+            new.replace(self._path)
+        except OSError:  # as when another run has just taken the draft
+            if old.exists() and not self._path.exists():
+                old.rename(self._path)
+            raise
         self.discard()
 
     def discard(self) -> None:
