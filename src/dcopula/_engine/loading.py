@@ -14,7 +14,6 @@ from dask.base import tokenize
 from dcopula._engine import grids
 from dcopula._engine.cell_tiles import BYTES_PER_STEP
 from dcopula._engine.inputs import inputs_of
-from dcopula._engine.internals import is_unread
 from dcopula._engine.resources import resources
 from dcopula._engine.sources import Source, without_secrets
 
@@ -82,8 +81,6 @@ def _unreadable(what: str, error: Exception) -> OSError:
 
 def within_memory(array: xr.DataArray) -> xr.DataArray:
     """An array that xarray would read whole gets chunks, if that would pass the memory allowed."""
-    if not is_unread(array):
-        return array
     stored = array.encoding.get("preferred_chunks") or {}
     regular = {
         dim: grids.regular([array.sizes[dim]], [int(np.max(n))])[0]

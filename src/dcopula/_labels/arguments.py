@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from dcopula._engine.loading import within_memory
+from dcopula._engine.internals import is_unread
 from dcopula._numerics.large_integers import EXACT_LIMIT, merging_error, require_distinct
 
 #: What functions of series take.
@@ -77,6 +77,10 @@ def as_array(name: str, given: Any) -> xr.DataArray:
         raise TypeError(f"{name} must hold real numbers, not {array.dtype}.")
     if not array.size:
         raise ValueError(f"{name} is empty: its sizes are {dict(array.sizes)}.")
+    if not is_unread(array):
+        return array
+    from dcopula._engine.loading import within_memory  # it needs Zarr, which is slow to import
+
     return within_memory(array)
 
 
