@@ -48,10 +48,12 @@ def assemble_each(
         if len(parts) == 1:
             yield np.asarray(next(blocks))[parts[0][1]]
             continue
-        # NumPy copies records field by field, and plain bytes many times faster.
-        plain = np.dtype((np.void, dtype.itemsize)) if dtype.names else dtype
         values = np.empty(grids.shape_of(box), dtype)
         for _, in_block, in_box in parts:
-            part = next(blocks)[in_block]
-            values.view(plain)[in_box] = part.view(plain) if dtype.names else part
+            without_fields(values)[in_box] = without_fields(next(blocks)[in_block])
         yield values
+
+
+def without_fields(values: np.ndarray) -> np.ndarray:
+    """A view of records as plain bytes, which NumPy copies many times faster than field by field."""
+    return values.view((np.void, values.itemsize)) if values.dtype.names else values

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dcopula._engine.assembling import without_fields
 from dcopula._engine.scratch import Scratch, scratch_for
 
 ADVICE = "Choose a folder with more room, with dc.options(scratch=...) or --scratch."
@@ -63,9 +64,7 @@ def _write(scratch: Scratch, pieces: Iterable[Any], summary: Any) -> Staged:
             is_raw = type(piece) is np.ndarray and piece.size and not piece.dtype.hasobject
             pickle.dump(_Raw(piece.dtype, piece.shape) if is_raw else piece, stream, protocol=5)
             if is_raw:
-                # NumPy copies records field by field, and plain bytes many times faster.
-                plain = piece.view((np.void, piece.itemsize)) if piece.dtype.names else piece
-                stream.write(np.ascontiguousarray(plain).view(np.uint8).data)
+                stream.write(np.ascontiguousarray(without_fields(piece)).view(np.uint8).data)
             offsets.append(stream.tell())
         stream.write(np.array(offsets, "<i8").tobytes())
     return Staged(scratch, file, offsets[-1], summary)
