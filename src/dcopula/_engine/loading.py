@@ -81,19 +81,20 @@ def _unreadable(what: str, error: Exception) -> OSError:
 
 def within_memory(array: xr.DataArray) -> xr.DataArray:
     """An array that xarray would read whole gets chunks, if that would pass the memory allowed."""
+    whole, means = array.variable.chunk(-1).data, resources()
+    inputs = inputs_of([whole])
+    if array.size * _BYTES_IN_MEMORY <= means.threads * means.task_bytes:
+        inputs.require_as_opened()
+        return array
+    version = inputs.digest(inputs.versions()) or uuid.uuid4().hex
     stored = array.encoding.get("preferred_chunks") or {}
     regular = {
         dim: grids.regular([array.sizes[dim]], [int(np.max(n))])[0]
         for dim, n in stored.items()
         if dim in array.dims
     }
-    chunks, means = dict(zip(array.dims, _chunks_of(array.variable, regular), strict=True)), resources()
-    inputs = inputs_of([array.variable.chunk(-1).data])
-    inputs.require_as_opened()
-    if array.size * _BYTES_IN_MEMORY <= means.threads * means.task_bytes:
-        return array
-    version = inputs.digest(inputs.versions()) or uuid.uuid4().hex
-    return array.chunk(chunks, token=tokenize(version, array.variable.chunk(-1).data.name))
+    chunks = dict(zip(array.dims, _chunks_of(array.variable, regular), strict=True))
+    return array.chunk(chunks, token=tokenize(version, whole.name))
 
 
 def _chunks_of(variable: xr.Variable, stored_chunks: Mapping[Any, Sequence[int]]) -> grids.Chunks:
