@@ -60,6 +60,15 @@ class Job:
         assert_stored(self.out, self.expected(**parameters))
         assert self.leftovers() == []
 
+    def assert_resumes(self):
+        """Writing again computes only the tiles that no draft holds."""
+        finished = self.finished_tiles(self.sweep())
+        with computed_tiles() as tiles:
+            self.write()
+        assert finished
+        assert set(tiles) == tiles_of(self.sweep()) - finished
+        self.assert_done()
+
     def drafts(self):
         return [path for path in self.out.parent.glob("*.dcopula-partial/*") if path.is_dir()]
 

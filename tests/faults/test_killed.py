@@ -78,12 +78,7 @@ def test_killed_with_nothing_at_the_path(job, name, moment):
     if name == "out.zarr":
         with pytest.raises(FileNotFoundError):
             xr.open_zarr(job.drafts()[0])
-    finished = job.finished_tiles(job.sweep())
-    with computed_tiles() as tiles:
-        job.write()
-    assert finished
-    assert set(tiles) == tiles_of(job.sweep()) - finished
-    job.assert_done()
+    job.assert_resumes()
 
 
 def test_a_swap_that_was_cut_short_gives_the_old_result_back(job):

@@ -259,12 +259,7 @@ def test_a_users_own_code_is_never_taken_to_be_unchanged(job, function, resumes)
 def test_a_run_that_was_killed_on_another_host_is_resumed(job):
     runs.write_until_interrupted(job.sweep(), job.out, tile=5)
     (job.drafts()[0].parent / f"lock@elsewhere@1-0@{HEX}").touch()
-    finished = job.finished_tiles(job.sweep())
-    with computed_tiles() as tiles:
-        job.write()
-    assert finished
-    assert set(tiles) == tiles_of(job.sweep()) - finished
-    job.assert_done()
+    job.assert_resumes()
 
 
 @pytest.mark.parametrize("alpha", [0.05, 0.2])
