@@ -67,3 +67,19 @@ def fitting_options(family: str | None) -> Decorator:
         click.option("--standard-error", is_flag=True, help="Add theta_se."),
         click.option("--goodness", is_flag=True, help="Add the distance from the empirical copula."),
     )
+
+
+def _marks(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> list[float] | None:
+    """As `missing` takes them."""
+    if not given:
+        return None
+    return [mark for text in given if text.lower() != "none" for mark in numbers(text)]
+
+
+missing_option = click.option(
+    "--missing",
+    multiple=True,
+    callback=_marks,
+    metavar="N|none",
+    help="A number that marks missing values, such as -9999, where the file does not say so.",
+)
