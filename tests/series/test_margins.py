@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 import xarray as xr
-from scipy import stats
+from scipy import special, stats
 
 import dcopula as dc
 from dcopula.families import Clayton, Frank, Gaussian
+from dcopula.series.margins.kernels.distributions import Distribution
 from tests.generated import climate
 
 X, Y = stats.expon(scale=5), stats.norm(100, 4)
@@ -108,3 +109,88 @@ def test_a_value_outside_the_support_costs_its_cell_alone(margin, value):
 def test_bad_margins(margins, message):
     with pytest.raises(ValueError, match=message):
         dc.sweep(*climate(), margins=margins)
+
+
+SCIPY = {"gev": stats.genextreme, "genpareto": stats.genpareto, "pearson3": stats.pearson3}
+SHAPES = {"gev": (-0.3, 0, 0.4, 2), "genpareto": (-1.5, -0.2, 0, 0.3), "pearson3": (-3, -0.5, 0, 1, 2.5)}
+by_l_moments = pytest.mark.parametrize("name", SCIPY)
+
+
+def extremes(name, steps=60):
+    """Yearly values with gaps, in a cell for each shape."""
+    shapes = np.array(SHAPES[name])
+    values = SCIPY[name](shapes, 300, 4).rvs((steps, len(shapes)), random_state=0)
+    values[3, 0], values[7, 1] = np.nan, -np.inf
+    time = xr.date_range("1950", periods=steps, freq="YS")
+    return xr.DataArray(values, {"time": time}, ("time", "cell"))
+
+
+def fitted(name, x):
+    """Each cell's sample, and the distribution that `train` gives it."""
+    model = dc.train(x, -x, margins=(name, "ranks"), family="independence")
+    for sample, (location, scale, shape) in zip(
+        x.values.T, model.margin_parameters[:, 0].values, strict=True
+    ):
+        yield np.sort(sample[np.isfinite(sample)]), SCIPY[name](shape, location, scale)
+
+
+@by_l_moments
+def test_a_fit_has_the_l_moments_of_its_sample(name):
+    # The tanh-sinh rule, which takes the quantile function's infinite ends.
+    t = np.arange(-48, 49) / 16
+    p = special.expit(np.pi * np.sinh(t))
+    weights = np.pi * np.cosh(t) * p * (1 - p) / 16
+    for sample, distribution in fitted(name, extremes(name)):
+        n, rank = len(sample), np.arange(len(sample))
+        b0, b1, b2 = (np.mean(special.comb(rank, r) / special.comb(n - 1, r) * sample) for r in range(3))
+        own = [weights @ (distribution.ppf(p) * special.eval_sh_legendre(r, p)) for r in range(3)]
+        # Hosking's approximation for Pearson's shape is good to 5e-5.
+        np.testing.assert_allclose(own, [b0, 2 * b1 - b0, 6 * b2 - 6 * b1 + b0], atol=5e-5 * own[1])
+
+
+@by_l_moments
+def test_fits_equal_lmoments3s(name):
+    peer = getattr(
+        pytest.importorskip("lmoments3.distr"), {"genpareto": "gpa", "pearson3": "pe3"}.get(name, name)
+    )
+    for sample, distribution in fitted(name, extremes(name)):
+        # Its GEV shape is an approximation, to about 1e-6.
+        np.testing.assert_allclose(distribution.args, list(peer.lmom_fit(sample).values()), 1e-5, 1e-6)
+
+
+@by_l_moments
+def test_probabilities_and_quantiles_equal_scipys(name):
+    shapes = np.array([-2.5, -0.3, -0.009, -1e-12, 1e-12, 0.009, 0.011, 0.3, 2.5])
+    ours = Distribution(name, np.column_stack(np.broadcast_arrays(10.0, 2.0, shapes)))
+    theirs = SCIPY[name](shapes[:, None], 10, 2)
+    values, p = (
+        np.tile(row, (len(shapes), 1)) for row in ([-90, 7, 9.5, 10, 13, 19, 99], [1e-3, 0.4, 0.999])
+    )
+    # Near no skewness, Pearson's distribution is Wilson and Hilferty's approximation.
+    np.testing.assert_allclose(ours.uniform(values)[0], theirs.cdf(values), atol=2e-7)
+    np.testing.assert_allclose(ours.quantile(p), theirs.ppf(p), rtol=1e-5)
+
+
+@by_l_moments
+@pytest.mark.parametrize("by", [None, "month"])
+def test_with_l_moments_the_copula_is_fitted_to_ranks(name, by):
+    x, y = climate()
+    x[:, 0, 0], y[:, 0, 1], y[2:, 0, 2] = np.nan, 7.0, np.nan
+    y[:, 0, 3] = np.maximum(y[:, 0, 3], 20)
+    ranked = dc.sweep(x, y, by=by, margins="ranks", detrend=False)
+    xr.testing.assert_equal(dc.sweep(x, y, by=by, margins=(name, name)), ranked)
+    model = dc.train(x, y, by=by, margins=(name, name), family="frank")
+    xr.testing.assert_equal(model[["theta", "status"]], ranked[["theta", "status"]])
+    assert dc.apply(model, x + 50, y - 50).flag[:, 1:].notnull().all()
+
+
+@by_l_moments
+def test_a_model_judges_and_predicts_by_the_distribution(name):
+    x = extremes(name)
+    model = dc.train(-x, x, margins=("ranks", name), family="independence")
+    v, levels = dc.apply(model, -x, x).v, dc.predict(model, -x[:1], quantiles=[0.1, 0.999])[0]
+    for cell, (_, distribution) in enumerate(fitted(name, x)):
+        expected = distribution.cdf(x[:, cell])
+        inside = (expected > 0) & (expected < 1)
+        np.testing.assert_allclose(v[inside, cell], expected[inside], atol=2e-7)
+        np.testing.assert_allclose(levels[cell], distribution.ppf([0.1, 0.999]))

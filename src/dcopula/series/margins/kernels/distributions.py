@@ -6,9 +6,11 @@ import numpy as np
 from scipy import special
 
 from dcopula.families.evaluation import EDGE
+from dcopula.series.margins.kernels.l_moments import LAWS, fit_law
 
 AUTO, RANKS = "auto", "ranks"
-FITTED = ("norm", "expon", "lognorm", "gamma")
+_POSITIVE = ("expon", "lognorm", "gamma")
+FITTED = ("norm", *_POSITIVE, *LAWS)
 
 
 def is_named(margin: Any) -> bool:
@@ -16,10 +18,15 @@ def is_named(margin: Any) -> bool:
     return margin not in (AUTO, RANKS)
 
 
+def by_l_moments(margin: Any) -> bool:
+    """Such a fit often excludes a value that it was made from, so those values keep their ranks."""
+    return isinstance(margin, str) and margin in LAWS
+
+
 def support(margin: Any) -> tuple[float, float]:
-    """The least and greatest values that a margin allows."""
+    """The least and greatest values that a margin allows, whatever its fit."""
     if isinstance(margin, str):
-        return (-np.inf if margin in (AUTO, RANKS, "norm") else 0.0), np.inf
+        return (0.0 if margin in _POSITIVE else -np.inf), np.inf
     return margin.support()
 
 
@@ -46,7 +53,7 @@ class Distribution:
         return cls(margin, parameters[..., 0].T)
 
     def outside(self, values: np.ndarray) -> np.ndarray:
-        """Where the values are impossible."""
+        """Where the values are impossible for a margin of this kind."""
         low, high = support(self._margin)
         return (values <= low if self._margin in ("lognorm", "gamma") else values < low) | (values > high)
 
@@ -57,6 +64,8 @@ class Distribution:
             if not isinstance(self._margin, str):
                 width = np.nan_to_num(self._margin.pmf(values)) if is_discrete(self._margin) else width
                 p = self._margin.cdf(values) - 0.5 * width
+            elif by_l_moments(self._margin):
+                p = LAWS[self._margin].cdf((values - self._location) / self._scale, self._shape)
             else:
                 z = ((np.log(values) if self._logarithmic else values) - self._location) / self._scale
                 p = special.ndtr(z) if self._normal else special.gammainc(self._shape, z)
@@ -67,13 +76,17 @@ class Distribution:
         p = np.clip(p, EDGE, 1.0 - EDGE)
         if not isinstance(self._margin, str):
             return self._margin.ppf(p)
+        if by_l_moments(self._margin):
+            return self._location + self._scale * LAWS[self._margin].quantile(p, self._shape)
         z = special.ndtri(p) if self._normal else special.gammaincinv(self._shape, p)
         values = self._location + self._scale * z
         return np.exp(values) if self._logarithmic else values
 
 
 def _fit(name: str, values: np.ndarray) -> tuple[Any, np.ndarray, Any]:
-    """By maximum likelihood: the location, the scale, and the shape of a gamma distribution, or NaN."""
+    """The location, the scale, and the shape or NaN: by L-moments, or else by maximum likelihood."""
+    if by_l_moments(name):
+        return fit_law(LAWS[name], values)
     valid = np.isfinite(values)
 
     def mean(terms: np.ndarray) -> np.ndarray:

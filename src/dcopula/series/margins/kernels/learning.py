@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from enum import IntFlag
+from functools import cached_property
 
 import numpy as np
 
@@ -12,7 +13,13 @@ from dcopula._numerics.ranks import Ranking, drop_unpaired, rank_rows
 from dcopula.series.kernels.pairs import CONSTANT_SEASON, OUTSIDE_SUPPORT, Pairs, Ranked
 from dcopula.series.kernels.serial import memory_of
 from dcopula.series.margins.kernels import quantile_table, ties, trends
-from dcopula.series.margins.kernels.distributions import AUTO, Distribution, is_discrete, is_named
+from dcopula.series.margins.kernels.distributions import (
+    AUTO,
+    Distribution,
+    by_l_moments,
+    is_discrete,
+    is_named,
+)
 from dcopula.series.margins.kernels.margin import ALWAYS, OF_DISTRIBUTION, OF_TREND, Choices, TrendOf
 from dcopula.series.margins.kernels.masses import Masses, bottom_of, noise_level, without_noise
 from dcopula.series.margins.kernels.seasonal_moments import BORROWED, Moments
@@ -139,7 +146,7 @@ class Learner:
             self._put(uniform, rows, *ties.rank_in_seasons(self.values[rows], seasons))
         if self._choices.detrend and self._trend_in_scores.any():
             self._take_trends_out_of_scores(uniform)
-        if is_named(self._choices.margin):
+        if is_named(self._choices.margin) and not by_l_moments(self._choices.margin):
             self._describe_by_distribution(uniform)
             changed = np.ones(len(uniform), bool)
         # The caller ranks the changed rows again, and the table still needs their bodies' ranking.
@@ -152,7 +159,7 @@ class Learner:
 
     def kept(self, knots: np.ndarray) -> dict[str, np.ndarray]:
         """The variables of the margin, at the slots `knots`, as a model holds them."""
-        rows, seasons = len(self.values), self._seasons
+        rows, seasons, named = len(self.values), self._seasons, is_named(self._choices.margin)
         size = self._moments.size + BORROWED * self._has_mass[:, None]
         if seasons.single or seasons.windows.shape[1] > 1:  # only then are a season's steps neighbours
             size = size / memory_of(self.anomalies)[:, None]
@@ -179,7 +186,7 @@ class Learner:
             "table": quantile_table.tabulate(self.anomalies, self._ranking),
             "table_size": self._ranking.count,
             "tied": self._tied,
-            "parameters": self._parameters if is_named(self._choices.margin) else np.full((rows, 3), np.nan),
+            "parameters": self._distribution.parameters if named else np.full((rows, 3), np.nan),
         }
         return {
             name: found[name].astype(kind) for name, kind in (ALWAYS | OF_TREND | OF_DISTRIBUTION).items()
@@ -259,14 +266,21 @@ class Learner:
         self._trend_of[rows] = TrendOf.NORMAL_SCORES
         self._trends.append((rows, trend))
 
+    @property
+    def _described(self) -> np.ndarray:
+        """What a named distribution is the distribution of."""
+        return self.values if self._choices.plain else self.anomalies
+
+    @cached_property
+    def _distribution(self) -> Distribution:
+        return Distribution.fitted(self._choices.margin, self._described)
+
     def _describe_by_distribution(self, uniform: np.ndarray) -> None:
         """No continuous margin describes a value that keeps coming back, so tied rows stay as they are."""
-        described = self.values if self._choices.plain else self.anomalies
-        distribution = Distribution.fitted(self._choices.margin, described)
+        described, distribution = self._described, self._distribution
         rows, outside = ~self._tied, distribution.outside(described)
         self._put(uniform, rows, *(part[rows] for part in distribution.uniform(described)))
         uniform[outside.any(axis=1)], self.width[outside] = np.nan, OUTSIDE_SUPPORT
-        self._parameters = distribution.parameters
 
     def _put(self, uniform: np.ndarray, rows: np.ndarray, centre: np.ndarray, width: np.ndarray) -> None:
         """Steps without a probability keep the mark in their width."""
