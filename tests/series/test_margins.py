@@ -194,3 +194,10 @@ def test_a_model_judges_and_predicts_by_the_distribution(name):
         inside = (expected > 0) & (expected < 1)
         np.testing.assert_allclose(v[inside, cell], expected[inside], atol=2e-7)
         np.testing.assert_allclose(levels[cell], distribution.ppf([0.1, 0.999]))
+
+
+def test_rounded_maxima_keep_their_distribution_but_a_mass_does_not():
+    x = extremes("gev", 200)[:, 1:3].copy()
+    x[:, 0], x[:, 1] = 2 * np.round(x[:, 0] / 2), np.maximum(x[:, 1], 300)
+    model = dc.train(x, -x, margins=("gev", "ranks"), family="independence")
+    assert model.margin_tied[:, 0].values.tolist() == [0, 1]

@@ -185,7 +185,8 @@ class Learner:
             "trend": self._trend_of,
             "table": quantile_table.tabulate(self.anomalies, self._ranking),
             "table_size": self._ranking.count,
-            "tied": self._tied,
+            # A fit by L-moments judges no step that it is made from, so rounded values do it no harm.
+            "tied": self._has_mass if by_l_moments(self._choices.margin) else self._tied,
             "parameters": self._distribution.parameters if named else np.full((rows, 3), np.nan),
         }
         return {
