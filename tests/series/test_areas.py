@@ -31,8 +31,8 @@ def areas(shape):
     return np.broadcast_to((EARTH / 2 * bands / shape[2])[:, None], shape)
 
 
-def brute_force(values):
-    """(sign, first step, last step, peak area) of each event, from a graph of all cells."""
+def brute_force(values, distance=1):
+    """Each event's sign, first and last step, peak area, duration and severity, from a graph of cells."""
     cells, links = np.arange(values.size).reshape(values.shape), []
     for a, b in ((cells[:-1], cells[1:]), (cells[:, :-1], cells[:, 1:]), (cells, np.roll(cells, 1, 2))):
         links.append(np.stack([a, b])[:, values.flat[a] == values.flat[b]])
@@ -44,13 +44,25 @@ def brute_force(values):
     for event in np.unique(label[np.abs(values.ravel()) == 1]):
         inside = (label == event).reshape(values.shape)
         area = (inside * areas(values.shape)).sum(axis=(1, 2))
-        rows.append((values[inside][0], *np.flatnonzero(area)[[0, -1]], round(area.max(), 1)))
+        steps, severity = np.flatnonzero(area), (distance * areas(values.shape))[inside].sum()
+        rows.append(
+            (values[inside][0], *steps[[0, -1]], round(area.max(), 1), len(steps), round(severity, 1))
+        )
     return sorted(rows)
 
 
 def as_rows(events):
     days = ((events[name] - pd.Timestamp("2000")).dt.days for name in ("start", "end"))
-    return sorted(zip(events.sign, *days, events.peak_area.round(1), strict=True))
+    return sorted(
+        zip(
+            events.sign,
+            *days,
+            events.peak_area.round(1),
+            events.duration,
+            events.severity.round(1),
+            strict=True,
+        )
+    )
 
 
 @pytest.mark.parametrize("route", ["scratch", "scratch on a cluster", "no shared disk"])
@@ -65,6 +77,40 @@ def test_events_equal_brute_force_in_any_chunks(route, chunks, starved):
         pd.testing.assert_frame_equal(
             dc.events(result.chunk(chunks), min_area=2e7), whole[whole.peak_area >= 2e7]
         )
+
+
+def test_events_of_an_index_equal_brute_force_in_any_chunks(starved):
+    values = np.random.default_rng(0).normal(size=(14, 9, 12)).round(1)
+    values[3, 4, 5], values[4, 4, 5] = np.nan, np.inf
+    index = flags(values).flag.copy(data=values)
+    above = abs(index[0]).where(index.lat < 60)
+    low, high = values < -0.5, (values > above.values) & np.isfinite(values)
+    whole = dc.events(index, below=-0.5, above=above)
+    assert as_rows(whole) == brute_force(
+        1.0 * high - low, np.where(low, -0.5 - values, values - above.values)
+    )
+    pd.testing.assert_frame_equal(dc.events(index, below=-0.5), whole[whole.sign < 0].reset_index(drop=True))
+    with starved(task_bytes=2**13):
+        found = dc.events(index.chunk(lat=2, lon=5), below=-0.5, above=above[::-1].T.chunk(3))
+    pd.testing.assert_frame_equal(found, whole, check_exact=True)
+
+
+def test_a_value_stored_as_the_threshold_is_in_no_event():
+    assert dc.events(flags(np.full((2, 3, 4), 30.1)).flag, above=30.1).empty
+
+
+def test_wrong_thresholds():
+    result = flags(random_flags())
+    with pytest.raises(TypeError, match="one variable, not a Dataset"):
+        dc.events(result, below=0)
+    for keywords, message in [
+        ({"below": 1, "above": -1}, "below is higher than above"),
+        ({"above": [1, 2]}, "above must be a finite number"),
+        ({"above": result.flag}, "above changes along time"),
+        ({"below": result.flag[0, :4]}, "grids differ along lat"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            dc.events(result.flag, **keywords)
 
 
 def test_the_order_of_cells_and_steps_changes_nothing():
@@ -94,7 +140,7 @@ def test_nothing_joins_across_a_gap_in_time():
 
 
 def test_no_flags_no_events():
-    assert dc.events(flags(np.zeros((4, 3, 4)))).shape == (0, 7)
+    assert dc.events(flags(np.zeros((4, 3, 4)))).shape == (0, 9)
 
 
 def test_a_curvilinear_grid_has_the_same_areas():

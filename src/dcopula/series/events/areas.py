@@ -14,8 +14,10 @@ from dcopula._labels.grid_matching import take
 from dcopula._labels.provenance import made_from
 from dcopula._labels.results import declared, inherited_coords
 from dcopula._labels.sphere import meridian_of, sphere_of
+from dcopula.series.events.index_levels import Level, level_on
 from dcopula.series.events.kernels import regions
 from dcopula.series.events.kernels.area_sums import flagged_sums
+from dcopula.series.events.succession import in_order, places
 from dcopula.series.series_variables import SERIES
 
 
@@ -62,7 +64,13 @@ def flagged_area(result: xr.Dataset | xr.DataArray) -> xr.Dataset:
     return made_from([result], found)
 
 
-def events(result: xr.Dataset | xr.DataArray, *, min_area: float = 0) -> pd.DataFrame:
+def events(
+    result: xr.Dataset | xr.DataArray,
+    *,
+    below: Level | None = None,
+    above: Level | None = None,
+    min_area: float = 0,
+) -> pd.DataFrame:
     """The regions of one sign that are joined by faces in space and time, largest first. It computes.
 
     Regions join across the longitude seam of a global grid, but not across a gap in time.
@@ -71,7 +79,10 @@ def events(result: xr.Dataset | xr.DataArray, *, min_area: float = 0) -> pd.Data
     ----------
     result
         As `sweep` gives it, or its `flag`, along time and a regular or curvilinear grid. Values other
-        than −1, 0, 1 and missing ones are refused.
+        than −1, 0, 1 and missing ones are refused. With a threshold, any index on such a grid.
+    below, above
+        The index is low where it is strictly below the first, and high where strictly above the second. Give
+        either or both, each as a number in the index's units or as a map.
     min_area
         Leave out events whose peak area is under so many km². On a large grid set it: memory grows with the
         table, and most events are single cells.
@@ -80,14 +91,23 @@ def events(result: xr.Dataset | xr.DataArray, *, min_area: float = 0) -> pd.Data
     -------
     pandas.DataFrame
         `sign`, the `start` and `end`, the `peak` step with its `peak_area` in km², and the `lat` and `lon`
-        of the centre of the area over all steps.
+        of the centre of the area over all steps. Then the `duration` in steps, and the `severity`: the sum
+        over its cells and steps of km² times the distance beyond the threshold, which for a flag is 1.
 
     Examples
     --------
     >>> list(dc.events(dc.sweep(x, y)).columns)
-    ['sign', 'start', 'end', 'peak', 'peak_area', 'lat', 'lon']
+    ['sign', 'start', 'end', 'peak', 'peak_area', 'lat', 'lon', 'duration', 'severity']
+    >>> droughts = dc.events(dc.standardize(y), below=-1.5)
+    >>> worst = droughts.nlargest(3, "severity")
     """
     min_area = min_area if min_area == 0 else between("min_area", min_area, 0)
+    given = {name: level for name, level in (("below", below), ("above", above)) if level is not None}
+    if given and isinstance(result, xr.Dataset):
+        raise TypeError(
+            f"With {listing(given)}, result must be one variable, not a Dataset. "
+            f"Choose from: {listing(result.data_vars)}."
+        )
     flag, series_dims = _flag_of(result)
     sphere, time = sphere_of(flag), series_dims[-1]
     if sphere is None:
@@ -99,11 +119,11 @@ def events(result: xr.Dataset | xr.DataArray, *, min_area: float = 0) -> pd.Data
         raise ValueError(
             f"events takes one map per step, but the result also has {listing(extra)}. Select one value."
         )
-    flag = take(flag, {time: np.argsort(flag[time].values), **sphere.order})
+    flag = take(in_order("result", flag, time), dict(sphere.order))
     flag = flag.squeeze([dim for dim in flag.dims if dim not in (time, *sphere.order)]).transpose(
         time, *sphere.order
     )
-    follows = Timeline(flag[time]).without_gap() if holds_dates(flag, time) else np.ones(len(flag) - 1, bool)
+    follows = np.diff(places(flag, time)) == 1
     if (
         holds_dates(flag, time)
         and result.attrs.get("by", "none") != "none"
@@ -114,8 +134,9 @@ def events(result: xr.Dataset | xr.DataArray, *, min_area: float = 0) -> pd.Data
     # In whole units of 2⁻²⁰ km², so that sums do not depend on the chunks.
     weights = np.rint(np.dstack([sphere.area, *(sphere.area * sphere.vectors)]) * 2**20) / 2**20
     options = {"weights": weights.reshape(-1, 4), "wraps": sphere.wraps, "min_area": min_area}
+    options["thresholds"] = _threshold_maps(flag, given) if given else None
     kernel_for = partial(_labeller, np.pad(follows, 1), options)
-    join = partial(regions.join_runs, min_area=min_area)
+    join = partial(regions.join_stretches, min_area=min_area)
     found = regions.largest_first(fold_maps(kernel_for, join, flag.data))
 
     (x, y, z), stamps = np.array(found[regions.MOMENT :], order="C"), flag[time].values
@@ -127,12 +148,29 @@ def events(result: xr.Dataset | xr.DataArray, *, min_area: float = 0) -> pd.Data
         "peak_area": found[regions.AREA],
         "lat": np.degrees(np.arctan2(z, np.sqrt(x * x + y * y))).round(5),
         "lon": lon - 360 * np.floor((lon - sphere.west) / 360),
+        "duration": (found[regions.END] - found[regions.START]).astype(np.int64) + 1,
+        "severity": found[regions.SEVERITY],
     }
     return pd.DataFrame(columns)
 
 
-def _labeller(follows: np.ndarray, options: dict, start: int, stop: int) -> partial[regions.Run]:
-    return partial(regions.label_run, start=start, follows=follows[start : stop + 1], **options)
+def _threshold_maps(index: xr.DataArray, given: dict[str, Level]) -> np.ndarray:
+    """A row for `below` and one for `above`, with NaN for none. The index has time first."""
+    (time, *grid), maps = index.dims, np.full((2, *index.shape[1:]), np.nan)
+    for name, each in given.items():
+        if time in (level := level_on(index, time, name, each)).dims:
+            raise ValueError(
+                f"{name} changes along {time}, but events takes a number or a map. "
+                f"Subtract it from the index, and pass {name}=0."
+            )
+        maps[int(name == "above")] = level.variable.set_dims(grid).values
+    if (maps[0] > maps[1]).any():
+        raise ValueError("below is higher than above, so a value could be both low and high. Swap them.")
+    return maps.reshape(2, -1)
+
+
+def _labeller(follows: np.ndarray, options: dict, start: int, stop: int) -> partial[regions.Stretch]:
+    return partial(regions.label_maps, start=start, follows=follows[start : stop + 1], **options)
 
 
 def _flag_of(result: xr.Dataset | xr.DataArray) -> tuple[xr.DataArray, list[Hashable]]:
@@ -140,5 +178,5 @@ def _flag_of(result: xr.Dataset | xr.DataArray) -> tuple[xr.DataArray, list[Hash
     flag = result if isinstance(result, xr.DataArray) else variables("result", result, ["flag"], "sweep").flag
     recorded = [dim for dim in str(result.attrs.get("dim", "time")).split() if dim in flag.dims]
     if not (dims := recorded or date_dims(flag)):
-        raise ValueError(f"The flags have no time dimension. Their dimensions are: {listing(flag.dims)}.")
+        raise ValueError(f"result has no time dimension. Its dimensions are: {listing(flag.dims)}.")
     return as_array("flag", flag), list(dims)

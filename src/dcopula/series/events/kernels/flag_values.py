@@ -12,7 +12,7 @@ def require_flags(values: np.ndarray) -> None:
     if strays.size:
         raise ValueError(
             f"result must hold flags, which are -1, 0, 1 or missing, but it holds {strays[0]}. "
-            "Pass what sweep or flag_anomalies gives, or a comparison such as x > 2."
+            "Pass what sweep or flag_anomalies gives, a comparison such as x > 2, or to events a threshold."
         )
 
 

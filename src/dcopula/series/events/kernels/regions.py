@@ -1,4 +1,4 @@
-"""Joins flagged cells into events, a run of whole maps at a time.
+"""Joins cells that are flagged, or past a threshold, into events, a stretch of whole maps at a time.
 
 A *patch* is a connected region in one map. An event is the patches that overlap from step to step.
 """
@@ -10,14 +10,16 @@ import numpy as np
 from dcopula._numerics.compiling import inlined, kernel
 from dcopula._numerics.ranks import rank_rows
 from dcopula.series.events.kernels.flag_values import flagged_places
+from dcopula.series.events.kernels.passing import places_past
 
 # The columns of a table of patches or events. ORIGIN is the first cell, counted through all steps; AREA is
-# that at the PEAK step; and MOMENT starts three columns, the sum of area times direction.
-SIGN, ORIGIN, START, END, PEAK, AREA, MOMENT = range(7)
+# that at the PEAK step; SEVERITY is the sum of area times distance beyond the threshold; and MOMENT starts
+# three columns, the sum of area times direction.
+SIGN, ORIGIN, START, END, PEAK, AREA, SEVERITY, MOMENT = range(8)
 _COLUMNS = MOMENT + 3
 
 
-class Run(NamedTuple):
+class Stretch(NamedTuple):
     """What is known of consecutive steps."""
 
     #: The events that have ended and are large enough.
@@ -30,61 +32,75 @@ class Run(NamedTuple):
     last: np.ndarray
 
 
-def label_run(
-    flags: np.ndarray, *, start: int, follows: np.ndarray, weights: np.ndarray, wraps: bool, min_area: float
-) -> Run:
-    """`flags` is (step, row, column), from the step `start`.
+def label_maps(
+    maps: np.ndarray,
+    *,
+    start: int,
+    follows: np.ndarray,
+    thresholds: np.ndarray | None,
+    weights: np.ndarray,
+    wraps: bool,
+    min_area: float,
+) -> Stretch:
+    """`maps` is (step, row, column), from the step `start`.
 
+    They hold flags, unless there are `thresholds`: a row of the lower and a row of the upper, for each cell.
     `follows` tells of each step and the next whether it comes straight after the one before. `weights` has
     a row for each cell: its area, then that times its unit vector. `wraps` joins the last column to the
     first.
     """
-    (_, rows, columns), flat = flags.shape, flags.ravel()
-    index = flagged_places(flat)
-    high, step = flat[index] > 0, index // (rows * columns)
+    (_, rows, columns), flat = maps.shape, maps.ravel()
+    if thresholds is None:
+        index = flagged_places(flat)
+        distance = flat[index].astype(np.float64)
+    else:
+        index, distance = places_past(flat.reshape(len(maps), -1), *thresholds)
+    high, step = distance > 0, index // (rows * columns)
     cell = index - step * (rows * columns)
     column = cell - cell // columns * columns
 
     sides = [(1, column > 0), (columns, cell >= columns), *[(columns - 1, column == columns - 1)] * wraps]
     patch = _components(len(index), np.concatenate([_links(index, high, *side) for side in sides]))
-    patches = _patches(patch, high, step + start, cell, np.require(weights, requirements="W"))
+    patches = _patches(patch, distance, step + start, cell, np.require(weights, requirements="W"))
     ends = (
         np.column_stack([cell[part] + high[part] * len(weights), patch[part]])
-        for part in ((step == 0) & follows[0], (step == len(flags) - 1) & follows[-1])
+        for part in ((step == 0) & follows[0], (step == len(maps) - 1) & follows[-1])
     )
     in_time = patch[_links(index, high, rows * columns, follows[step])]
-    return _joined(Run([], patches, np.arange(len(patches)), *ends), in_time, min_area)
+    return _joined(Stretch([], patches, np.arange(len(patches)), *ends), in_time, min_area)
 
 
-def join_runs(earlier: Run, later: Run, *, min_area: float) -> Run:
-    """The run of both."""
+def join_stretches(earlier: Stretch, later: Stretch, *, min_area: float) -> Stretch:
+    """The stretch of both."""
     shift = earlier.event.max(initial=-1) + 1
     _, ours, theirs = np.intersect1d(earlier.last[:, 0], later.first[:, 0], True, return_indices=True)
     links = np.column_stack([earlier.last[ours, 1], later.first[theirs, 1] + shift])
     patches = np.vstack([earlier.patches, later.patches])
     event = np.append(earlier.event, later.event + shift)
-    both = Run(earlier.closed + later.closed, patches, event, earlier.first, np.add(later.last, [0, shift]))
+    both = Stretch(
+        earlier.closed + later.closed, patches, event, earlier.first, np.add(later.last, [0, shift])
+    )
     return _joined(both, links, min_area)
 
 
-def largest_first(run: Run) -> np.ndarray:
+def largest_first(stretch: Stretch) -> np.ndarray:
     """The columns of the closed events. Of equal ones, that with the earlier origin comes first."""
-    events = np.concatenate(run.closed)
+    events = np.concatenate(stretch.closed)
     order = np.argsort(events[:, ORIGIN], kind="stable")  # quick, as they are nearly in order
     return events.take(order[rank_rows(-events[None, order, AREA]).order[0]], axis=0).T
 
 
-def _joined(run: Run, links: np.ndarray, min_area: float) -> Run:
+def _joined(stretch: Stretch, links: np.ndarray, min_area: float) -> Stretch:
     """Merge the events that `links` pair, and close those that reach neither end."""
-    merged = _components(run.event.max(initial=-1) + 1, links)
-    event, is_open = merged[run.event], np.zeros(merged.max(initial=-1) + 1, bool)
-    is_open[merged[run.first[:, 1]]] = is_open[merged[run.last[:, 1]]] = True
-    events, kept = _events(run.patches, event, len(is_open)), is_open[event]
+    merged = _components(stretch.event.max(initial=-1) + 1, links)
+    event, is_open = merged[stretch.event], np.zeros(merged.max(initial=-1) + 1, bool)
+    is_open[merged[stretch.first[:, 1]]] = is_open[merged[stretch.last[:, 1]]] = True
+    events, kept = _events(stretch.patches, event, len(is_open)), is_open[event]
     closed = events.compress(~is_open & (events[:, AREA] >= min_area), axis=0)
     # The open ones are numbered anew, or memory would grow with all that have ended.
     number = np.cumsum(is_open) - 1
-    ends = (np.column_stack([end[:, 0], number[merged[end[:, 1]]]]) for end in (run.first, run.last))
-    return Run([*run.closed, closed], run.patches[kept], number[event[kept]], *ends)
+    ends = (np.column_stack([end[:, 0], number[merged[end[:, 1]]]]) for end in (stretch.first, stretch.last))
+    return Stretch([*stretch.closed, closed], stretch.patches[kept], number[event[kept]], *ends)
 
 
 @kernel
@@ -124,15 +140,17 @@ def _root(parent: np.ndarray, node: int) -> int:
 
 @kernel
 def _patches(
-    patch: np.ndarray, high: np.ndarray, step: np.ndarray, cell: np.ndarray, weights: np.ndarray
+    patch: np.ndarray, distance: np.ndarray, step: np.ndarray, cell: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
     patches = np.zeros((patch.max() + 1 if len(patch) else 0, _COLUMNS))
     for k in range(len(patch) - 1, -1, -1):
         own = patches[patch[k]]
-        own[SIGN], own[ORIGIN] = 2 * high[k] - 1, step[k] * len(weights) + cell[k]
+        own[SIGN], own[ORIGIN] = np.sign(distance[k]), step[k] * len(weights) + cell[k]
         own[START] = own[END] = own[PEAK] = step[k]
-        for column in range(4):
-            own[AREA + column] += weights[cell[k], column]
+        own[AREA] += weights[cell[k], 0]
+        own[SEVERITY] += weights[cell[k], 0] * abs(distance[k])
+        for axis in range(3):
+            own[MOMENT + axis] += weights[cell[k], 1 + axis]
     return patches
 
 
@@ -148,6 +166,6 @@ def _events(patches: np.ndarray, event: np.ndarray, count: int) -> np.ndarray:
         whole[END] = part[END]
         if area > whole[AREA]:
             whole[AREA], whole[PEAK] = area, part[END]
-        for column in range(MOMENT, _COLUMNS):
+        for column in range(SEVERITY, _COLUMNS):
             whole[column] += part[column]
     return events
