@@ -27,6 +27,9 @@ FORMS = {
     "R's write.table": FRAME.to_csv(na_rep="NA", sep=" ", index_label=False),
     "dates": FRAME.set_axis(pd.date_range("2000", periods=60, name="day")).to_csv(),
     "pasted from a page": f"```csv\n{CLEAN}```\n",
+    "units": CLEAN.replace("\n", "\nK,mm\n", 1),
+    "widths, as the USGS gives them": "# peaks\n" + CLEAN.replace("\n", "\n8s,8s\n", 1).replace(",", "\t"),
+    "notes at the end": CLEAN + "\nSource: a survey, revised\n",
     "no header": FRAME.to_csv(index=False, header=False),
 }
 
@@ -77,6 +80,13 @@ def test_a_further_parameter_gets_a_column(run):
     assert "delta" not in run("").stdout
 
 
+@pytest.mark.parametrize(("mark", "pairs"), [("-9999", 59), ("none", 60)])
+def test_missing_says_what_a_mark_is(run, mark, pairs):
+    assert (
+        json.loads(run(f"--family frank --json --missing {mark}", CLEAN + "-9999,1\n").stdout)["n"] == pairs
+    )
+
+
 def test_the_report(run):
     lines = run("--family frank,Clayton --criterion bic --quantiles 0.5").stdout.splitlines()
     assert "59 pairs" in lines[0]
@@ -94,10 +104,11 @@ def test_the_report(run):
         ("--x heat --y day", FORMS["dates"], "Row 2 has '2000-01-01' under \"day\""),
         ("", FRAME.assign(wind=2).to_csv(index=False), "numbers in heat, rain, wind"),
         ("", "a;b\n1,234;2,345\n3,456;1,111\n", "may have decimals or thousands"),
-        ("", "a,b\n1,5,2,5\n3,1,1,1\n", "Choose two columns"),
-        ("", FORMS["dates"] + "Mean,5,-1000\n", "Row 62 of table.csv sums up"),
-        ("", CLEAN + "{:.2f},{:.2f}\n".format(*FRAME.sum()), "Row 62 of table.csv sums up"),
-        ("", CLEAN.replace("\n", "\nK,mm\n", 1), "If the row gives units"),
+        ("", "a,b\n1,5,2,5\n3,1,1,1\n", "has 4 cells under 2 names"),
+        ("", FORMS["dates"] + "Mean,5,-1000\n", "table.csv sums up the rows"),
+        ("", CLEAN + "{:.2f},{:.2f}\n".format(*FRAME.sum()), "table.csv sums up the rows"),
+        ("", CLEAN.replace("\n", "\ntrace,3.1\n", 1), "Row 2 has 'trace' under \"heat\""),
+        ("", CLEAN + "-9999,1\n", '"heat" holds -9999, far from all its other values'),
         ("", "", "no row with two numbers"),
         ("", "a,b\n1,2\n2,1\n", "2 rows have both numbers, and a fit needs 20"),
         ("--family vine", CLEAN, "'clayton', 'gumbel', 'frank', 'joe', 'bb1', not 'vine'"),
@@ -112,12 +123,12 @@ def test_bad_input(run, options, text, message):
 
 def test_tables_past_the_limits_are_refused_unread(tmp_path, monkeypatch):
     with (tmp_path / "huge.csv").open("wb") as file:
-        file.truncate(100 * 10**6 + 1)
-    with pytest.raises(ValueError, match="is over 100 MB"):
+        file.truncate(2 * 10**9 + 1)
+    with pytest.raises(ValueError, match="is over 2 GB"):
         read_columns(tmp_path / "huge.csv", None, None)
     FRAME.to_excel(tmp_path / "table.xlsx")
     monkeypatch.setattr(
-        "dcopula.io.reading.tables.MOST_UNPACKED_BYTES", (tmp_path / "table.xlsx").stat().st_size
+        "dcopula.io.reading.tables.table_files.MOST_UNPACKED_BYTES", (tmp_path / "table.xlsx").stat().st_size
     )
     with pytest.raises(ValueError, match="unpacks to over"):
         read_columns(tmp_path / "table.xlsx", None, None)

@@ -142,7 +142,7 @@ def dates_from_parts(
     seconds = (hour * 60 + minute) * 60 + second
     exists = (year >= 0) & (year <= 9999) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
     exists &= (seconds >= 0) & (seconds <= 86400) & (minute < 60) & (second <= 60)
-    late = np.flatnonzero(np.broadcast_to(day, days.shape) > 28)
+    late = np.broadcast_to(day, days.shape) > 28
     exists[late] &= days[late].astype("datetime64[M]") == months[late]
     dates = days.astype("datetime64[us]") + seconds * 10**6
     dates[~exists] = np.datetime64("NaT", "us")

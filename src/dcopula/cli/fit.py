@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import dcopula as dc
-from dcopula.cli.options import fitting_options, margins_option, numbers
+from dcopula.cli.options import fitting_options, margins_option, missing_option, numbers
 from dcopula.cli.starting import load_library
 from dcopula.cli.text import table
 
@@ -40,6 +40,7 @@ _NO_FIT = {
 @click.option(
     "--decimal", type=click.Choice([".", ","]), help="The decimal mark, where the numbers leave it open."
 )
+@missing_option
 @margins_option("ranks")
 @fitting_options(family="auto")
 @click.option("--quantiles", type=numbers, metavar="Q,Q", help="Also give these quantiles of y given x.")
@@ -47,7 +48,15 @@ _NO_FIT = {
     "--at", type=numbers, metavar="X,X", help="At these values of x.  [default: its 10%, 50% and 90%]"
 )
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-def fit(path: str, x: str | None, y: str | None, decimal: str | None, as_json: bool, **options: Any) -> None:
+def fit(
+    path: str,
+    x: str | None,
+    y: str | None,
+    decimal: str | None,
+    missing: list[float] | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
     """Rank the copula families for two columns of a table, taken as they are.
 
     TABLE is a CSV, TSV or .xlsx file.
@@ -55,9 +64,14 @@ def fit(path: str, x: str | None, y: str | None, decimal: str | None, as_json: b
     load_library()
     import numpy as np
 
+    from dcopula.io.reading.missing_marks import without_marks
     from dcopula.io.reading.tables import read_columns
 
     columns = read_columns(path, x, y, decimal)
+    columns = columns._replace(
+        x=without_marks(columns.x, missing, f'The column "{columns.names[0]}"'),
+        y=without_marks(columns.y, missing, f'The column "{columns.names[1]}"'),
+    )
     margins, quantiles, at = (options.pop(name) for name in ("margins", "quantiles", "at"))
     automatic = [family.name for family in dc.families.AUTO]
     wanted = [name for given in options.pop("family") for name in (automatic if given == "auto" else [given])]

@@ -1,0 +1,269 @@
+"""Finds a table's dates: in one column, split over several, or partly in the headings."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from dcopula._labels.arguments import listing
+from dcopula._labels.written_dates import (
+    InvalidDate,
+    dates_from_digits,
+    dates_from_parts,
+    dates_from_text,
+    full_years,
+    month_number,
+)
+from dcopula.io.reading.tables.cell_kinds import is_summary, kind_of
+from dcopula.io.reading.tables.headings import TIME_ROLES
+from dcopula.io.reading.tables.table_body import Table
+
+_EXCEL_EPOCH = np.datetime64("1899-12-30", "us")
+_DAY = np.timedelta64(1, "D")
+
+
+class Dates(NamedTuple):
+    #: For each row one date, or one for each of the columns `across`.
+    values: np.ndarray
+    #: The columns that the dates come from.
+    used: list[int]
+    #: The columns whose headings complete the dates, as Jan to Dec do. They hold one variable.
+    across: list[int]
+
+
+def find_dates(table: Table, date_order: str | None) -> Dates:
+    """Also takes the rows of totals out of the table, since they have no date."""
+    written = sorted(
+        (k for k, kind in enumerate(table.kinds) if kind == "date"),
+        key=lambda k: table.roles[k] not in TIME_ROLES,
+    )
+    _drop_summaries(table, [*written[:1], *table.with_role("date", "year", "month")])
+    if written:
+        return _with_time_of_day(table, written[0], _written(table, written[0], date_order))
+    if parts := _named_parts(table):
+        return _from_parts(table, parts)
+    for column in table.with_role("date", "time", "month", "day", "year"):
+        if table.is_numeric(column) and (dates := _numbered(table, column)) is not None:
+            return _with_time_of_day(table, column, dates)
+    if found := _from_headings(table, date_order) or _unnamed(table):
+        return found
+    raise ValueError(
+        f"{table.url} has no column of dates among {listing(filter(None, table.names[:12]))}. Write them "
+        'as 2000-01-31 under "date", or in columns named "year", "month" and "day".'
+    )
+
+
+def _drop_summaries(table: Table, columns: list[int]) -> None:
+    for column in columns:
+        cells = table.cells(column)
+        if cells.dtype.kind == "O":
+            # Subtotals come with a total, or follow each group, so the last rows show all their labels.
+            labels = [cell for cell in cells[-20:] if is_summary(cell)]
+            if labels:
+                table.keep(~pd.Series(cells, dtype=object).isin(labels).to_numpy())
+
+
+def _no_date(table: Table, position: int, found: object) -> ValueError:
+    return ValueError(
+        f"Row {table.rows[position]} of {table.url} has {str(found)[:40]!r}, which is no date, "
+        "or not in the order of the others. Mend it, or remove the row."
+    )
+
+
+def _written(table: Table, column: int, date_order: str | None) -> np.ndarray:
+    codes, texts = table.labels(column)
+    try:
+        dates = dates_from_text(texts, date_order)
+    except InvalidDate as error:
+        raise _no_date(table, int(np.argmax(codes == error.position)), texts[error.position]) from None
+    if dates is None:
+        raise _no_date(table, 0, texts[0])
+    return dates[codes]
+
+
+def _with_time_of_day(table: Table, column: int, dates: np.ndarray) -> Dates:
+    """Adds the times from a column of their own to dates that have none."""
+    clocks = [
+        k
+        for k, kind in enumerate(table.kinds)
+        if kind == "clock" and table.roles[k] in (*TIME_ROLES, "row number")
+    ]
+    clocks += [column + 1] if table.kinds[column + 1 : column + 2] == ["clock"] else []
+    hours = table.with_role("hour")
+    if (clocks or hours) and (dates == dates.astype("datetime64[D]")).all():
+        if clocks:
+            codes, texts = table.labels(clocks[0])
+            dates = dates + (_on_first_day(table, codes, texts) - np.datetime64("1970-01-01"))[codes]
+        else:
+            minutes = sum(_whole(table, k) for k in table.with_role("minute")[:1])
+            dates = dates + (60 * _whole(table, hours[0]) + minutes) * np.timedelta64(1, "m")
+    # A column "T" or "mm" beside the dates is a temperature or rain.
+    repeats = [
+        k for k in table.with_role(*TIME_ROLES) if table.names[k].casefold() not in ("t", "mm", "data")
+    ]
+    return Dates(dates[:, None], [column, *clocks[:1], *repeats], [])
+
+
+def _on_first_day(table: Table, codes: np.ndarray, clocks: np.ndarray) -> np.ndarray:
+    try:
+        times = dates_from_text("1970-01-01 " + clocks.astype(str).astype(object), "ymd")
+    except InvalidDate as error:
+        raise _no_date(table, int(np.argmax(codes == error.position)), clocks[error.position]) from None
+    if times is None:
+        raise _no_date(table, 0, clocks[0])
+    return times
+
+
+def _whole(table: Table, column: int) -> np.ndarray:
+    """A column of parts of dates, where a month may be given by its name, and a quarter as Q1."""
+    codes, distinct = table.labels(column)
+    numbers = distinct
+    if distinct.dtype.kind == "O":
+        numbers = pd.to_numeric(
+            [month_number(cell) or cell.lstrip("Qq") for cell in distinct], errors="coerce"
+        )
+    if (wrong := ~((numbers >= 0) & (numbers <= 9999) & (np.floor(numbers) == numbers))).any():
+        raise _no_date(table, int(np.argmax(wrong[codes])), distinct[wrong.argmax()])
+    return numbers.astype(np.int64)[codes]
+
+
+def _named_parts(table: Table) -> dict[str, int]:
+    """The columns of the year and of the smaller parts that follow from it without a gap."""
+    first = {role: k for k in reversed(range(len(table.roles))) if (role := table.roles[k])}
+    short = [name.casefold() for name in table.names]
+    if {"y", "m"} <= set(short):
+        first = {role: short.index(role[0]) for role in ("year", "month", "day") if role[0] in short} | first
+    if "year" not in first or _are_decimal(table.cells(first["year"])):
+        return {}
+    if (
+        "month" in first
+        and short[first["month"]] == "mm"
+        and not _are_within(table.cells(first["month"]), 1, 12)
+    ):
+        del first["month"]  # rain
+    if "hour" in first and short[first["hour"] + 1 : first["hour"] + 2] in (["mm"], ["min"]):
+        first["minute"] = first["hour"] + 1
+    chains = [("month", "day"), ("day of year",), ("day",), ("month",), ("quarter",), ()]
+    chain = next(chain for chain in chains if set(chain) <= set(first))
+    if not chain and any(_are_within(table.cells(k), 10**5, 10**14) for k in table.with_role("date", "time")):
+        return {}
+    clock = ("hour", "minute") if chain and chain[-1].startswith("day") and "hour" in first else ()
+    return {role: first[role] for role in ("year", *chain, *clock) if role in first}
+
+
+def _are_within(cells: np.ndarray, least: float, most: float) -> bool:
+    """Whether all are whole numbers in that range."""
+    return cells.dtype.kind in "iuf" and bool(
+        ((cells >= least) & (cells <= most) & (np.floor(cells) == cells)).all()
+    )
+
+
+def _are_decimal(cells: np.ndarray) -> bool:
+    return cells.dtype.kind == "f" and bool((np.floor(cells) < cells).any())
+
+
+def _from_parts(table: Table, columns: dict[str, int]) -> Dates:
+    parts = {role: _whole(table, column)[:, None] for role, column in columns.items()}
+    if parts["year"].max() < 100 and table.names[columns["year"]].casefold() == "yy":
+        parts["year"] = full_years(parts["year"])
+    if "quarter" in parts:
+        parts["month"] = 3 * parts.pop("quarter") - 2
+    across: dict[int, int] = {}
+    if "month" not in parts and "day of year" not in parts and (across := _month_columns(table)):
+        parts["month"] = np.array(list(across))
+    elif "month" in parts and "day" not in parts and (across := _numbered_columns(table, 31, "day")):
+        parts["day"] = np.array(list(across))
+    if "month" not in parts and (day := parts.pop("day of year", parts.pop("day", None))) is not None:
+        dates = dates_from_parts(**parts) + (day - 1) * _DAY
+        dates[
+            (day < 1)
+            | (day > 365 + pd.DatetimeIndex(dates_from_parts(parts["year"][:, 0])).is_leap_year[:, None])
+        ] = None
+    else:
+        dates = dates_from_parts(**dict(zip(parts, np.broadcast_arrays(*parts.values()), strict=True)))
+    # Under headings, a day such as 30 February has a cell, but no date.
+    if (wrong := np.isnat(dates).all(axis=1)).any():
+        position = int(wrong.argmax())
+        raise _no_date(table, position, " ".join(str(table.cells(k)[position]) for k in columns.values()))
+    others = [k for k in table.with_role(*TIME_ROLES) if table.names[k].casefold() not in ("t", "mm", "data")]
+    return Dates(dates, [*columns.values(), *others], list(across.values()))
+
+
+def _month_columns(table: Table) -> dict[int, int]:
+    """By month. Columns for seasons and the year may follow those for the months."""
+    if not table.has_header:
+        return {month: month for month in range(1, 13)} if len(table.names) in (13, 14) else {}
+    named = {month: k for k, name in reversed(list(enumerate(table.names))) if (month := month_number(name))}
+    return dict(sorted(named.items())) if len(named) > 2 else _numbered_columns(table, 12, "month")
+
+
+def _numbered_columns(table: Table, count: int, word: str) -> dict[int, int]:
+    """The columns headed 1 to `count`, if there are just those. The word, its initial or R's X may lead."""
+    bare = (name.casefold().removeprefix(word).lstrip(f"{word[0]}x _") for name in table.names)
+    found = {int(name): k for k, name in enumerate(bare) if name.isdecimal()}
+    return found if sorted(found) == list(range(1, count + 1)) else {}
+
+
+def _numbered(table: Table, column: int) -> np.ndarray | None:
+    """The dates of digits such as 20000131, of decimal years, or of a spreadsheet's days."""
+    codes, distinct = table.labels(column)
+    numbers = distinct
+    if distinct.dtype.kind == "O":
+        numbers = table.numbers(column)[np.unique(codes, return_index=True)[1]]
+    dates = _dates_of(numbers)
+    if (
+        dates is None
+        and table.roles[column] == "date"
+        and numbers.min() > 60
+        and 9999 < numbers.max() < 110_000
+    ):
+        dates = _EXCEL_EPOCH + np.round(numbers * 86400).astype("timedelta64[s]")
+    return None if dates is None else dates[codes]
+
+
+def _dates_of(numbers: np.ndarray) -> np.ndarray | None:
+    # Smaller numbers count steps.
+    if not numbers.min() >= 1000:
+        return None
+    if not _are_decimal(numbers):
+        return dates_from_digits(numbers)
+    if numbers.max() >= 3000:
+        return None
+    year, share = numbers.astype(np.int64), numbers % 1
+    if _are_within(month := np.round(100 * share, 6), 1, 12):  # 2000.01 to 2000.12
+        return dates_from_parts(year, month.astype(np.int64))
+    # Months are written as twelfths, at their starts or their middles, and often with only two decimals.
+    for twelfths in (12 * numbers, 12 * numbers - 0.5):
+        if (abs(twelfths - np.round(twelfths)) < 0.1).all():
+            year, month = np.divmod(np.round(twelfths).astype(np.int64), 12)
+            return dates_from_parts(year, month + 1)
+    start = dates_from_parts(year)
+    days = share * ((dates_from_parts(year + 1) - start) / _DAY)
+    return start + np.floor(days + 0.25).astype(np.int64) * _DAY
+
+
+def _from_headings(table: Table, date_order: str | None) -> Dates | None:
+    """A table on its side, with a row for each station and a column for each date or year."""
+    dated = [k for k, name in enumerate(table.names) if kind_of(name) == "date"]
+    years = [k for k, name in enumerate(table.names) if name.isdecimal()]
+    if len(across := dated or years) < 2:
+        return None
+    headings = np.array([table.names[k] for k in across])
+    dates = dates_from_text(headings, date_order) if dated else _dates_of(headings.astype(float))
+    return None if dates is None else Dates(np.tile(dates, (len(table.rows), 1)), [], across)
+
+
+def _unnamed(table: Table) -> Dates | None:
+    """Dates as numbers without a heading: a year and as many parts as set the rows apart, or one number."""
+    for column in range(min(2, len(table.names)) if not table.has_header else int(not table.names[0])):
+        if _are_within(table.cells(column), 1000, 2999):
+            parts = {"year": column}
+            for k, (role, most) in enumerate({"month": 12, "day": 31, "hour": 24}.items(), column + 1):
+                repeat = pd.DataFrame({each: table.cells(each) for each in range(k)}).duplicated().any()
+                if not (repeat and k < len(table.names) and _are_within(table.cells(k), 0, most)):
+                    break
+                parts[role] = k
+            return _from_parts(table, parts)
+        if table.is_numeric(column) and (dates := _numbered(table, column)) is not None:
+            return Dates(dates[:, None], [column], [])
+    return None
