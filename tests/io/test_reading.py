@@ -30,7 +30,7 @@ def test_many_files_in_any_order(tmp_path):
     for name, year in zip("cadb", range(1991, 1995), strict=True):
         x.sel(time=str(year)).to_netcdf(tmp_path / f"air_{name}.nc")
     xr.testing.assert_identical(dc.open(tmp_path / "air_*.nc"), x)
-    x[:12, :2].to_netcdf(tmp_path / "air_e.nc")
+    climate(60)[0][48:, :2].to_netcdf(tmp_path / "air_e.nc")
     with pytest.raises(ValueError, match=r"air_a\.nc has 4 values .* air_e\.nc has 2 values"):
         dc.open(sorted(tmp_path.iterdir()))
 
@@ -82,6 +82,9 @@ def test_what_is_no_data(tmp_path):
     with pytest.raises(FileNotFoundError, match=r"No file or store at .*absent\.nc"):
         dc.open(tmp_path / "absent.nc")
     (tmp_path / "notes.txt").write_text("no data here")
-    for path in (tmp_path / "notes.txt", tmp_path):
+    with pytest.raises(ValueError, match=r"notes\.txt has no row with"):
+        dc.open(tmp_path / "notes.txt")
+    (tmp_path / "picture").write_bytes(bytes(range(256)))
+    for path in (tmp_path / "picture", tmp_path):
         with pytest.raises(OSError, match="as a whole Zarr store or NetCDF"):
             dc.open(path)

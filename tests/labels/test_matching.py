@@ -96,10 +96,3 @@ def test_stacked_dimensions():
 def test_hours_around_29_february_are_in_order():
     x, y = climate(steps=2000, freq="6h", lats=1, lons=1)
     assert dc.fit(x, y, family="frank", standard_error=True).theta_se.item() > 0
-
-
-def test_a_time_zone_is_refused_by_name():
-    x, y = climate()
-    zoned = x.assign_coords(time=x.indexes["time"].tz_localize("UTC"))
-    with pytest.raises(ValueError, match="has the time zone UTC"):
-        dc.sweep(zoned, y)

@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from dcopula._engine.internals import is_unread
-from dcopula._numerics.large_integers import EXACT_LIMIT, merging_error, require_distinct
+from dcopula._numerics.large_integers import EXACT_LIMIT, merging_error
 
 #: What functions of series take.
 Series: TypeAlias = xr.DataArray | pd.Series | np.ndarray | list[float]
@@ -86,15 +86,15 @@ def as_array(name: str, given: Any) -> xr.DataArray:
 
 def as_series(name: str, given: Series, dim: object = "time") -> xr.DataArray:
     """A DataArray, from one or from a single series, whose dimension is then called `dim`."""
+    from dcopula._labels.date_forms import without_zones
+
     if isinstance(given, xr.DataArray):
-        return as_array(name, given)
+        return as_array(name, without_zones(given))
     dim = dim if isinstance(dim, str) else "time"
     if isinstance(given, pd.Series):
-        index = given.index.to_timestamp() if isinstance(given.index, pd.PeriodIndex) else given.index
-        index = pd.to_datetime(index) if index.inferred_type == "date" else index
-        index = index.tz_localize(None) if isinstance(index, pd.DatetimeIndex) else index
-        values = _from_pandas(name, given)
-        return as_array(name, xr.DataArray(values, {dim: index.to_numpy()}, (dim,), name=given.name))
+        from dcopula._labels.pandas_series import labelled_series
+
+        return as_array(name, labelled_series(name, given, dim))
     array = as_array(name, given)
     if array.ndim != 1:
         raise ValueError(
@@ -113,18 +113,6 @@ def _from_list(name: str, given: list | tuple) -> np.ndarray:
             if (other := seen.setdefault(float(exact), exact)) != exact:
                 raise merging_error(name, other, exact)
     return array
-
-
-def _from_pandas(name: str, given: pd.Series) -> np.ndarray:
-    """The values, with NaN for those that a nullable type lacks."""
-    if not (pd.api.types.is_extension_array_dtype(given) and pd.api.types.is_numeric_dtype(given)):
-        return given.to_numpy()
-    if pd.api.types.is_integer_dtype(given):
-        present = given.dropna().to_numpy()
-        if len(present) == len(given):
-            return present
-        require_distinct(present, name)
-    return given.to_numpy(float, na_value=np.nan)
 
 
 def variables(name: str, given: Any, needed: list[str], source: str) -> xr.Dataset:

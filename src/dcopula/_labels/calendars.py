@@ -6,11 +6,12 @@ from datetime import timedelta
 from functools import cached_property
 from typing import TypeAlias
 
-import cftime
 import numpy as np
 import xarray as xr
 
 from dcopula._labels.arguments import listing
+from dcopula._labels.date_forms import dates_beside, dates_of, is_decoded, is_named_time
+from dcopula._labels.date_forms import holds_dates as holds_dates
 from dcopula._numerics.ranks import MAX_STEPS
 
 #: One dimension, or several to pool.
@@ -22,17 +23,11 @@ _HALF_SECOND = timedelta(milliseconds=500)
 _MONTH_STARTS = np.cumsum([0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31])
 
 
-def holds_dates(array: xr.DataArray | xr.Dataset, dim: Hashable) -> bool:
-    if dim not in array.coords:
-        return False
-    stamps = array.coords.variables[dim]
-    return stamps.dtype.kind == "M" or (
-        stamps.dtype.kind == "O" and isinstance(next(stamps.values.flat, None), cftime.datetime)
-    )
-
-
-def date_dims(array: xr.DataArray | xr.Dataset) -> list[Hashable]:
-    return [dim for dim in array.dims if holds_dates(array, dim)]
+def date_dims(array: xr.DataArray | xr.Dataset, among: Sequence[Hashable] | None = None) -> list[Hashable]:
+    """Labels that only spell dates, as plain years do, count where no dimension has decoded ones."""
+    found = [dim for dim in (array.dims if among is None else among) if holds_dates(array, dim)]
+    coords = array.coords.variables
+    return [dim for dim in found if dim in coords and is_decoded(coords[dim])] or found
 
 
 def scalar_dates(array: xr.DataArray) -> list[Hashable]:
@@ -49,11 +44,7 @@ def find_dims(name: str, array: xr.DataArray, dim: Dim) -> list[Hashable]:
         if wanted == "time" and wanted not in array.dims:
             dated = date_dims(array)
             if len(dated) != 1:
-                problem = f"several dimensions of dates ({listing(dated)})" if dated else "no time dimension"
-                raise ValueError(
-                    f"{name} has {problem}. Its dimensions are: {listing(array.dims)}. "
-                    "Name the one that the series run along with dim."
-                )
+                raise ValueError(_no_single_time(name, array, dated))
             wanted = dated[0]
         if wanted not in array.dims:
             raise ValueError(f"{name} has no dimension {wanted!r}. Choose dim from: {listing(array.dims)}.")
@@ -62,7 +53,17 @@ def find_dims(name: str, array: xr.DataArray, dim: Dim) -> list[Hashable]:
         raise ValueError(f"dim is empty. Choose from: {listing(array.dims)}.")
     require_short(array.sizes, found)
     # Dates come last, so that the steps of each pooled series stay next to each other.
-    return sorted((dim for dim in array.dims if dim in found), key=lambda dim: holds_dates(array, dim))
+    dated = date_dims(array, found)
+    return sorted((d for d in array.dims if d in found), key=lambda d: (d in dated, is_named_time(d, {})))
+
+
+def _no_single_time(name: str, array: xr.DataArray, dated: list[Hashable]) -> str:
+    problem = f"several dimensions of dates ({listing(dated)})" if dated else "no time dimension"
+    remedy = "Name the one that the series run along with dim."
+    for dim in array.dims if not dated else ():
+        if dates_beside(array, dim):
+            remedy = f'If the series run along {dim}, which has dates, say so with .rename({dim}="time").'
+    return f"{name} has {problem}. Its dimensions are: {listing(array.dims)}. {remedy}"
 
 
 def require_short(sizes: Mapping[Hashable, int], dims: Sequence[Hashable]) -> None:
@@ -93,12 +94,7 @@ class Timeline:
     """The stamps of one dimension, as fields that mean the same on every calendar."""
 
     def __init__(self, stamps: xr.DataArray) -> None:
-        if zone := getattr(stamps.dtype, "tz", None):
-            raise ValueError(
-                f"{stamps.name} has the time zone {zone}. Take it off with tz_localize(None), for dates on "
-                "its clocks, or with tz_convert(None), for those in UTC."
-            )
-        values = stamps.values
+        values = dates_of(stamps, stamps.dims[0])
         if values.dtype.kind == "M":
             if np.isnat(values).any():
                 raise ValueError(f"{stamps.name} has steps without a date (NaT). Drop those steps first.")
@@ -122,6 +118,10 @@ class Timeline:
             self.days_in_year = 360 if values[0].calendar == "360_day" else 365
             self._elapsed = ordinal * _DAY + self.second
 
+    def order(self) -> np.ndarray:
+        """The positions that sort the dates."""
+        return np.argsort(self._elapsed, kind="stable")
+
     def gaps(self) -> np.ndarray:
         """The days from each date to the next later one."""
         gaps = np.diff(self._elapsed)
@@ -140,6 +140,8 @@ class Timeline:
         return _period(self.step)
 
     def describe_step(self) -> str:
+        if self._parts_of_months() is not None:  # whose usual length depends on where they are stamped
+            return describe_step(30 / round(30 / self.step))
         return describe_step(self.step)
 
     def at(self, chosen: np.ndarray) -> "Timeline":
@@ -157,9 +159,30 @@ class Timeline:
             return self.month // (12 if like.step >= 350 else 1)
         date = self.month * 31 + self.day
         if like.period == "day":
-            return date
+            parts = self._parts_of_months()
+            return date if parts is None or like._parts_of_months() is None else parts
         step = round(like.step * _DAY)
         return date * _DAY + (self.second + min(30, step // 4)) // step
+
+    def _parts_of_months(self) -> np.ndarray | None:
+        """Numbers for half months, dekads or pentads, on whichever of their days they are stamped."""
+        count = next((n for n in (2, 3, 6) if abs(self.step - 30 / n) <= 0.15 * 30 / n), None)
+        if count is None:
+            return None
+        # The last part of a month varies in length, and so its stamp varies.
+        part = np.minimum((self.day - self.day.min() + 2) * count // 30, count - 1)
+        recurring = len(np.unique(self.day[part < count - 1])) < count < len(part)
+        return self.month * count + part if recurring else None
+
+    def starts_late(self) -> bool:
+        """Whether months or days are stamped at midnight from the second of a year, as their ends are."""
+        first = self._elapsed.argmin()
+        second = {"monthly steps": 31, "daily steps": 1}.get(self.describe_step())
+        return self.on_boundaries() and self.day_of_year[first] == second
+
+    def on_boundaries(self) -> bool:
+        """Whether each stamp could end one month or day as well as begin the next."""
+        return not (self.second.any() or (self.period != "day" and self.day.any()))
 
     def label(self, index: int) -> str:
         """One step's period, as text."""

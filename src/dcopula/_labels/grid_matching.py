@@ -1,8 +1,7 @@
 """Puts one input on the grid of another, where they differ only in names, order or convention."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import partial
-from typing import Any, TypeVar
 
 import numpy as np
 import xarray as xr
@@ -10,34 +9,10 @@ import xarray as xr
 from dcopula._engine.graphs import checked
 from dcopula._engine.small_reads import read_now
 from dcopula._labels.arguments import listing
+from dcopula._labels.date_forms import Labelled
+from dcopula._labels.places import PLACES, role
 
-Labelled = TypeVar("Labelled", xr.DataArray, xr.Dataset)
-
-_NAMES = {
-    "latitude": {"lat", "lats", "latitude", "nav_lat"},
-    "longitude": {"lon", "lons", "long", "longitude", "nav_lon"},
-    "level": {"lev", "level", "plev", "pressure", "pressure_level", "isobaricinhpa"},
-}
-_UNITS = {
-    "latitude": {"degrees_north", "degree_north", "degrees_n", "degree_n", "degreesn", "degreen"},
-    "longitude": {"degrees_east", "degree_east", "degrees_e", "degree_e", "degreese", "degreee"},
-}
 _REMEDY = "Select or regrid one of them, for instance with y.interp_like(x)."
-
-
-def role(array: xr.DataArray | xr.Dataset, name: Hashable) -> str | None:
-    """Whether a dimension or coordinate is a latitude, a longitude or a level, by CF's marks or its name."""
-    return role_of(name, array.coords.variables[name].attrs if name in array.coords else {})
-
-
-def role_of(name: Hashable, attrs: Mapping[Any, Any]) -> str | None:
-    standard, units = str(attrs.get("standard_name")), str(attrs.get("units")).lower()
-    if standard in ("grid_latitude", "grid_longitude"):  # about a rotated pole
-        return None
-    for found, names in _NAMES.items():
-        if standard == found or units in _UNITS.get(found, ()) or str(name).lower() in names:
-            return found
-    return None
 
 
 def on_grid_of(
@@ -247,12 +222,12 @@ def _close(ours: np.ndarray, theirs: np.ndarray, circular: bool, most: float = n
     difference = (difference + 180.0) % 360.0 - 180.0 if circular else difference
     scale = 360.0 if circular else np.abs(np.nan_to_num(ours)).max()
     tolerance = min(2 * np.finfo(np.float32).eps * scale, most)
-    return bool(((np.abs(difference) <= tolerance) | (np.isnan(ours) & np.isnan(theirs))).all())
+    return bool(((np.abs(difference) <= tolerance) | np.isnan(difference)).all())
 
 
 def _twin(x: xr.DataArray, y: Labelled, theirs: Hashable) -> Hashable | None:
     """x's latitude or longitude that corresponds to one of y's which is not a dimension."""
-    if theirs not in y.dims and role(y, theirs) in _UNITS:
+    if theirs not in y.dims and role(y, theirs) in PLACES:
         for ours in x.coords:
             if role(x, ours) == role(y, theirs) and set(x[ours].dims) == set(y[theirs].dims):
                 return ours

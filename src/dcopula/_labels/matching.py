@@ -9,7 +9,8 @@ import numpy as np
 import xarray as xr
 
 from dcopula._labels.arguments import Series, as_series
-from dcopula._labels.calendars import Dim, Timeline, date_dims, find_dims, holds_dates
+from dcopula._labels.calendars import Dim, Timeline, date_dims, find_dims
+from dcopula._labels.date_forms import holds_dates, with_dates
 from dcopula._labels.grid_matching import on_grid_of, take
 from dcopula._labels.results import inherited_coords
 from dcopula._labels.time_matching import match_times
@@ -101,13 +102,16 @@ def input_names(count: int) -> list[str]:
 
 
 def _dated(x: xr.DataArray, dims: list[Hashable]) -> Hashable | None:
-    return next((dim for dim in dims if holds_dates(x, dim)), None)
+    return next(iter(date_dims(x, dims)), None)
 
 
 def _along(y: xr.DataArray, dims: list[Hashable], dated: Hashable | None) -> xr.DataArray:
     """`y`, which must run along the series too, with x's name for the dates."""
     if dated is not None and dated not in y.dims:
-        y = y.drop_vars([dated], errors="ignore").rename({find_dims("y", y, "time")[0]: dated})
+        own = find_dims("y", y, "time")[0]
+        y = with_dates(y, own).drop_vars([dated], errors="ignore").rename({own: dated})
+    elif dated is not None:
+        y = with_dates(y, dated)
     # An ensemble may be pooled against a single series.
     find_dims("y", y, dims if dated is None else dated)
     return y

@@ -1,14 +1,16 @@
 """The steps of series that are pooled along several dimensions."""
 
 import copy
-import re
 from collections.abc import Hashable, Sequence
 
 import numpy as np
 import xarray as xr
 
 from dcopula._labels.arguments import listing
-from dcopula._labels.calendars import Timeline, holds_dates
+from dcopula._labels.calendars import Timeline, date_dims
+from dcopula._labels.date_forms import are_whole_years, dates_beside, is_named_time, spells_dates
+
+_SEASONS = ("month", "season", "dayofyear", "day", "week")
 
 
 class Steps:
@@ -16,8 +18,8 @@ class Steps:
 
     def __init__(self, array: xr.DataArray, dims: Sequence[Hashable], in_order: bool = False) -> None:
         self.dims, self._shape = dims, [array.sizes[dim] for dim in dims]
-        self._dated = [dim for dim in dims if holds_dates(array, dim)]
-        self._last = array.coords.get(dims[-1]) if dims else None
+        self._dated = date_dims(array, dims)
+        self._labels = array.coords
         self.timeline = Timeline(array[self._dated[0]]) if len(self._dated) == 1 else None
         if in_order and self.timeline and not self.timeline.is_ordered():
             raise ValueError(
@@ -39,14 +41,33 @@ class Steps:
         return self.timeline
 
     def require_decoded(self) -> None:
-        """Dates that are still text or numbers would pass for steps without seasons."""
-        if self.timeline is None and self._last is not None:
-            first, units = self._last.values[0], str(self._last.attrs.get("units"))
-            if " since " in units or re.match(r"\d{4}[-/]\d|\d\d?[-/.]\d\d?[-/.]\d{4}", str(first)):
+        """Dates that are not found, or months beside the years, would pass for steps without seasons."""
+        labels, otherwise = self._labels.to_dataset(), "or pass by=None to leave the seasons in."
+        for dim in self.dims:
+            if str(dim).lower() in _SEASONS and len(self.dims) > 1 and dim not in self._dated:
                 raise ValueError(
-                    f"{self._last.name} holds dates that are not decoded, such as {first!s}. Decode them by "
-                    "pandas.to_datetime or xarray.decode_cf, or pass by=None to leave the seasons in."
+                    f"Pooling along {dim} would mix the seasons. Join {listing(self.dims)} into one "
+                    f'dimension of dates, as .stack(time=["year", "month"]) does, {otherwise}'
                 )
+            own = labels.variables.get(dim, xr.Variable(dim, []))
+            if self.timeline is None and " since " in str(own.attrs.get("units")):
+                raise ValueError(
+                    f"{dim} holds dates that are not decoded, such as {own.values[0]!s}. Open the file with "
+                    f"dc.open or xarray.decode_cf, {otherwise}"
+                )
+            has_seasons = spells_dates("time", own) and not are_whole_years(own)
+            if self.timeline is None and (has_seasons or dates_beside(labels, dim)):
+                raise ValueError(
+                    f'{dim} seems to have dates, but is not called time. Say so with .rename({dim}="time"), '
+                    f"{otherwise}"
+                )
+
+    def require_time(self, needed_by: str) -> None:
+        """Of several dimensions without dates, one must be time by its name."""
+        if len(self.dims) > 1 and not self._dated and not is_named_time(self.dims[-1], {}):
+            raise ValueError(
+                f'{needed_by} must know which of {listing(self.dims)} is time. Rename that one to "time".'
+            )
 
     def spread(self, per_date: np.ndarray | int) -> np.ndarray:
         """A value for each step of every pooled series. Dates run along the last dimension."""

@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from dcopula._labels.calendars import Timeline
+from dcopula._labels.date_forms import dates_of
 
 
 def match_times(
@@ -16,10 +17,17 @@ def match_times(
     A few dates cannot tell their own frequency, so where it is known, give it as the days of a `step`.
     """
     x_time = _timeline(x[dim], step)
-    if _same_stamps(x[dim].values, y[dim].values) and x.indexes[dim].is_unique:
+    if _same_stamps(dates_of(x, dim), dates_of(y, dim)) and len(x_time.gaps()) == x.sizes[dim] - 1:
         x_steps = y_steps = np.arange(x.sizes[dim])
     else:
-        x_steps, y_steps = _common_steps(x_time, _timeline(y[dim], step))
+        y_time = _timeline(y[dim], step)
+        for name, stamps, time in (("x", x[dim], x_time), ("y", y[dim], y_time)):
+            if "bounds" in stamps.attrs | stamps.encoding and time.starts_late():
+                raise ValueError(
+                    f"{name} starts at {time.label(0)}, so it may be stamped at the end of each period. Only "
+                    "the bounds of its time can tell: open its file with dc.open, which reads them."
+                )
+        x_steps, y_steps = _common_steps(x_time, y_time)
     record = {
         "common_span": x_time.span(x_steps),
         "x_steps_dropped": x.sizes[dim] - len(x_steps),
@@ -46,6 +54,11 @@ def _common_steps(x: Timeline, y: Timeline) -> tuple[np.ndarray, np.ndarray]:
             f"x has {x.describe_step()} and y has {y.describe_step()}. Bring them to one frequency first, "
             'for instance with .resample(time="MS").mean().'
         )
+    if x.period == "year" and _may_straddle_years(x, y):
+        raise ValueError(
+            f"x is stamped in month {x.month[0] % 12 + 1} of each year and y in month {y.month[0] % 12 + 1}, "
+            "so which years belong together cannot be told. Stamp both alike, or label both by plain years."
+        )
     x_periods, y_periods = x.periods(like=x), y.periods(like=x)
     for name, time, periods in (("x", x, x_periods), ("y", y, y_periods)):
         _, first, counts = np.unique(periods, return_index=True, return_counts=True)
@@ -57,6 +70,17 @@ def _common_steps(x: Timeline, y: Timeline) -> tuple[np.ndarray, np.ndarray]:
     _, x_steps, y_steps = np.intersect1d(x_periods, y_periods, assume_unique=True, return_indices=True)
     if not len(x_steps):
         spans = [time.span(np.arange(len(time.month))) for time in (x, y)]
-        raise ValueError(f"x covers {spans[0]} and y covers {spans[1]}: they have no step in common.")
+        overlap = x.month.min() <= y.month.max() and y.month.min() <= x.month.max()
+        raise ValueError(
+            f"x covers {spans[0]} and y covers {spans[1]}: they have no step in common."
+            + " If they stamp the same periods on different days, shift the dates of one." * bool(overlap)
+        )
     order = np.argsort(x_steps)
     return x_steps[order], y_steps[order]
+
+
+def _may_straddle_years(x: Timeline, y: Timeline) -> bool:
+    """As one winter does that is stamped in December here and in January there."""
+    days = [time.day_of_year[0] / time.days_in_year for time in (x, y)]
+    whole_years = any(day == 0 or day > 0.99 for day in days)
+    return not whole_years and abs(days[0] - days[1]) > 0.55

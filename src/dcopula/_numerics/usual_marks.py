@@ -2,6 +2,9 @@
 
 import numpy as np
 
+#: The attribute of a series in which such numbers are values.
+NO_MARKS = {"undeclared_marks": "none"}
+
 _NINES = (-99.0, -99.9, -99.99, -999.0, -999.9, -999.99, -9999.0, -9999.9, -99999.0, -999999.0, -9.99e8)
 _HUGE = (1e20, 1e30, 1e34, 1e35, 1e36, 9.969209968386869e36, float(np.finfo(np.float32).max))
 _USUAL = np.sort([*_NINES, 999.9, 9999.0, 9999.9, 99999.0, -32767.0, -32768.0, *_HUGE, *np.negative(_HUGE)])
@@ -23,10 +26,13 @@ def far_outside(marks: np.ndarray, least: np.ndarray, most: np.ndarray) -> np.nd
 
 def undeclared_marks(series: np.ndarray) -> np.ndarray:
     """For each row, a usual mark that lies far from all its other values, or NaN if it has none."""
-    ends = np.array([np.fmin.reduce(series, axis=1), np.fmax.reduce(series, axis=1)])
-    found, suspect = np.full(len(series), np.nan), is_usual(ends)
-    if len(rows := np.flatnonzero(suspect.any(axis=0))):
-        others, ends = np.where(is_usual(series[rows]), np.nan, series[rows]), ends[:, rows]
-        far = far_outside(ends, np.fmin.reduce(others, axis=1), np.fmax.reduce(others, axis=1))
-        found[rows] = np.fmin.reduce(np.where(far & suspect[:, rows], ends, np.nan))
+    found, ends = np.full(len(series), np.nan), _ends(series)
+    if len(rows := np.flatnonzero((is_usual(ends) | np.isinf(ends)).any(axis=0))):
+        finite = np.where(np.isinf(series[rows]), np.nan, series[rows])
+        ends, others = _ends(finite), _ends(np.where(is_usual(finite), np.nan, finite))
+        found[rows] = np.fmin.reduce(np.where(is_usual(ends) & far_outside(ends, *others), ends, np.nan))
     return found
+
+
+def _ends(series: np.ndarray) -> np.ndarray:
+    return np.array([np.fmin.reduce(series, axis=1), np.fmax.reduce(series, axis=1)])

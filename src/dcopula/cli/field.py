@@ -8,7 +8,7 @@ import click
 
 import dcopula as dc
 from dcopula.cli.job import Job, job_options, opened
-from dcopula.cli.options import numbers
+from dcopula.cli.options import anonymous_option, missing_option, numbers
 from dcopula.cli.text import table
 
 if TYPE_CHECKING:
@@ -56,6 +56,8 @@ _COLUMNS = {
     "--velocity-scale", type=float, metavar="F", help="For --cells: shift by F times the velocities,"
 )
 @click.option("--axis", type=click.Choice(["x", "y", "z"]), default="z", help="along this axis.")
+@missing_option
+@anonymous_option
 @job_options
 def field(path: str, other: str | None, smooth: float | None, window: str, **options: Any) -> None:
     """Measure the pair copula of a field.
@@ -66,7 +68,17 @@ def field(path: str, other: str | None, smooth: float | None, window: str, **opt
     job = Job.taken_from(options)
     reading = {
         name: options.pop(name)
-        for name in ("var", "box_size", "cells", "scheme", "kind", "velocity_scale", "axis")
+        for name in (
+            "var",
+            "box_size",
+            "cells",
+            "scheme",
+            "kind",
+            "velocity_scale",
+            "axis",
+            "missing",
+            "anonymous",
+        )
     }
     if options["directions"].isdecimal():
         options["directions"] = int(options["directions"])
@@ -94,17 +106,19 @@ def _field(
     kind: int,
     velocity_scale: float | None,
     axis: str,
+    missing: list[float] | None,
+    anonymous: bool,
 ) -> xr.DataArray:
     if cells is None:
         if velocity_scale is not None:
             raise ValueError("--velocity-scale shifts particles, so it needs --cells.")
-        values = opened(path, var, "--var", box_size=box_size)
+        values = opened(path, var, "--var", box_size=box_size, missing=missing, anonymous=anonymous)
         if values.ndim == 2 and values.shape[1] <= 3 < values.shape[0]:
             raise ValueError(
                 f"{values.name} looks like particles' positions. Give the grid for them with --cells."
             )
         return values
-    particles = dc.open_particles(path, kind=kind)
+    particles = dc.open_particles(path, kind=kind, anonymous=anonymous)
     box = particles.attrs.get("box_size") if box_size is None else box_size
     if box is None:
         raise ValueError("The particles do not say how large their box is. Give it with --box-size.")

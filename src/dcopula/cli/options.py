@@ -83,3 +83,5 @@ missing_option = click.option(
     metavar="N|none",
     help="A number that marks missing values, such as -9999, where the file does not say so.",
 )
+
+anonymous_option = click.option("--anonymous", is_flag=True, help="Read a public bucket without credentials.")

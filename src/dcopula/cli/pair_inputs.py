@@ -4,13 +4,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from dcopula.cli.job import choosing_with
-from dcopula.cli.options import Decorator, fitting_options, margins_option, together
+from dcopula.cli.options import (
+    Decorator,
+    anonymous_option,
+    fitting_options,
+    margins_option,
+    missing_option,
+    together,
+)
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -27,6 +34,20 @@ pair_options = together(
         metavar="DIM=LABEL",
         help="Select in each input that has DIM; or DIM=FROM:TO. lat and lon take the nearest point.",
     ),
+    *(
+        click.option(
+            f"--{side}-stamps",
+            type=click.Choice(["start", "end"]),
+            help=f"Which end of its period each date of {side.upper()} is, if it has no bounds.",
+        )
+        for side in "xy"
+    ),
+    missing_option,
+    click.option(
+        "--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="Of dates such as 01/02/2000."
+    ),
+    click.option("--decimal", type=click.Choice([".", ","]), help="A table's decimal mark."),
+    anonymous_option,
 )
 
 flagging_options = together(
@@ -91,6 +112,10 @@ class Pair:
     x_var: str | None
     y_var: str | None
     selection: dict[Hashable, str | slice]
+    #: The other arguments of `dc.open`. Each input has its own `stamps`.
+    reading: dict[str, Any]
+    stamps: tuple[str | None, str | None]
+    anonymous: bool
     #: Once they are opened: the lines that say where a nearest point is, and the selection without time.
     places: list[str] = field(default_factory=list)
     in_space: dict[Hashable, str | slice] = field(default_factory=dict)
@@ -99,31 +124,35 @@ class Pair:
     def taken_from(cls, options: dict[str, Any]) -> Pair:
         """Remove the pair's options from those of a command."""
         x, y, x_var, y_var, sel = map(options.pop, ("x", "y", "x_var", "y_var", "sel"))
-        return cls(x, y, x_var, y_var, _selection(sel))
+        reading = {name: options.pop(name) for name in ("missing", "date_order", "decimal")}
+        x_stamps, y_stamps = options.pop("x_stamps"), options.pop("y_stamps")
+        stamps = x_stamps, y_stamps or (None if y else x_stamps)
+        return cls(x, y, x_var, y_var, _selection(sel), reading, stamps, options.pop("anonymous"))
 
     def open(self, usual: tuple[str | None, ...] = (None, None)) -> list[xr.DataArray]:
         """Each input, with the part of the selection that applies to it.
 
         Where a file has several variables and none is named, the `usual` one is taken.
         """
-        from dcopula._labels.calendars import holds_dates
-        from dcopula.io.reading.opening import VariableError, find_sources, open_selected
+        from dcopula._labels.date_forms import holds_dates
+        from dcopula.io.reading.finding import find_sources
+        from dcopula.io.reading.opening import Reading, open_selected
 
         if self.y is None and (self.x_var or usual[0]) == (self.y_var or usual[1]):
             raise ValueError("One file must hold both series. Name two variables with --x-var and --y-var.")
         inputs, meant = [], []
         sides = (self.x, self.x_var, usual[0], "--x-var"), (self.y or self.x, self.y_var, usual[1], "--y-var")
-        for path, variable, otherwise, option in sides:
+        for (path, variable, otherwise, option), stamps in zip(sides, self.stamps, strict=True):
             with choosing_with(option):
-                sources = find_sources(path, None)
+                sources = find_sources(path, None, self.anonymous)
+                reading = Reading(variable or otherwise, stamps=stamps, **self.reading)
                 try:
-                    array, own = open_selected(
-                        sources, variable or (None if self.y else otherwise), self.selection, lenient=True
-                    )
-                except VariableError:
-                    if variable or not otherwise:
+                    array, own = open_selected(sources, reading, self.selection, lenient=True)
+                except ValueError:
+                    if variable or not (otherwise and self.y):
                         raise
-                    array, own = open_selected(sources, otherwise, self.selection, lenient=True)
+                    reading = replace(reading, variable=None)
+                    array, own = open_selected(sources, reading, self.selection, lenient=True)
             inputs.append(array)
             meant.append(own)
         if unknown := [key for key in self.selection if not any(key in own for own in meant)]:
@@ -156,13 +185,13 @@ class Pair:
             raise ValueError("Give either --baseline FROM:TO, or --x-baseline and --y-baseline.")
         if span and span.count(":") != 1:
             raise ValueError("--baseline takes FROM:TO, such as 1981:2010.")
-        historical = Pair(x, y, self.x_var, self.y_var, self.in_space).open() if x else None
+        historical = replace(self, x=x, y=y, selection=self.in_space).open() if x else None
         return keywords | {"baseline": span.split(":") if span else historical}
 
 
 def _places(inputs: list[xr.DataArray], meant: list[dict[Hashable, Hashable]]) -> list[str]:
     """Where the nearest point is, in each input."""
-    from dcopula._labels.grid_matching import role
+    from dcopula._labels.places import role
 
     lines = []
     for label, array, own in zip("XY", inputs, meant, strict=True):

@@ -12,7 +12,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from dcopula._labels.arguments import listing
-from dcopula._labels.grid_matching import role
+from dcopula._labels.places import places_of
 from dcopula.plot import style
 from dcopula.plot.coastlines import draw_coastlines
 from dcopula.plot.drawable import Labelled, Result, checked, just_along, require_values
@@ -99,10 +99,8 @@ def map_dims(array: xr.DataArray) -> list[Hashable]:
 
 
 def _position(array: xr.DataArray) -> tuple[xr.DataArray | None, xr.DataArray | None]:
-    # Fewest dimensions first, so that a rotated grid's true coordinates win.
-    names = sorted((name for name in array.coords if array[name].ndim), key=lambda name: array[name].ndim)
-    found = {role(array, name): array[name] for name in names}
-    return found.get("latitude"), found.get("longitude")
+    found = [xr.DataArray(place) for place in places_of(array)]
+    return (found[0], found[1]) if found else (None, None)
 
 
 def _classes(array: xr.DataArray) -> dict[int, str]:

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colorbar import Colorbar
 
-from dcopula._labels.calendars import holds_dates
+from dcopula._labels.date_forms import is_decoded
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
@@ -76,7 +76,7 @@ def time_axis(array: xr.DataArray | xr.Dataset, dim: Hashable) -> tuple[np.ndarr
     stamps = array[dim]
     if stamps.dtype.kind == "M":
         return stamps.values, "time"
-    if holds_dates(array, dim):
+    if is_decoded(stamps):
         day = stamps.dt.dayofyear - 1 + stamps.dt.hour / 24 + stamps.dt.minute / 1440
         return (stamps.dt.year + day / stamps.dt.days_in_year).values, "year"
     return (stamps.values if stamps.dtype.kind in "iuf" else np.arange(stamps.size)), label(stamps)

@@ -9,6 +9,7 @@ import xarray as xr
 from dcopula._engine.cell_tiles import map_cells
 from dcopula._labels.arguments import as_array, variables
 from dcopula._labels.calendars import require_short
+from dcopula._labels.date_forms import dates_beside, with_dates
 from dcopula._labels.declaration import Declaration
 from dcopula._labels.provenance import made_from, provenance
 from dcopula._labels.results import declared, inherited_coords
@@ -75,10 +76,19 @@ def each_cell(
     used = {dim for variable in found.values() for dim in variable.dims}
     coords = inherited_coords(labelled, used - set(new_coords))
     if replaced := [name for name in (*found, *new_coords) if name in coords]:
-        coords = coords.drop_vars(replaced)
+        coords = _without(coords, replaced)
     labels = {name: new for name, new in new_coords.items() if name in used}
     origins = [*inputs, *(table.array for table in tables.values())]
     return made_from(origins, xr.Dataset(found, coords, dict(parameters)).assign_coords(labels))
+
+
+def _without(coords: xr.Coordinates, names: list[str]) -> xr.Coordinates:
+    """Steps that were dated by a coordinate among those, such as `month`, get their dates instead."""
+    labels = coords.to_dataset()
+    for dim in labels.dims:
+        if {*names} & {*dates_beside(labels, dim)}:
+            labels = with_dates(labels, dim)
+    return labels.drop_vars(names, errors="ignore").coords
 
 
 def along(dims: Sequence[Hashable]) -> dict[str, object]:

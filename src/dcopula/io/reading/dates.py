@@ -10,7 +10,11 @@ import numpy as np
 import xarray as xr
 
 _CALENDARS = {"360": "360_day", "365": "365_day", "366": "366_day", "no_leap": "noleap", "": "standard"}
-_SINCE = re.compile(r"\s*(\w+?)s?\s+since\s+(.+)", re.IGNORECASE)
+_SINCE = re.compile(r"\s*(\w+?)s?(?:\s+(?:since|after|from|ref)\s+|\s*@\s*)(.+)", re.IGNORECASE)
+#: UDUNITS' other spellings, without their last s.
+_UNITS = {"d": "day", "h": "hour", "hr": "hour", "min": "minute", "s": "second", "sec": "second"}
+_UNITS |= {"msec": "millisecond", "u": "microsecond", "n": "nanosecond"}
+_ZONE = re.compile(r"(.*\d[ T]\d\d?(?::[\d:.]+)?)\s*(?:UTC|GMT)?\s*([-+])(\d\d?):?(\d\d)?\s*")
 _MONTHS_IN = {"month": 1, "year": 12, "yr": 12, "common_year": 12}
 #: CDO's absolute time axes, and what makes a date of eight digits of each.
 _DIGITS = {"day as %Y%m%d.%f": (1, 0), "month as %Y%m.%f": (100, 1), "year as %Y.%f": (10_000, 101)}
@@ -19,26 +23,23 @@ _EPOCH = "days since 1970-01-01"
 
 def counts_time(coord: xr.Variable) -> bool:
     units = str(coord.attrs.get("units"))
-    return coord.dtype.kind in "fiu" and bool(_SINCE.match(units) or units in _DIGITS)
+    since = _SINCE.match(units)
+    # Only "since" is sure: "m from the coast" is no time.
+    is_time = since and ("since" in units.lower() or re.match(r"\d+-\d", since[2]))
+    return coord.dtype.kind in "fiu" and bool(is_time or units in _DIGITS)
 
 
-def as_dates(name: Hashable, coord: xr.Variable, bounds: np.ndarray | None = None) -> xr.Variable:
-    """A stamp on the end of its `bounds` would count as the next period, so it moves to their middle."""
+def as_dates(name: Hashable, coord: xr.Variable) -> xr.Variable:
+    """On the clock of its units, which is `utc_offset` ahead."""
     attrs, numbers = dict(coord.attrs), coord.values
     units, calendar = attrs.pop("units"), str(attrs.pop("calendar", "")).strip().lower()
     calendar = _CALENDARS.get(calendar, calendar)
     if not np.isfinite(numbers).all():
         raise ValueError(f"{name} has steps without a date. Drop those steps first.")
-    if bounds is not None:
-        start, stop = bounds.min(axis=-1), bounds.max(axis=-1)
-        at_end = (np.abs(numbers - stop) <= 1e-4 * (stop - start)) & (start < stop)
     try:
         # They warn of dates that need cftime, and of years of fewer than four digits.
         with warnings.catch_warnings(action="ignore"):
-            if bounds is None or not at_end.any():
-                return xr.Variable(coord.dims, _decoded(numbers, units, calendar), attrs)
-            stamps, first, last = _decoded(np.stack([numbers, start, stop]), units, calendar)
-            return xr.Variable(coord.dims, np.where(at_end, first + (last - first) / 2, stamps), attrs)
+            return xr.Variable(coord.dims, _decoded(numbers, _ZONE.sub(r"\1", units), calendar), attrs)
     except (ValueError, OverflowError):
         raise ValueError(
             f'{name} has the units "{units}" and the calendar "{calendar}", which give no dates. '
@@ -46,15 +47,24 @@ def as_dates(name: Hashable, coord: xr.Variable, bounds: np.ndarray | None = Non
         ) from None
 
 
+def utc_offset(coord: xr.Variable) -> int:
+    """Of the time zone in its units, in seconds."""
+    zone = _ZONE.fullmatch(str(coord.attrs.get("units")))
+    return int(f"{zone[2]}1") * (3600 * int(zone[3]) + 60 * int(zone[4] or 0)) if zone else 0
+
+
 def _decoded(numbers: np.ndarray, units: str, calendar: str) -> np.ndarray:
+    # In float32 the decoding itself would be minutes off.
+    numbers = numbers.astype(float) if numbers.dtype.kind == "f" else numbers
     if units in _DIGITS:
         numbers, units = _from_digits(numbers, *_DIGITS[units], calendar), _EPOCH
     elif since := _SINCE.match(units):
-        units = f"{since[1].lower()}s since {since[2]}"
-        if months := _MONTHS_IN.get(since[1].lower()):
+        unit = "millisecond" if units.startswith("ms ") else _UNITS.get(since[1].lower(), since[1].lower())
+        units = f"{unit}s since {since[2]}"
+        if months := _MONTHS_IN.get(unit):
             numbers, units = _from_months(numbers.astype(float) * months, since[2], calendar), _EPOCH
-    # In float32 the decoding itself would be minutes off.
-    numbers = numbers.astype(float) if numbers.dtype.kind == "f" else numbers
+        elif unit == "week":
+            numbers, units = 7.0 * numbers, f"days since {since[2]}"
     counted = xr.Variable("step", numbers.ravel(), {"units": units, "calendar": calendar})
     return xr.coders.CFDatetimeCoder().decode(counted).values.reshape(numbers.shape)
 

@@ -1,68 +1,90 @@
 """Tells a file's data from the variables that describe it, and gives a variable its coordinates."""
 
+import re
+import warnings
 from collections.abc import Hashable
 
 import numpy as np
 import xarray as xr
+from cf_xarray import CFAccessor
 
-from dcopula._labels.grid_matching import role_of
-from dcopula.io.reading.dates import as_dates, counts_time
-from dcopula.io.reading.unpacking import VALID_RANGE, Unpacking
+from dcopula._labels.date_forms import PARTS, is_named_time, spells_dates
+from dcopula._labels.places import PLACES, place_names, places_of, role_of
+from dcopula.io.reading.dates import counts_time
+from dcopula.io.reading.unpacking import UNWRITTEN, VALID_RANGE, Unpacking
 
 #: The attributes by which CF's variables name others.
 _REFERENCES = ("coordinates", "bounds", "climatology", "grid_mapping", "cell_measures", "formula_terms")
+_BOUNDS = re.compile(r"_?(bnds?|bounds?)$")
 
 
 def data_names(stored: xr.Dataset) -> list[str]:
     """The arrays of numbers that describe no other variable."""
     named = set(str(stored.attrs.get("coordinates", "")).split())
-    for variable in stored.variables.values():
-        named |= {name for key in _REFERENCES for name in _named(variable, key)}
+    for name, variable in stored.variables.items():
+        for key in _REFERENCES:
+            named |= set(str(variable.attrs.get(key, "")).replace(":", " ").split()) - {name}
     return [
         str(name)
         for name, variable in stored.variables.items()
         if variable.ndim
         and variable.dtype.kind in "fiub"
         and name not in {*named, *stored.dims}
-        and not str(name).endswith(("_bnds", "_bounds"))
+        and not _BOUNDS.search(str(name))
         and not _is_place(name, variable)
-        and not (variable.ndim == 1 and counts_time(variable))
+        and not _may_date(name, variable)
     ]
 
 
-def labelled(stored: xr.Dataset, name: str) -> xr.DataArray:
-    """The variable, still packed and unread, with its coordinates decoded."""
-    variables = stored.variables
-    data = variables[name].copy(deep=False)
-    named = {*data.dims, *_named(data, "coordinates"), *_named(data, "grid_mapping")}
-    named |= set(str(stored.attrs.get("coordinates", "")).split())
+def associated(stored: xr.Dataset, name: Hashable) -> dict[str, list[Hashable]]:
+    """The variables that one names, by the attribute that names them."""
+    with warnings.catch_warnings(action="ignore"):  # of those that are in other files
+        # As `stored.cf` it would be cached in a cycle, which keeps the file open.
+        named = CFAccessor(stored).get_associated_variable_names(name, error=False)
+    return {key: [each for each in names if each in stored.variables] for key, names in named.items()}
+
+
+def coordinates_of(stored: xr.Dataset, name: str) -> dict[Hashable, xr.Variable]:
+    """Read and unpacked. Their dates are still as they were stored."""
+    data, others = stored.variables[name], associated(stored, name)
+    own = {*others["coordinates"], *others["grid_mapping"]}
+    # On a staggered grid, the places that a variable does not name are those of other variables.
+    placed = {role_of(key, stored.variables[key].attrs) for key in own} & set(PLACES)
+    of_file = str(stored.attrs.get("coordinates", "")).split()
+    areas = re.findall(r"area:\s*(\S+)", str(data.attrs.get("cell_measures")))
     coords = {}
-    for key, variable in variables.items():
-        marked = (variable.ndim <= 1 and counts_time(variable)) or "cf_role" in variable.attrs
+    for key, variable in stored.variables.items():
         # Text is stored as characters along one more dimension.
         dims = variable.dims[:-1] if variable.dtype == "S1" else variable.dims
-        if (
-            key != name
-            and set(dims) <= set(data.dims)
-            and (key in named or marked or _is_place(key, variable))
-        ):
-            coords[key] = _values(variable, dims)
-
-    counted = [key for key, coord in coords.items() if counts_time(coord)]
-    times = [key for key in counted if key in data.dims] or _time_among(counted, coords)
-    for key in counted:
-        if key in times:
-            dates = as_dates(key, coords.pop(key), _bounds(stored, key))
-            coords[dates.dims[0] if dates.ndim else key] = dates
+        if key == name or not set(dims) <= set(data.dims):
+            continue
+        if _is_place(key, variable):
+            wanted = key in own or key in data.dims or role_of(key, variable.attrs) not in placed
         else:
-            # Such as when a forecast began: a fault in it must not stop the reading.
-            try:
-                coords[key] = as_dates(key, coords[key])
-            except ValueError:
-                del coords[key]
+            marked = "cf_role" in variable.attrs or (len(dims) <= 1 and _may_date(key, variable))
+            wanted = marked or key in {*own, *data.dims, *of_file, *areas}
+        if wanted:
+            coords[key] = read_whole(variable, dims)
+    for key in coords.keys() & areas:
+        coords[key].attrs["standard_name"] = "cell_area"
+    return coords
 
+
+def labelled(
+    data: xr.Variable, coords: dict[Hashable, xr.Variable], name: str, time: Hashable | None
+) -> xr.DataArray:
+    """The variable, still packed and unread, with its places in degrees and free of `time`."""
+    data = data.copy(deep=False)
     data.attrs = _without_references(data)
+    for key, coord in coords.items():
+        if coord.ndim > 1 and time in coord.dims and _lies_on_the_map(key, coord):
+            coords[key] = coord.isel({time: 0})
+            if not coord.broadcast_equals(coords[key]):
+                raise ValueError(f"{key} changes with time, so its cells are no fixed places. Regrid first.")
     array = xr.DataArray(data, coords, name=name)
+    places = dict(zip(place_names(array), places_of(array), strict=True))
+    if changed := {key: place for key, place in places.items() if not place.equals(coords[key])}:
+        array = array.assign_coords(changed)
     array.encoding = data.encoding
     if array.ndim <= 3 and not coords and all(str(dim).startswith("phony_dim_") for dim in array.dims):
         # .npy and plain HDF5 name no axes.
@@ -73,35 +95,17 @@ def labelled(stored: xr.Dataset, name: str) -> xr.DataArray:
     return array
 
 
-def _time_among(counted: list[Hashable], coords: dict[Hashable, xr.Variable]) -> list[Hashable]:
-    """The time of a file in which no dimension is labelled with it, if that is plain."""
-    found = [key for key in counted if coords[key].ndim == 1] or [k for k in counted if not coords[k].ndim]
-    if len(found) > 1:
-        found = [key for key in found if coords[key].attrs.get("standard_name", key) == "time"]
-    # A date for each station, such as when it opened, is no time axis.
-    taken = len(found) != 1 or any(
-        coords[dim].dtype.kind not in "fiu" for dim in coords[found[0]].dims if dim in coords
-    )
-    return [] if taken else found
-
-
-def _bounds(stored: xr.Dataset, name: Hashable) -> np.ndarray | None:
-    """A time's bounds, with their two ends last. CF gives them its units."""
-    time = stored.variables[name]
-    bounds = stored.variables.get(time.attrs.get("bounds"))
-    if bounds is None or bounds.ndim != time.ndim + 1:
-        return None
-    ends = _values(bounds, bounds.dims).transpose(*time.dims, ...).values
-    return ends if np.isfinite(ends).all() else None
-
-
-def _values(stored: xr.Variable, dims: tuple[Hashable, ...]) -> xr.Variable:
+def read_whole(stored: xr.Variable, dims: tuple[Hashable, ...]) -> xr.Variable:
+    """Unpacked numbers, or text."""
     values, attrs = stored.values, _without_references(stored)
     if values.dtype.kind in "fiu":
         # A range outlives a change of the longitudes' convention, and would blank half of them.
         attrs = {key: value for key, value in attrs.items() if key not in VALID_RANGE}
-        unpack = Unpacking(xr.Variable(stored.dims, values, attrs))
-        return xr.Variable(dims, unpack(values), unpack.attrs)
+        unwritten = {key: fill for key, fill in stored.encoding.items() if key == UNWRITTEN}
+        unpack = Unpacking(xr.Variable(stored.dims, values, attrs, unwritten))
+        unpacked = unpack(values)
+        is_whole = values.dtype.kind != "f" and not (unpack.is_packed or np.isnan(unpacked).any())
+        return xr.Variable(dims, values if is_whole else unpacked, unpack.attrs)
     if values.dtype.kind == "S":
         if len(dims) < values.ndim:
             values = np.ascontiguousarray(values).view(f"S{values.shape[-1]}")[..., 0]
@@ -109,15 +113,24 @@ def _values(stored: xr.Variable, dims: tuple[Hashable, ...]) -> xr.Variable:
     return xr.Variable(dims, values, {k: v for k, v in attrs.items() if k not in ("_Encoding", "_FillValue")})
 
 
-def _named(variable: xr.Variable, key: str) -> list[str]:
-    """In "area: cell_area" the first word is a role, but in a grid mapping it is a variable."""
-    words = str(variable.attrs.get(key, "")).split()
-    return [word.rstrip(":") for word in words if key == "grid_mapping" or not word.endswith(":")]
-
-
 def _without_references(variable: xr.Variable) -> dict[Hashable, object]:
     return {key: value for key, value in variable.attrs.items() if key not in _REFERENCES}
 
 
 def _is_place(name: Hashable, variable: xr.Variable) -> bool:
-    return variable.ndim <= 2 and role_of(name, variable.attrs) in ("latitude", "longitude")
+    in_space = [dim for dim in variable.dims if not is_named_time(dim, {})]
+    return len(in_space) <= 2 and role_of(name, variable.attrs) in PLACES
+
+
+def _lies_on_the_map(name: Hashable, coord: xr.Variable) -> bool:
+    return role_of(name, coord.attrs) in PLACES or coord.attrs.get("standard_name") == "cell_area"
+
+
+def _may_date(name: Hashable, variable: xr.Variable) -> bool:
+    """Whether it has a date for each step, or a part of one."""
+    if variable.dtype.kind not in "fiu":
+        return is_named_time(name, variable.attrs)
+    if variable.ndim > 1:
+        return False
+    spelled = variable.ndim and is_named_time(name, variable.attrs) and spells_dates(name, variable)
+    return counts_time(variable) or bool(spelled) or (variable.ndim == 1 and str(name).lower() in PARTS)

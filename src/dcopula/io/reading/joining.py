@@ -6,8 +6,9 @@ import numpy as np
 import xarray as xr
 
 from dcopula._labels.arguments import listing
-from dcopula._labels.calendars import Timeline, date_dims, holds_dates
-from dcopula._labels.grid_matching import on_grid_of, role, take
+from dcopula._labels.calendars import Timeline
+from dcopula._labels.grid_matching import on_grid_of, take
+from dcopula._labels.places import role
 
 
 def in_order(stamps: xr.DataArray, files: list[str], origin: np.ndarray | None = None) -> np.ndarray:
@@ -24,19 +25,17 @@ def in_order(stamps: xr.DataArray, files: list[str], origin: np.ndarray | None =
         time, first = Timeline(stamps), repeated.argmax()
         labels = list(dict.fromkeys(map(time.label, order[1:][repeated])))
         more = f" and {len(labels) - 3:,} more" if len(labels) > 3 else ""
-        holders = files if origin is None else [files[k] for k in np.unique(origin[order[first : first + 2]])]
+        holders = files if origin is None else [files[k] for k in dict.fromkeys(origin[order[first:][:2]])]
         raise ValueError(
             f"Steps are repeated in {' and '.join(holders)}: {listing(labels[:3])}{more}. Keep one of each."
         )
     return order
 
 
-def joined(parts: list[xr.DataArray], files: list[str]) -> xr.DataArray:
-    """The files' arrays along time, on the first one's grid."""
-    parts = [_along_time(part, file) for part, file in zip(parts, files, strict=True)]
-    first, dim = parts[0], date_dims(parts[0])[0]
+def joined(parts: list[xr.DataArray], files: list[str], dim: Hashable) -> xr.DataArray:
+    """The files' arrays along the time `dim`, on the first one's grid."""
+    first = parts[0]
     parts = [_like(first, part, dim, (files[0], file)) for part, file in zip(parts, files, strict=True)]
-    parts = _on_one_calendar(parts, dim, files)
     ranked = sorted(range(len(parts)), key=lambda k: parts[k].coords.variables[dim].values[0])
     parts, files = [parts[k] for k in ranked], [files[k] for k in ranked]
 
@@ -53,21 +52,8 @@ def joined(parts: list[xr.DataArray], files: list[str]) -> xr.DataArray:
     return take(array, {dim: in_order(array[dim], files, origin)})
 
 
-def _along_time(part: xr.DataArray, file: str) -> xr.DataArray:
-    """A file of one step may have its date but no dimension for it."""
-    if not date_dims(part):
-        dates = [name for name in part.coords if not part[name].ndim and holds_dates(part, name)]
-        dates = [n for n in dates if len(dates) == 1 or part[n].attrs.get("standard_name", n) == "time"]
-        part = part.expand_dims(dates[:1])
-    if len(date_dims(part)) != 1:
-        raise ValueError(f"Several files are joined along time, but {file} has only: {listing(part.dims)}.")
-    return part
-
-
 def _like(first: xr.DataArray, part: xr.DataArray, dim: Hashable, files: tuple[str, str]) -> xr.DataArray:
     ours, theirs = first.coords.variables, part.coords.variables
-    if not holds_dates(part, dim) or dim not in part.dims:
-        part = part.drop_vars([dim], errors="ignore").rename({date_dims(part)[0]: dim})
     kinds = [(each.name, each.attrs.get("units"), sorted(map(str, each.dims))) for each in (first, part)]
     if kinds[0] != kinds[1]:
         raise ValueError(
@@ -88,15 +74,3 @@ def _like(first: xr.DataArray, part: xr.DataArray, dim: Hashable, files: tuple[s
     if changed or any(first.sizes[other] != part.sizes[other] for other in first.dims if other != dim):
         part = on_grid_of(first.isel({dim: 0}, drop=True), part, files)
     return part if part.dims == first.dims else part.transpose(*first.dims)
-
-
-def _on_one_calendar(parts: list[xr.DataArray], dim: Hashable, files: list[str]) -> list[xr.DataArray]:
-    """Standard dates past 2262 come as cftime's, and earlier ones as NumPy's."""
-    calendars = [getattr(part.coords.variables[dim].values[0], "calendar", None) for part in parts]
-    found = dict(zip(calendars, files, strict=True))
-    if len(found) == 1:
-        return parts
-    if not set(found) <= {None, "standard", "proleptic_gregorian"}:
-        shown = listing(f"{calendar or 'standard'} in {file}" for calendar, file in found.items())
-        raise ValueError(f"The files have different calendars: {shown}. Name the files of one.")
-    return [part.convert_calendar("proleptic_gregorian", dim=str(dim), use_cftime=True) for part in parts]

@@ -10,7 +10,8 @@ from dcopula._engine.internals import unread_values
 from dcopula._engine.loading import lazy_array
 from dcopula._engine.sources import Source
 from dcopula._labels.arguments import listing, whole_number
-from dcopula.io.reading.opening import PathLike, find_sources, open_dataset
+from dcopula.io.reading.finding import PathLike, find_sources
+from dcopula.io.reading.formats import Stored
 
 _NAMES = {
     "positions": ("positions", "position", "coordinates", "pos"),
@@ -20,7 +21,11 @@ _NAMES = {
 
 
 def open_particles(
-    path: PathLike | Sequence[PathLike], *, kind: int = 1, storage_options: Mapping[str, Any] | None = None
+    path: PathLike | Sequence[PathLike],
+    *,
+    kind: int = 1,
+    anonymous: bool = False,
+    storage_options: Mapping[str, Any] | None = None,
 ) -> xr.Dataset:
     """Open particles for `fields.deposit`.
 
@@ -30,8 +35,8 @@ def open_particles(
         The files of a snapshot, as a path, a glob or a list; or a Zarr store or NetCDF file with `positions`.
     kind
         Of a snapshot's particles: the number of their PartType group, which is 1 for dark matter.
-    storage_options
-        For the file system of a URL, such as credentials.
+    anonymous, storage_options
+        As for `open`.
 
     Returns
     -------
@@ -46,10 +51,10 @@ def open_particles(
     {'particle': 10, 'axis': 3}
     """
     kind = whole_number("kind", kind, 0, 99)
-    sources = find_sources(path, storage_options)
-    root = open_dataset(sources[0])
+    sources = find_sources(path, storage_options, anonymous)
+    root = _group(sources[0])
     if "positions" in _found(root):
-        attrs, groups = dict(root.attrs), [open_dataset(source) for source in sources]
+        attrs, groups = dict(root.attrs), [_group(source) for source in sources]
     else:
         headers = [_header(source, root) for source in sources]
         expected = int(np.ravel(headers[0].get("NumFilesPerSnapshot", 1))[0])
@@ -69,7 +74,7 @@ def open_particles(
                 f"The snapshot has no particles of kind {kind}. "
                 f"Choose from: {listing(np.flatnonzero(sum(counts)))}."
             )
-        groups = [open_dataset(source, f"PartType{kind}") for source in sources]
+        groups = [_group(source, f"PartType{kind}") for source in sources]
 
     parts = [_particles(group, source) for group, source in zip(groups, sources, strict=True)]
     if parts[0].positions.ndim != 2 or parts[0].sizes["axis"] > 3:
@@ -78,6 +83,10 @@ def open_particles(
     for variable in (particles, *particles.data_vars.values()):
         variable.encoding = {"inputs": [source.url for source in sources if source.is_local]}
     return particles
+
+
+def _group(source: Source, group: str | None = None) -> xr.Dataset:
+    return xr.decode_cf(Stored(source).open(group), decode_timedelta=False)
 
 
 def _found(dataset: xr.Dataset) -> dict[str, str]:
@@ -93,7 +102,7 @@ def _found(dataset: xr.Dataset) -> dict[str, str]:
 
 def _header(source: Source, root: xr.Dataset) -> dict[str, Any]:
     try:
-        return dict(open_dataset(source, "Header").attrs)
+        return dict(_group(source, "Header").attrs)
     except OSError:
         raise ValueError(
             f"{source.url} has neither positions nor a snapshot's Header. It has: {listing(root.data_vars)}."

@@ -8,11 +8,10 @@ import xarray as xr
 
 from dcopula._labels.arguments import listing
 from dcopula._labels.calendars import date_dims
-from dcopula._labels.grid_matching import role, role_of
+from dcopula._labels.places import PLACES, role, role_of
 
 Positions: TypeAlias = dict[Hashable, int | slice | np.ndarray]
 
-_PLACES = ("latitude", "longitude")
 _FLOAT32 = 2 * float(np.finfo(np.float32).eps)
 
 
@@ -40,7 +39,7 @@ def positions_of(array: xr.DataArray, sel: Mapping[Hashable, Any]) -> Positions:
             )
         coord = array[name]
         wanted = _as_numbers(key, wanted) if coord.dtype.kind in "fiu" else wanted
-        if name not in array.dims and role(array, name) in _PLACES:
+        if name not in array.dims and role(array, name) in PLACES:
             scattered[name] = wanted
         elif coord.ndim == 1 and coord.dims[0] not in positions:
             positions[coord.dims[0]] = _along(array, name, wanted)
@@ -49,7 +48,7 @@ def positions_of(array: xr.DataArray, sel: Mapping[Hashable, Any]) -> Positions:
     places = _among_places(array, scattered) if scattered else {}
     if twice := places.keys() & positions.keys():
         raise ValueError(f"Select either along {listing(twice)} or by {listing(scattered)}, not both.")
-    return {dim: _compact(found) for dim, found in (positions | places).items()}
+    return {dim: compact(found) for dim, found in (positions | places).items()}
 
 
 def stored_chunks(array: xr.DataArray, *selections: Positions) -> dict[Hashable, list[int]]:
@@ -130,9 +129,9 @@ def _nearest(labels: np.ndarray, value: float, kind: str | None) -> int | None:
         return (plain + 180) % 360 - 180 if kind == "longitude" else plain
 
     # Halfway between two cells the northern or eastern one wins, in any order and precision of the labels.
-    best = int(np.abs(offsets(value + 1e-4 * (kind in _PLACES))).argmin())
+    best = int(np.abs(offsets(value + 1e-4 * (kind in PLACES))).argmin())
     reach = np.max(_slack(labels[best], kind == "longitude"))
-    if kind in _PLACES and len(labels) > 1:
+    if kind in PLACES and len(labels) > 1:
         reach = np.partition(np.abs(offsets(labels[best])), 1)[1] or np.abs(np.diff(labels)).min()
     return best if abs(offsets(value)[best]) <= reach else None
 
@@ -170,7 +169,7 @@ def _haversine(lat: np.ndarray, lon: np.ndarray, north: float, east: float) -> n
     return np.nan_to_num(np.sin(np.radians(lat - north) / 2) ** 2 + across, nan=np.inf)
 
 
-def _compact(found: Any) -> int | slice | np.ndarray:
+def compact(found: Any) -> int | slice | np.ndarray:
     if found.ndim == 0:
         return int(found)
     return slice(int(found[0]), int(found[-1]) + 1) if (np.diff(found) == 1).all() else found

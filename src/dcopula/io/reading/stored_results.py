@@ -1,12 +1,13 @@
 """Opens a result that dcopula wrote."""
 
 import os
+import warnings
 
 import numpy as np
 import xarray as xr
 
 from dcopula._engine.sources import Source
-from dcopula.io.reading.formats import open_stored
+from dcopula.io.reading.formats import Stored
 from dcopula.io.writing.destinations import MARKER, ROOT
 from dcopula.io.writing.layout import FORMAT_VERSION, VERSION_ATTRIBUTE
 
@@ -33,11 +34,12 @@ def open_result(path: str | os.PathLike[str], stored_flags: bool = False) -> xr.
         )
     if not source.fs.exists(source.path):
         raise FileNotFoundError(f"No result at {source.url}.")
-    raw = open_stored(source)
+    raw = Stored(source).open()
     require_known_format(raw, source.url)
     if stored_flags and "flag" in raw and raw.flag.attrs.get("_FillValue") == np.iinfo(np.int8).min:
         del raw.flag.attrs["_FillValue"]
-    stored = xr.decode_cf(raw, decode_timedelta=False)
+    with warnings.catch_warnings(action="ignore", category=xr.SerializationWarning):  # of dates in cftime
+        stored = xr.decode_cf(raw, decode_timedelta=False)
     # A file that is stored in one piece must not be read in one.
     lazy = stored.assign(
         {

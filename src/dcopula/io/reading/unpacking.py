@@ -4,22 +4,26 @@ xarray's decoding leaves three kinds of missing value as numbers, which would th
 ranks: those outside the valid range, those never written, and float32 ones whose mark is a float64.
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from dcopula._numerics.large_integers import require_distinct
+
 _MARKS = ("_FillValue", "missing_value")
 VALID_RANGE = ("valid_range", "valid_min", "valid_max")
 _USED = (*_MARKS, *VALID_RANGE, "_Unsigned", "scale_factor", "add_offset", "dtype")
-_NEVER_WRITTEN = 9.969209968386869e36  # NetCDF's default fill for floats
+#: The key in a variable's encoding for the number that its format gives where nothing was written.
+UNWRITTEN = "unwritten"
+_NETCDF_FILL = 9.969209968386869e36  # it outlives a conversion to any other format
 
 
 class Unpacking:
-    """Called on any block of the stored variable."""
+    """Called on any block of the stored variable. `missing` has further marks, stored or unpacked."""
 
-    def __init__(self, stored: xr.Variable) -> None:
+    def __init__(self, stored: xr.Variable, missing: Iterable[float] = ()) -> None:
         attrs, native = stored.attrs, stored.dtype.newbyteorder("=")
         #: Those that still hold for the values.
         self.attrs: dict[Hashable, Any] = {key: value for key, value in attrs.items() if key not in _USED}
@@ -28,12 +32,14 @@ class Unpacking:
         self._meant = np.dtype(f"{kind}{native.itemsize}") if kind and native.kind in "iu" else native
 
         marks = [mark for key in _MARKS for mark in _numbers(attrs.get(key, []))]
-        marks += [_NEVER_WRITTEN] * (native.kind == "f" and native.itemsize > 2 and "_FillValue" not in attrs)
+        marks += [*_numbers(stored.encoding.get(UNWRITTEN, [])), *map(np.float64, missing)]
+        marks += [_NETCDF_FILL] * (native.kind == "f" and native.itemsize > 2 and "_FillValue" not in attrs)
         self._marks = {self._as_stored(mark) for mark in marks if np.isfinite(mark)}
 
         packing = [_numbers(attrs[key])[0] for key in ("scale_factor", "add_offset") if key in attrs]
         self._scale = _numbers(attrs.get("scale_factor", 1))[0]
         self._offset = _numbers(attrs.get("add_offset", 0))[0]
+        self._value_marks = list(missing) if packing else []
 
         ends = [_numbers(attrs.get(key, attrs.get("valid_range", []))) for key in ("valid_min", "valid_max")]
         self._stored_limits, self._value_limits = [], []
@@ -47,13 +53,18 @@ class Unpacking:
 
         changed = packing or self._marks or self._stored_limits or self._value_limits
         self.dtype = np.result_type(self._meant, np.float32, *packing) if changed else self._meant
+        #: Whether values change other than by becoming NaN.
+        self.is_packed = bool(packing) or self._meant != native
 
     def __call__(self, block: np.ndarray) -> np.ndarray:
         block = block.astype(self._stored, copy=False).view(self._meant)
+        masks = [block == mark for mark in self._marks]
         values = block.astype(self.dtype, copy=False)
+        if block.itemsize == 8 and block.dtype != self.dtype:
+            require_distinct(block.reshape(1, -1))
         if self._scale != 1 or self._offset != 0:
             values = values * self.dtype.type(self._scale) + self.dtype.type(self._offset)
-        masks = [block == mark for mark in self._marks]
+        masks += [np.abs(values - mark) <= 0.5 * abs(self._scale) for mark in self._value_marks]
         masks += [beyond(block, limit) for beyond, limit in self._stored_limits]
         masks += [beyond(values, limit) for beyond, limit in self._value_limits]
         for missing in masks:

@@ -7,8 +7,8 @@ import xarray as xr
 
 from dcopula._engine.sources import Source
 from dcopula._labels.arguments import listing
-from dcopula._labels.calendars import holds_dates
-from dcopula._labels.grid_matching import role_of
+from dcopula._labels.date_forms import is_decoded
+from dcopula._labels.places import role_of
 from dcopula._labels.provenance import provenance
 
 _MOST_FILES = 12
@@ -38,7 +38,7 @@ def name_coordinates(dataset: xr.Dataset) -> None:
     for name in dataset.coords:
         variable = dataset.variables[name]
         known, role = {"long_name": str(name)}, role_of(name, variable.attrs)
-        if name in dataset.xindexes and holds_dates(dataset[name], name):
+        if name in dataset.xindexes and is_decoded(variable):
             known = {"standard_name": "time"}
         elif role in _DEGREES and _is_in_degrees(variable, role, bool(_mappings(dataset))):
             known = {"standard_name": role, "units": _DEGREES[role]}

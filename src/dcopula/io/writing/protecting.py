@@ -11,7 +11,7 @@ import xarray as xr
 
 from dcopula._engine.sources import Source
 from dcopula._labels.provenance import provenance, zarr_marks
-from dcopula.io.reading.formats import open_stored
+from dcopula.io.reading.formats import Stored
 from dcopula.io.writing.layout import CONTENTS_ATTRIBUTE, VERSION_ATTRIBUTE
 
 #: The files that file managers and network disks leave in any folder.
@@ -80,7 +80,7 @@ def _own_result(path: Path) -> xr.Dataset:
     """The metadata of what dcopula wrote there, and of anything else an empty Dataset."""
     try:
         # Zarr warns of each file in a store that is not its own.
-        with warnings.catch_warnings(action="ignore"), open_stored(Source.at(path)) as stored:
+        with warnings.catch_warnings(action="ignore"), Stored(Source.at(path)).open() as stored:
             return stored if VERSION_ATTRIBUTE in stored.attrs else xr.Dataset()
     except (OSError, ImportError):
         return xr.Dataset()
