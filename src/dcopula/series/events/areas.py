@@ -140,18 +140,21 @@ def events(
     found = regions.largest_first(fold_maps(kernel_for, join, flag.data))
 
     (x, y, z), stamps = np.array(found[regions.MOMENT :], order="C"), flag[time].values
-    steps = {"start": regions.START, "end": regions.END, "peak": regions.PEAK}
+    origin, end, peak = (found[k].astype(np.int64) for k in (regions.ORIGIN, regions.END, regions.PEAK))
+    start = origin // sphere.area.size
     lon = np.degrees(np.arctan2(y, x)).round(5)
     columns = {
         "sign": found[regions.SIGN].astype(np.int8),
-        **{name: stamps[found[column].astype(int)] for name, column in steps.items()},
-        "peak_area": found[regions.AREA],
+        "start": stamps[start],
+        "end": stamps[end],
+        "peak": stamps[peak],
+        "peak_area": found[regions.AREA].copy(),
         "lat": np.degrees(np.arctan2(z, np.sqrt(x * x + y * y))).round(5),
         "lon": lon - 360 * np.floor((lon - sphere.west) / 360),
-        "duration": (found[regions.END] - found[regions.START]).astype(np.int64) + 1,
-        "severity": found[regions.SEVERITY],
+        "duration": end - start + 1,
+        "severity": found[regions.SEVERITY].copy(),
     }
-    return pd.DataFrame(columns)
+    return pd.DataFrame(columns, copy=False)
 
 
 def _threshold_maps(index: xr.DataArray, given: dict[str, Level]) -> np.ndarray:

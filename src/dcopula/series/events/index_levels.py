@@ -20,6 +20,7 @@ Level: TypeAlias = float | xr.DataArray
 def level_on(index: xr.DataArray, time: Hashable, name: str, given: Any) -> xr.DataArray:
     """The argument `name`, in the index's units and along some of its dimensions."""
     if not isinstance(given, xr.DataArray):
+        given = given.item() if isinstance(given, np.ndarray) and not given.ndim else given
         if isinstance(given, bool) or not isinstance(given, numbers.Real) or not np.isfinite(float(given)):
             raise ValueError(f"{name} must be a finite number or a DataArray, not {given!r}.")
         return xr.DataArray(float(given))

@@ -15,7 +15,7 @@ from dcopula.series.events.kernels.passing import places_past
 # The columns of a table of patches or events. ORIGIN is the first cell, counted through all steps; AREA is
 # that at the PEAK step; SEVERITY is the sum of area times distance beyond the threshold; and MOMENT starts
 # three columns, the sum of area times direction.
-SIGN, ORIGIN, START, END, PEAK, AREA, SEVERITY, MOMENT = range(8)
+SIGN, ORIGIN, END, PEAK, AREA, SEVERITY, MOMENT = range(7)
 _COLUMNS = MOMENT + 3
 
 
@@ -146,7 +146,7 @@ def _patches(
     for k in range(len(patch) - 1, -1, -1):
         own = patches[patch[k]]
         own[SIGN], own[ORIGIN] = np.sign(distance[k]), step[k] * len(weights) + cell[k]
-        own[START] = own[END] = own[PEAK] = step[k]
+        own[END] = own[PEAK] = step[k]
         own[AREA] += weights[cell[k], 0]
         own[SEVERITY] += weights[cell[k], 0] * abs(distance[k])
         for axis in range(3):
