@@ -48,6 +48,25 @@ def _predict(x, y, **keywords):
     return dc.predict(model, dc.align(x, y)[0], **keywords).assign_attrs(dropped)
 
 
+def _replicated(x, y):
+    return dc.train(x, y, family="frank", replicates=3)
+
+
+EVENT = {"x": dc.above(quantile=0.7), "y": dc.below(21)}
+
+
+def _compare(x, y, **keywords):
+    first = dc.train(x, y, family="frank", detrend=False, per=None)
+    second = first.assign(margin_mean=first.margin_mean + 0.5, theta=first.theta / 2)
+    steps = {name: value for name, value in first.attrs.items() if name.endswith(("dropped", "common_span"))}
+    return dc.compare(first, second, **{"event": EVENT} | keywords).assign_attrs(steps)
+
+
+def _goodness(x, y, **keywords):
+    pairs = dc.pseudo_observations(x, y)
+    return dc.goodness_test(dc.fit(pairs, family="frank"), pairs, **{"replicates": 9} | keywords)
+
+
 DIM = {"dim": "depth"}
 SEASONS = DIM | {"by": "week", "baseline": ("1961", "1990"), "detrend": "linear"}
 FITTING = DIM | {
@@ -59,6 +78,7 @@ FITTING = DIM | {
     "per": "week",
 }
 FLAGGING = {"alpha": 0.5, "rule": "both"}
+ASKING = {"event": {"z": dc.above(1)}, "months": [0], "interval": 90}
 MARGINS = {"margins": ("norm", "cauchy")}
 SPACE = {"dims": ["x", "depth"]}
 
@@ -131,7 +151,7 @@ CATALOGUE = {
     "train": Entry(
         lambda x, y, **k: dc.train(x, y, **k),
         "xy",
-        SEASONS | FITTING | MARGINS,
+        SEASONS | FITTING | MARGINS | {"replicates": 1, "seed": -1},
         ("dim", "by", "detrend", "margins", "per", "training"),
     ),
     "apply": Entry(
@@ -141,6 +161,20 @@ CATALOGUE = {
         ("dim", "alpha", "rule", "model_span"),
     ),
     "predict": Entry(_predict, "xy", {"quantiles": [5, 95]}, ("dim", "family", "model_span")),
+    "probability": Entry(
+        lambda x, y, **k: dc.probability(_replicated(x, y), **{"event": EVENT, "interval": 0.5} | k),
+        "xy",
+        ASKING | {"year": 1890, "given": {"x": 280}},
+        ("event", "interval", "months", "model_span"),
+    ),
+    "compare": Entry(_compare, "xy", ASKING, ("event", "first_span", "second_span")),
+    "sample": Entry(
+        lambda x, y, n=7, **k: dc.sample(dc.train(x, y, family="frank", detrend=False, per=None), n, **k),
+        "xy",
+        {"n": 0, "month": 13, "seed": 0.5, "year": 1890},
+        ("seed", "months", "model_span"),
+    ),
+    "goodness_test": Entry(_goodness, "xy", {"replicates": 0, "seed": -1}, ("replicates", "seed", "family")),
     "significance": Entry(dc.significance, "xy", SEASONS | {"fdr": 5}, ("fdr", "detrend")),
     "compound": Entry(
         lambda x, y, **k: dc.compound(_model(x, y), **{"u": 0.9, "v": [0.1, 0.2], "corner": "high-low"} | k),
@@ -225,7 +259,9 @@ NOT_STATISTICS = {
     "fields.deposit",
     "fields.generate",
     "open_particles",
+    "above",
     "align",
+    "below",
     "events",
     "families",
     "fields",

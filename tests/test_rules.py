@@ -165,7 +165,8 @@ def test_one_bad_cell_spoils_no_other(entry):
     assert_same_values(found.isel(lat=slice(1, None)), entry.call(x, *others).isel(lat=slice(1, None)))
     if "status" in getattr(found, "data_vars", ()):
         assert found.status[0].values.tolist() == [1, 2, 1, entry.call(x, *others).status[0, 3]]
-        assert found.theta[0].isnull().values.tolist() == [True, True, True, False]
+        first = found.get("theta", variables(found)[0])
+        assert first[0].isnull().values.tolist() == [True, True, True, False]
 
 
 @pytest.mark.parametrize(

@@ -1,36 +1,89 @@
 """Units as CF's attributes spell them."""
 
+import logging
 import re
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-_ALIASES = {"degrees_C": "degC", "degree_C": "degC", "deg_C": "degC", "Celsius": "degC", "C": "degC"} | {
-    "degrees_celsius": "degC",
-    "degrees_Celsius": "degC",
-    "degrees_K": "K",
-    "deg_K": "K",
-    "Kelvin": "K",
-}
+_ALIASES = dict.fromkeys(("degrees_C", "degree_C", "degrees_celsius", "deg C", "ºC"), "degC")
+_ALIASES |= dict.fromkeys(("degrees_K", "Kelvin"), "K")
+_QUANTITY = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*([^\s\d.,+*-].*?)?\s*")
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """From one unit to another."""
+
+    scale: float = 1.0
+    offset: float = 0.0
+
+    def __call__(self, values: Any) -> Any:
+        return values * self.scale + self.offset
 
 
 def same_units(first: str, second: str) -> bool:
     """Whether two spellings mean the same, as "mm/day" and "mm d-1" do. Unknown ones must be equal."""
     if first.strip() == second.strip():
         return True
+    ours = _parsed(first)
+    return ours is not None and bool(ours == _parsed(second))
+
+
+def conversion(source: str, target: str) -> Conversion | None:
+    """None if there is none. A mass of water per area is a depth, so "kg m-2 s-1" converts to "mm/day"."""
+    if same_units(source, target):
+        return Conversion()
+    # Old files spell units in capitals, such as "M/S".
+    for spell in (str, lambda text: text.lower() if text.isupper() and len(text) > 1 else text):
+        ours, theirs = _parsed(spell(source)), _parsed(spell(target))
+        if ours is not None and theirs is not None and (found := _between(ours, theirs)):
+            return found
+    return None
+
+
+def number_and_units(text: str) -> tuple[float, str | None] | None:
+    """The parts of text such as "30 degC"; None if it is not of that form."""
+    found = _QUANTITY.fullmatch(text.replace("−", "-"))
+    return (float(found[1]), found[2]) if found else None
+
+
+def _between(ours: Any, theirs: Any) -> Conversion | None:
+    registry = _registry()
+    zero, one = registry.Quantity(0.0, ours), registry.Quantity(1.0, ours)
+    with suppress(TypeError):  # as Pint's errors of conversion are
+        if ours.dimensionality == theirs.dimensionality:
+            offset = float(zero.m_as(theirs))
+            # The difference leaves a rounding error, which would move a threshold off a round number.
+            return Conversion(float(f"{float(one.m_as(theirs)) - offset:.12g}"), offset)
+        water = registry.Quantity(1000.0, "kg/m**3")
+        for converted, depth in ((one * water, ours), (one / water, theirs)):
+            if converted.dimensionality == theirs.dimensionality and depth.dimensionality["[length]"] == 1:
+                return Conversion(float(converted.m_as(theirs)))
+    return None
+
+
+def _parsed(text: str) -> Any:
+    registry = _registry()
     try:
-        ours, theirs = (_registry().parse_units(_for_pint(text)) for text in (first, second))
+        return registry.parse_units(_ALIASES.get(text.strip(), text))
     except Exception:  # Pint's parser has errors of many kinds
-        return False
-    return bool(ours == theirs)
-
-
-def _for_pint(text: str) -> str:
-    """CF writes powers without a sign between, as in "m s-1"."""
-    return _ALIASES.get(text.strip()) or re.sub(r"(?<=[A-Za-z])(?<!\d[eE])(-?\d+)", r"**\1", text)
+        return None
 
 
 @cache
 def _registry() -> Any:
     import pint  # slow to import
 
-    return pint.UnitRegistry()
+    # Importing cf-xarray's registry makes it the whole process's, which would break the user's quantities.
+    theirs = pint.get_application_registry().get()
+    # It also logs each of Pint's units that it redefines.
+    log = logging.getLogger("pint.util")
+    was_disabled, log.disabled = log.disabled, True
+    try:
+        from cf_xarray.units import units
+    finally:
+        pint.set_application_registry(theirs)
+        log.disabled = was_disabled
+    return units

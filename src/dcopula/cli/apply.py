@@ -9,6 +9,7 @@ import click
 import dcopula as dc
 from dcopula.cli import summaries
 from dcopula.cli.job import Job, job_options
+from dcopula.cli.model_inputs import selected_cells
 from dcopula.cli.pair_inputs import Pair, flagging_options, pair_options
 
 if TYPE_CHECKING:
@@ -29,16 +30,11 @@ def apply(model: str, **options: Any) -> None:
     job, pair = Job.taken_from(options), Pair.taken_from(options)
 
     def build() -> tuple[list[xr.DataArray], xr.Dataset]:
-        from dcopula.io.reading.selecting import meant_by, positions_of
         from dcopula.series.margins.stored_margins import training_of
         from dcopula.series.model.checking import open_model
 
         stored = open_model(model)
         inputs = pair.open(tuple(each.source for each in training_of(stored).variables))
-        cells = stored.theta.reset_coords(
-            [name for name, coord in stored.theta.coords.items() if not coord.ndim], drop=True
-        )
-        selection = {key: label for key, label in pair.in_space.items() if meant_by(cells, key) is not None}
-        return inputs, dc.apply(stored.isel(positions_of(cells, selection)), inputs[0], inputs[1], **options)
+        return inputs, dc.apply(selected_cells(stored, pair.in_space)[0], inputs[0], inputs[1], **options)
 
     job.run(build, lambda result: "\n".join([*pair.places, *summaries.of_applied(result)]))

@@ -26,6 +26,8 @@ def _series(family: list[str]) -> None:
             model, pairs = dc.train(x, y, family=name), dc.pseudo_observations(x, y)
             dc.sweep(x, y, family=name), dc.apply(model, x, y), dc.predict(model, x)
             dc.compound(model, u=0.9, v=0.9), dc.joint_index(model, pairs)
+            dc.probability(model, {"x": dc.above(1)}, {"y": 0}), dc.sample(model, 2)
+            dc.goodness_test(model, pairs, replicates=1)
         dc.sweep(x, y, detrend=True), dc.significance(x, y), dc.standardize(x), dc.gaussianize(x)
 
 

@@ -36,6 +36,8 @@ def of_model(result: xr.Dataset) -> list[str]:
             )
         else:
             lines.append(f"Families  {_counts(cells.family)} ({attrs['method']}, by {attrs['criterion']})")
+    if "replicates" in attrs:
+        lines.append(f"Refits    {attrs['replicates']:,} replicates, with the seed {attrs['seed']}")
     if fitted.any() and "flag" in result:
         totals = result[["n_low", "n_high", "n"]].where(cells.theta.notnull()).sum().compute()
         low, high, pairs = (int(total) for total in totals.data_vars.values())
@@ -71,6 +73,64 @@ def of_applied(result: xr.Dataset) -> list[str]:
         f"Values    {judged:,} of {flag.size:,} judged; in {beyond:,}, X lies beyond the range trained on",
         f"Flags     {low:,} low and {high:,} high, {(low + high) / max(judged, 1):.2%} of those judged",
     ]
+
+
+def of_probability(result: xr.Dataset) -> list[str]:
+    """On an event's probability."""
+    trained = f", trained on {result.attrs['model_span']}" if "model_span" in result.attrs else ""
+    names = {"probability": "Chance", "lmf": "LMF", "return_period": "Return"}
+    return [
+        f"Model     {result.attrs['family']}{trained}",
+        *_question(result),
+        *(_answer(title, result, name) for name, title in names.items() if name in result),
+    ]
+
+
+def of_comparison(result: xr.Dataset) -> list[str]:
+    """On an event's probability under two models."""
+    spans = " against ".join(result.attrs.get(f"{which}_span", "no dates") for which in ("first", "second"))
+    means = result.contribution.mean(result.status.dims).compute()
+    change = ", ".join(f"{cause} {mean:+.3g}" for cause, mean in means.to_series().items())
+    total = f"{float(means.sum(skipna=False)):+.3g}" + " on average" * (result.status.size > 1)
+    return [
+        f"Models    {spans}",
+        *_question(result),
+        *(_answer(name.capitalize(), result, name) for name in ("first", "second", "ratio")),
+        f"Change    {total}: {change}",
+    ]
+
+
+def _question(result: xr.Dataset) -> list[str]:
+    attrs, status, beyond = result.attrs, result.status.compute(), int(result.extrapolated.sum())
+    months = str(attrs.get("months", "")).split()
+    when = [f"months {', '.join(months)}"] * (0 < len(months) < 12) + [str(attrs.get("year"))] * (
+        "year" in attrs
+    )
+    return [
+        f"Event     {attrs['event']}" + f", in {' of '.join(when)}" * bool(when),
+        *([f"Given     {attrs['given']}"] if "given" in attrs else []),
+        f"Cells     {status.size:,}: {_counts(status)}"
+        + f"; in {beyond:,}, a threshold lies beyond the record" * bool(beyond),
+    ]
+
+
+def _answer(title: str, result: xr.Dataset, name: str) -> str:
+    """One cell's value with its interval, or how the values of many range."""
+    import numpy as np
+
+    values, unit = result[name].values, " years" * (result[name].attrs["units"] == "year")
+    known = values[~np.isnan(values)]
+    if not known.size:
+        said = "none"
+    elif values.size > 1:
+        middle = np.quantile(known, 0.5, method="nearest")
+        said = f"{known.min():.3g} to {known.max():.3g}{unit}, median {middle:.3g}"
+    else:
+        said = f"{known[0]:.3g}{unit}"
+        if "interval" in result.attrs:
+            low, high = (result[f"{name}_{end}"].values.item() for end in ("low", "high"))
+            said += f" ({100 * result.attrs['interval']:g}% interval {low:.3g} to {high:.3g})"
+    return f"{title:{_INDENT}}{said}"
 
 
 def _steps(result: xr.Dataset) -> str:

@@ -33,9 +33,13 @@ def sweep(**options: Any) -> None:
 @click.command(context_settings={"show_default": True})
 @pair_options
 @learning_options(family="auto")
+@click.option(
+    "--replicates", default=0, metavar="N", help="Refits to simulated records, for intervals; 200 will do."
+)
+@click.option("--seed", default=0, metavar="N", help="For the replicates.")
 @job_options
 def train(**options: Any) -> None:
-    """Learn the margins and the copula of X and Y per cell, as a model for `dcopula apply`.
+    """Learn the margins and the copula of X and Y per cell, as a model for apply, probability and compare.
 
     X and Y are Zarr stores, NetCDF or GRIB files, quoted globs or URLs. Leave out Y if X holds both.
     """

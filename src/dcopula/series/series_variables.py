@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from dcopula._labels.declaration import Declaration
-from dcopula.series.dependence.kernels.selection import Status
+from dcopula.series.dependence.kernels.selection import NoAnswer, Status
 from dcopula.series.margins.kernels.learning import Correction
 
 CORRECTIONS = ("x_corrections", "y_corrections")
@@ -81,6 +81,25 @@ SERIES = {
     "low": Declaration("share of the valid area flagged low"),
     "high": Declaration("share of the valid area flagged high"),
     "conditional_quantile": Declaration("conditional quantile of v given u", per_step=True),
+}
+
+
+#: The results of `probability` and `compare`. Each may come with the ends of an interval.
+ANSWERS = {
+    "probability": Declaration("probability of the event in one step"),
+    "lmf": Declaration("likelihood multiplication factor against independent anomalies"),
+    "return_period": Declaration("return period of the event"),
+    "first": Declaration("probability of the event under the first model"),
+    "second": Declaration("probability of the event under the second model"),
+    "ratio": Declaration("probability under the second model over that under the first"),
+    "contribution": Declaration("part of the change in probability that is due to a cause", dims=("cause",)),
+}
+#: What says how far those can be trusted.
+CAVEATS = {
+    "extrapolated": Declaration("a threshold lies beyond the values that were trained on", "bool"),
+    "status": Declaration(
+        "status of the answer", "int8", flags={each: each.name.lower() for each in (*Status, *NoAnswer)}
+    ),
 }
 
 

@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 from dcopula._labels.arguments import between, one_of, whole_number
 from dcopula._labels.declaration import Declaration
+from dcopula._labels.steps import Steps
 from dcopula.families import AUTO, FAMILIES
 from dcopula.families.family_snapshots import snapshot
 from dcopula.series.dependence.kernels.flags import RULES, Flagging
@@ -44,6 +45,14 @@ def checked_fitting(
     )
     record = {"method": method, "criterion": criterion, "min_samples": fitting.min_samples}
     return fitting, {"family": " ".join(["auto"] * bool(automatic) + named), **record}
+
+
+def require_in_order(steps: Steps, needed_by: str) -> None:
+    """Memory shows only between neighbours in time."""
+    if steps.timeline and not steps.timeline.is_ordered():
+        raise ValueError(
+            f"The steps must be in order for {needed_by}. Sort them with .sortby({steps.dims[-1]!r})."
+        )
 
 
 def fit_variables(fitting: Fitting, further: Sequence[str] = ()) -> dict[str, Declaration]:

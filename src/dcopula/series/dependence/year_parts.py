@@ -61,6 +61,12 @@ class Parts:
         steps = {"steps_by_month": self.monthly_steps.round(6).tolist()} if len(self.monthly_steps) else {}
         return {"per": self.per, **steps}
 
+    @property
+    def months(self) -> np.ndarray:
+        """Those that have steps and a copula, from 0."""
+        has_steps = np.flatnonzero(self.monthly_steps)
+        return has_steps[self._columns()[has_steps] >= 0] if len(self.labels) else has_steps
+
     def steps_in_each(self) -> np.ndarray:
         """How many steps a year has in each of `labels`."""
         return np.bincount(self._columns() + 1, self.monthly_steps, len(self.labels) + 1)[1:]
@@ -83,14 +89,21 @@ class Parts:
                 f"The step {dates.label(int(lacking.argmax()))} lies in a {self.dim} that the "
                 f"model lacks: it has copulas for {listing(self.labels)} alone. Select those steps."
             )
+        return self.year_at(steps.spread(month), steps.spread(dates.day), whole_months, every_part)
+
+    def year_at(
+        self, month: np.ndarray, day: np.ndarray, whole_months: bool = False, every_part: bool = False
+    ) -> Year:
+        """The same for steps on these months and days of the month, both from 0, which the model has."""
+        columns = self._columns()
         if self.separate:
             key, count = columns[month], len(self.labels)
         else:
             thirds = 3 if self.per == "auto" and not whole_months and self.monthly_steps.max() > 1.5 else 1
-            key, count = month * thirds + np.minimum(dates.day // 10, thirds - 1), 12 * thirds
+            key, count = month * thirds + np.minimum(day // 10, thirds - 1), 12 * thirds
         occurs = (np.bincount(key, minlength=count) > 0) | (every_part and self.separate)
         used = np.flatnonzero(occurs)
-        folding = Folding(steps.spread((np.cumsum(occurs) - 1)[key]), len(used))
+        folding = Folding((np.cumsum(occurs) - 1)[key], len(used))
         if self.separate:
             return Year(folding, used, True)
         year = Year(folding, columns[used * 12 // count], False, self.has_seasons)

@@ -9,7 +9,15 @@ import xarray as xr
 
 from dcopula._labels.declaration import Declaration
 from dcopula.series.margins.kernels.distributions import is_named
-from dcopula.series.margins.kernels.margin import ALWAYS, OF_DISTRIBUTION, OF_TREND, PREFIX, Choices, TrendOf
+from dcopula.series.margins.kernels.margin import (
+    ALWAYS,
+    OF_DISTRIBUTION,
+    OF_THRESHOLDS,
+    OF_TREND,
+    PREFIX,
+    Choices,
+    TrendOf,
+)
 from dcopula.series.margins.kernels.quantile_table import KNOTS
 from dcopula.series.margins.kernels.trend_search import DEGREE
 from dcopula.series.margins.margin_keywords import Plan, choices_of
@@ -25,6 +33,8 @@ _MEANINGS: dict[str, tuple[str, ...]] = {
     "total": ("number of values in a season that has a mass", "knot"),
     "bottom": ("0 if no value was negative, and otherwise minus infinity",),
     "top": ("greatest value, beyond which the roots go on straight",),
+    "least": ("least value",),
+    "resolution": ("step that the values are rounded to, or 0 if it is too fine to matter",),
     "roots": ("number of square roots taken",),
     "mean": ("seasonal mean after the roots", "knot"),
     "spread": ("seasonal standard deviation after the roots", "knot"),
@@ -46,7 +56,7 @@ _FLAGS = {"trend": {int(kind): kind.name.lower() for kind in TrendOf}}
 
 def declarations(choices: Sequence[Choices]) -> dict[str, Declaration]:
     """The variables that margins with these choices need."""
-    kept = ALWAYS | (OF_TREND if any(own.detrend for own in choices) else {})
+    kept = ALWAYS | OF_THRESHOLDS | (OF_TREND if any(own.detrend for own in choices) else {})
     kept |= OF_DISTRIBUTION if any(is_named(own.margin) for own in choices) else {}
     return {
         PREFIX + name: Declaration(meaning, kept[name], dims=("margin", *dims), flags=_FLAGS.get(name, {}))
@@ -99,9 +109,13 @@ def choices_in(model: xr.Dataset) -> tuple[Choices, ...]:
     )
 
 
-def own_dims(model: xr.Dataset) -> dict[str, list[Hashable]]:
+def own_dims(model: xr.Dataset, for_thresholds: bool = False) -> dict[str, list[Hashable]]:
     """The variables of a model's margins, each with its own dimensions, after checking that all are whole."""
-    needed = declarations(choices_in(model))
+    needed = {
+        name: own
+        for name, own in declarations(choices_in(model)).items()
+        if name.removeprefix(PREFIX) not in OF_THRESHOLDS or (for_thresholds and name in model)
+    }
     for name, own in needed.items():
         if name not in model or not set(own.dims) <= set(model[name].dims):
             raise ValueError(

@@ -36,6 +36,10 @@ class Variable:
         said = (array.name, array.attrs.get("standard_name"), array.attrs.get("units"))
         return cls(name, *(None if each in (None, "") else str(each) for each in said))
 
+    def describe(self) -> str:
+        """Its name, and that of its array if it had another."""
+        return self.name + f" ({self.source})" * (self.source not in (None, self.name))
+
 
 @dataclass(frozen=True)
 class Training:
@@ -49,6 +53,8 @@ class Training:
     step: float | None = None
     months: Sequence[int] = ()
     day: int = 0
+    #: The times before and after each stretch of whole years that has no steps.
+    gaps: Sequence[Sequence[float]] = ()
 
     @classmethod
     def of(cls, variables: list[Variable], steps: Steps, calendar: Calendar, per_year: int) -> "Training":
@@ -57,7 +63,10 @@ class Training:
         if dates is None or np.isnan(dates.step):
             return cls(*common)
         months = np.flatnonzero(np.bincount(dates.month % 12)).tolist()
-        return cls(*common, dates.step, months, int(np.bincount(dates.day).argmax()))
+        times = np.sort(dates.years)
+        before = np.flatnonzero(np.diff(times) > 1.5 * max(dates.step / 365.25, 1.0))
+        gaps = np.column_stack([times[before], times[before + 1]]).tolist()
+        return cls(*common, dates.step, months, int(np.bincount(dates.day).argmax()), gaps)
 
     def to_json(self) -> str:
         return json.dumps(asdict(self) | {"calendar": self.calendar._asdict()}, ensure_ascii=False)
@@ -68,6 +77,17 @@ class Training:
         fields["variables"] = [Variable(**each) for each in fields["variables"]]
         fields["calendar"] = Calendar(**fields["calendar"])
         return cls(**fields)
+
+    def describe_variables(self) -> str:
+        return " and ".join(each.describe() for each in self.variables)
+
+    def time_at(self, share: np.ndarray) -> np.ndarray:
+        """The scaled time by which this `share` of the record has passed. Its gaps do not count."""
+        first, last = self.span
+        time = first + share * (last - first - sum(end - start for start, end in self.gaps))
+        for start, end in self.gaps:
+            time = time + (end - start) * (time > start)
+        return scaled_time(time, first, last)
 
     def require_like(self, arrays: Sequence[xr.DataArray], whose: str) -> None:
         """Refuse arrays that are not the first variables, in their units. `whose` names what was learnt."""

@@ -61,7 +61,9 @@ def apply(
     stored = open_model(model)
     training = stored_margins.training_of(stored)
     if y is None and not isinstance(x, Mapping):
-        raise TypeError(f"apply needs both of the model's variables, {_names(training)}, but got one series.")
+        raise TypeError(
+            f"apply needs both of the model's variables, {training.describe_variables()}, but got one series."
+        )
     new = _NewSteps.of(stored, training, _chosen(by_name(x, y), training, 2) or [x, y])
     flagging = replace(flagging, season_size=training.season_size)
     kernel = partial(model_batches.apply, use=new.use, flagging=flagging)
@@ -186,12 +188,6 @@ def _chosen(named: dict[str, Any] | None, training: Training, count: int) -> lis
             return [named[str(name)] for name in names]
     needed = listing(each.name for each in wanted)
     raise ValueError(
-        f"The model has the variables {_names(training)}, so it needs {needed}, but got {listing(named)}."
-    )
-
-
-def _names(training: Training) -> str:
-    return " and ".join(
-        each.name + f" ({each.source})" * (each.source not in (None, each.name))
-        for each in training.variables
+        f"The model has the variables {training.describe_variables()}, so it needs {needed}, "
+        f"but got {listing(named)}."
     )

@@ -23,12 +23,15 @@ from dcopula.series.dependence.model_families import families_of
 from dcopula.series.dependence.year_parts import SEPARATE, Parts
 from dcopula.series.margins import stored_margins
 from dcopula.series.margins.margin_keywords import require_suitable
+from dcopula.series.model import stored_replicates
 
 #: A model, or the path that it was written to.
 ModelLike: TypeAlias = xr.Dataset | str | os.PathLike[str]
 
 # What a result says of the model that it came from, each with "model_" before it.
 _DESCRIBING = ("by", "detrend", "margins", "baseline", "per", "method", "criterion")
+#: The coordinate by which the results of `runs`, and models trained on them, say how often a run comes.
+RUNS_PER_YEAR = "runs_per_year"
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,15 @@ class Model:
             if value is not None
         }
 
+    @property
+    def steps_record(self) -> dict[str, object]:
+        """What a result without steps of its own says of those that the model was fitted to."""
+        return {
+            name: value
+            for name, value in self.attrs.items()
+            if name.endswith(("common_span", "_steps_dropped"))
+        }
+
 
 def open_model(model: ModelLike) -> xr.Dataset:
     """The Dataset, once it is sure to be a model that this release can read."""
@@ -78,6 +90,7 @@ def checked_model(
     along: Iterable[Hashable] = (),
     with_masses: bool = False,
     with_margins: bool = False,
+    with_status: bool = False,
 ) -> Model:
     """The model for use on `arrays`, which match each other. Errors call them `name`.
 
@@ -94,7 +107,11 @@ def checked_model(
     own = _own_dims(stored, families, parts, with_masses) | (
         stored_margins.own_dims(stored) if with_margins else {}
     )
-    tables = _on_grid(stored, own, grid, name)
+    if with_status and "status" in stored:
+        own["status"] = own["theta"]
+    if with_masses and RUNS_PER_YEAR in stored.coords:
+        stored, own["steps_per_year"] = _with_runs_as_steps(stored), []
+    tables = _on_grid(stored, own, grid, (name, "the model"))
 
     cells = {dim for table in tables.values() for dim in table.array.dims if dim not in table.own}
     _require_uncrossed(
@@ -110,10 +127,52 @@ def checked_model(
         training = stored_margins.training_of(stored)
         require_same_point(arrays, stored.theta, (name, "the model"))
         require_suitable(training, arrays, steps, stored_margins.detrend_of(stored), "the model")
-    if with_masses and len(parts.monthly_steps):
+    if with_masses and len(parts.monthly_steps) and "steps_per_year" not in tables:
         tables["steps_per_year"] = _steps_per_year(stored, parts)
     next(iter(tables.values())).array.encoding = provenance([stored])
     return Model(families, parts, tables, stored.attrs, dims, steps)
+
+
+def trained_model(
+    model: ModelLike, name: str, with_replicates: bool, beside: tuple[str, Model] | None = None
+) -> Model:
+    """A trained model, for questions about its own climate. Errors call it `name`.
+
+    Its seasons are never cells. It lies on its own grid, or on that of a named model `beside` it.
+    """
+    stored = open_model(model)
+    stored_margins.training_of(stored)
+    families, per = families_of(stored), str(stored.attrs.get("per"))
+    variables(name, stored, [*copula_variables(families), "kendall", "n", "status"], "train")
+    parts = _parts_of(stored, separate=True, taken=())
+    if per in SEPARATE and not parts.separate:  # one was selected
+        if per not in stored.coords:
+            raise ValueError(f"{name} has lost the label of its {per}. Select it without drop=True.")
+        parts = Parts(per, np.ravel(stored[per]), parts.monthly_steps)
+    own = _own_dims(stored, families, parts, False) | stored_margins.own_dims(stored, for_thresholds=True)
+    own["status"] = own["theta"]
+    if with_replicates:
+        own |= stored_replicates.own_dims(stored, own, name)
+    if RUNS_PER_YEAR in stored.coords:
+        stored, own["steps_per_year"] = _with_runs_as_steps(stored), []
+
+    grid, names = (beside[1].cells, (beside[0], name)) if beside else (None, (name, name))
+    tables = _on_grid(stored, own, grid, names)
+    tables = {key: Table(table.array.rename(None), table.own) for key, table in tables.items()}
+    tables["theta"].array.encoding = provenance([stored])
+    checked = Model(families, parts, tables, stored.attrs, [], Steps(stored.theta, []))
+    if grid is not None:
+        require_same_point([grid], checked.cells, names)
+        ours, theirs = (
+            [dim for dim, size in one.sizes.items() if size > 1 and dim not in other.dims]
+            for one, other in ((grid, checked.cells), (checked.cells, grid))
+        )
+        _require_no_twins(ours, theirs, names)
+    return checked
+
+
+def _with_runs_as_steps(model: xr.Dataset) -> xr.Dataset:
+    return model.assign(steps_per_year=model.coords.variables[RUNS_PER_YEAR])
 
 
 def _parts_of(model: xr.Dataset, separate: bool, taken: Sequence[Hashable]) -> Parts:
@@ -145,9 +204,9 @@ def _own_dims(
 
 
 def _on_grid(
-    model: xr.Dataset, own: dict[str, list[Hashable]], grid: xr.DataArray, name: str
+    model: xr.Dataset, own: dict[str, list[Hashable]], grid: xr.DataArray | None, names: tuple[str, str]
 ) -> dict[str, Table]:
-    """The variables with their `own` dimensions, on the cells of `grid`."""
+    """The variables with their `own` dimensions, on the cells of any `grid`. `names` are its and theirs."""
     own_dims = {dim for dims in own.values() for dim in dims}
     # Selecting one month takes the dimension from the variables by month.
     kept = {
@@ -170,7 +229,9 @@ def _on_grid(
             if key in own_dims or not set(coord.dims) <= cells
         ]
     )
-    placed = on_grid_of(grid, xr.Dataset(renamed, labels), (name, "the model"), ignored=private.values())
+    placed = xr.Dataset(renamed, labels)
+    if grid is not None:
+        placed = on_grid_of(grid, placed, names, ignored=private.values())
     return {key: Table(placed[key], [private[dim] for dim in dims]) for key, dims in own.items()}
 
 
@@ -190,9 +251,13 @@ def _require_uncrossed(
         if size > 1 and dim not in cells | series_dims
     }
     theirs = sorted(str(dim) for dim, size in model_only.items() if size > 1 and dim not in SEPARATE)
+    _require_no_twins(list(ours), list(theirs), (name, "the model"))
+
+
+def _require_no_twins(ours: list[Hashable], theirs: list[Hashable], names: tuple[str, str]) -> None:
     if ours and theirs:
         raise ValueError(
-            f"{name} has the dimension {listing(ours)}, and the model has {listing(theirs)} instead. "
+            f"{names[0]} has the dimension {listing(ours)}, and {names[1]} has {listing(theirs)} instead. "
             "Give them one name if they are the same, or select one value of either."
         )
 

@@ -43,13 +43,7 @@ def at_probabilities(
     arrays = [given[first], given[second]]
     checked = checked_model(stored, arrays, " or ".join(on_grid or dated or given), with_masses=with_masses)
 
-    # Without steps of its own, a result describes those that the model was fitted to.
-    of_model = {
-        name: value
-        for name, value in stored.attrs.items()
-        if name.endswith(("common_span", "_steps_dropped"))
-    }
-    record = checked.record | (span_record(checked.steps) or of_model) | {**parameters, **scalars}
+    record = checked.record | (span_record(checked.steps) or checked.steps_record) | {**parameters, **scalars}
     lead = given[first] if on_grid else checked.cells
     return each_cell(
         label,

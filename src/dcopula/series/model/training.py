@@ -1,20 +1,23 @@
 """Trains a model that can be kept: the margins and the copula of every cell."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import xarray as xr
 
-from dcopula._labels.arguments import Series, listing
+from dcopula._labels.arguments import Series, listing, whole_number
 from dcopula._labels.calendars import Dim
+from dcopula._numerics.batches import Results
 from dcopula.io.reading.describing import data_names
 from dcopula.series.cellwise import along, each_cell
-from dcopula.series.dependence.keywords import checked_fitting, model_variables
+from dcopula.series.dependence.keywords import checked_fitting, model_variables, require_in_order
 from dcopula.series.dependence.year_parts import Parts
 from dcopula.series.margins import stored_margins
 from dcopula.series.margins.margin_keywords import Margins, Span, matched, plan_margins
-from dcopula.series.model.kernels import model_batches
+from dcopula.series.model import stored_replicates
+from dcopula.series.model.checking import RUNS_PER_YEAR
+from dcopula.series.model.kernels import model_batches, resampling
 from dcopula.series.series_variables import CORRECTIONS, declarations
 
 
@@ -34,11 +37,13 @@ def train(
     per: str | None = "auto",
     standard_error: bool = False,
     goodness: bool = False,
+    replicates: int = 0,
+    seed: int = 0,
 ) -> xr.Dataset:
     """Learn how two series are distributed at each date, and how they depend on each other, in every cell.
 
-    Store the model with `write`, and use it on other steps with `apply` and `predict`. Its size does not grow
-    with the length of the record.
+    Store the model with `write`, use it on other steps with `apply` and `predict`, and ask it about events
+    with `probability`. Its size does not grow with the length of the record.
 
     Parameters
     ----------
@@ -47,17 +52,21 @@ def train(
         mapping or a Dataset of the two under their own names, with the response last.
     dim, by, detrend, margins
         As for `pseudo_observations`. Later steps are judged by the climate at the end of the record: a trend
-        that "auto" finds is held there, and the lines of ``detrend=True`` go on.
+        that "auto" finds is held there, and the lines of ``detrend=True`` go on. The results of `runs`
+        have no seasons.
     baseline
         Learn from this span alone, or from these arrays, and judge all steps by their mean climate.
     family, method, criterion, min_samples, per, standard_error, goodness
         As for `fit`.
+    replicates, seed
+        How many records like this one to simulate and train on again, and the seed of their random numbers.
+        They give `probability` and `compare` their intervals. 200 will do, and take 200 times as long.
 
     Returns
     -------
     xarray.Dataset
         What `fit` gives, so it serves wherever that does; `spearman`; and the margins, in the variables whose
-        names start with `margin_`.
+        names start with `margin_`. Those of any replicates start with `replicate_`.
 
     Examples
     --------
@@ -70,22 +79,36 @@ def train(
     if len(named) != 2 or any(each is None for each in named.values()):
         found = "one series" if named.get("y", 0) is None else f"{len(named)}: {listing(named)}"
         raise ValueError(f"train takes two variables, a driver and then the response, but got {found}.")
+    replicates, seed = stored_replicates.checked_count(replicates), whole_number("seed", seed, 0)
     driver, response = named.values()
     x, y, dims, record = matched(driver, response, dim, baseline)
+    rates = [each.coords.variables[RUNS_PER_YEAR] for each in (x, y) if RUNS_PER_YEAR in each.coords]
+    if rates:
+        # Runs are too few to tell seasons apart, and none belongs to one season alone.
+        x, by = x.assign_coords({RUNS_PER_YEAR: rates[0]}), None if by == "auto" else by
     plan = plan_margins(
         [x, y], dims, by, baseline, detrend, margins, names=list(named), in_order=standard_error
     )
     parts = Parts.of(per, plan.learnt_steps, plan.has_seasons)
 
     outputs = model_variables(fitting, parts, ["spearman"]) | declarations(CORRECTIONS)
+    outputs |= stored_margins.declarations(plan.method.choices)
+    coordinates = parts.coordinates() | stored_margins.coordinates(plan)
+    kernel: Callable[..., Results] = model_batches.train
+    if replicates:
+        require_in_order(plan.learnt_steps, "replicates")
+        outputs |= stored_replicates.declarations(outputs, fitting.families)
+        coordinates |= stored_replicates.coordinates(replicates)
+        kernel = partial(resampling.train_with_replicates, count=replicates, seed=seed, names=list(outputs))
+        record |= {"replicates": replicates, "seed": seed}
     return each_cell(
         "train",
-        partial(model_batches.train, method=plan.method, fitting=fitting, year=parts.year(plan.learnt_steps)),
+        partial(kernel, method=plan.method, fitting=fitting, year=parts.year(plan.learnt_steps)),
         [x, y],
         dims,
-        outputs | stored_margins.declarations(plan.method.choices),
+        outputs,
         along(dims) | plan.record | fit_record | parts.record | record | stored_margins.record(plan),
-        new_coords=parts.coordinates() | stored_margins.coordinates(plan),
+        new_coords=coordinates,
         tables=plan.tables,
     )
 

@@ -1,5 +1,8 @@
 """How far a fit can be trusted: the standard error of θ, and the distance from the empirical copula."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from dcopula.families import Family, Parameter
@@ -17,6 +20,13 @@ _STEP = 1e-3  # of central differences, relative
 
 def cramer_von_mises(ranked: Ranked, copulas: Copulas) -> np.ndarray:
     """Σ (Cₙ − C)² over the pairs, each at the top of its ties, where Cₙ is the empirical copula."""
+    return distance_from_empirical(ranked, partial(copulas.evaluate, "cdf")) + 0.0 * copulas.theta
+
+
+def distance_from_empirical(
+    ranked: Ranked, cdf: Callable[[np.ndarray, np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """The same for any function C of u and v."""
     from scipy import ndimage  # slow to import
 
     n = ranked.x.count[:, None]
@@ -30,8 +40,8 @@ def cramer_von_mises(ranked: Ranked, copulas: Copulas) -> np.ndarray:
         found[row] = ndimage.map_coordinates(
             table, np.nan_to_num([u[row], v[row]]) * _FINE_BINS, order=1, mode="nearest"
         )
-    squares = (found - copulas.evaluate("cdf", u, v)) ** 2
-    return np.where(ranked.x.size, squares, 0.0).sum(axis=1) + 0.0 * copulas.theta
+    squares = (found - cdf(u, v)) ** 2
+    return np.where(ranked.x.size, squares, 0.0).sum(axis=1)
 
 
 def standard_error(

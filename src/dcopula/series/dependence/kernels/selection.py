@@ -31,6 +31,13 @@ class Status(IntEnum):
     OUTSIDE_SUPPORT = 5
 
 
+class NoAnswer(IntEnum):
+    """Why a cell that has a fit has no probability. The codes go on from `Status`."""
+
+    IMPOSSIBLE_CONDITION = 6
+    MISSING_THRESHOLD = 7
+
+
 @dataclass(frozen=True)
 class Fitting:
     """What to fit, and how."""

@@ -36,11 +36,14 @@ ALWAYS = dict.fromkeys(("mean", "floor", "ceiling", "noise", "top"), "float64") 
 }
 OF_TREND = dict.fromkeys(("polynomial", "scatter", "stretch", "span"), "float32") | {"trend": "int8"}
 OF_DISTRIBUTION = {"parameters": "float64", "tied": "int8"}
+#: Only questions about thresholds need these, and they do without them in a model that has none.
+OF_THRESHOLDS = {"least": "float64", "resolution": "float64"}
+
+#: Another type or packing moves a mass's value by up to this share of itself.
+STORAGE_ERROR = 2e-5
 
 # A value farther than this beyond a mass, in spreads, is a new record and no part of it.
 _PAST_A_MASS = 0.1
-# Another type or packing moves a mass's value by up to this share of itself.
-_STORAGE_ERROR = 2e-5
 # Up to so many spreads, a new value is drawn in as it would be had it been one more member of its season.
 _DRAWN_IN = 3.0
 
@@ -80,6 +83,9 @@ class Placed(NamedTuple):
 class Margin:
     """For each row of a batch, at the steps of `placement`. `kept` has its variables, at the knots."""
 
+    #: Whether it judges steps that it was not learnt from, and so allows for its own errors.
+    _for_new_steps = True
+
     def __init__(self, kept: Mapping[str, np.ndarray], choices: Choices, placement: Placement) -> None:
         self._kept, self._choices, self._steps = kept, choices, placement
         self._moments = Moments(*(placement.between(kept[name]) for name in Moments._fields))
@@ -100,9 +106,7 @@ class Margin:
         drawn in, as their regression allows for the margins' errors itself.
         """
         values = without_noise(values, self._kept["noise"])
-        anomalies = self._moments.anomalies(self._rooted(values), self._steps)
-        rows, mean, spread = self._trend(TrendOf.ANOMALIES)
-        anomalies[rows] = (anomalies[rows] - mean) / spread
+        anomalies = self._anomalies(values)
         drawn_in = _drawn_in(anomalies, self._steps.cycle, self._moments.size, False)
         if extrapolated is not None:
             np.copyto(drawn_in, anomalies, where=extrapolated)
@@ -126,16 +130,17 @@ class Margin:
             centre[rows], width[rows] = moved_intervals(centre[rows], width[rows], mean, spread)
         return Placed(centre, width, beyond != 0, excess)
 
-    def quantile(self, p: np.ndarray, excess: np.ndarray, extrapolated: np.ndarray) -> np.ndarray:
+    def quantile(self, p: np.ndarray, excess: np.ndarray, extrapolated: np.ndarray | bool) -> np.ndarray:
         """The response's value at each probability and excess score: the inverse of `uniform`."""
         in_body, massed = p.copy(), self._mass_rows
         rows, mean, spread = self._trend(TrendOf.NORMAL_SCORES)
         in_body[rows] = special.ndtr(mean + spread * special.ndtri(p[rows]))
         in_body[massed], in_mass = self._masses.split(in_body[massed], self._steps)
 
-        drawn_in = quantile_table.quantiles(in_body, excess, *self._table)
-        anomalies = _drawn_in(drawn_in, self._steps.cycle, self._moments.size, True)
-        np.copyto(anomalies, drawn_in, where=extrapolated)
+        anomalies = drawn_in = quantile_table.quantiles(in_body, excess, *self._table)
+        if self._for_new_steps:
+            anomalies = _drawn_in(drawn_in, self._steps.cycle, self._moments.size, True)
+            np.copyto(anomalies, drawn_in, where=extrapolated)
         if is_named(self._choices.margin):
             named, distribution = self._distribution()
             anomalies[named] = described = distribution.quantile(p[named])
@@ -150,6 +155,12 @@ class Margin:
         bounded = np.fmin(np.fmax(values[massed], floor), ceiling) + 0.0 * values[massed]
         values[massed] = np.where(np.isnan(in_mass), bounded, in_mass)
         return values
+
+    def _anomalies(self, values: np.ndarray) -> np.ndarray:
+        anomalies = self._moments.anomalies(self._rooted(values), self._steps)
+        rows, mean, spread = self._trend(TrendOf.ANOMALIES)
+        anomalies[rows] = (anomalies[rows] - mean) / spread
+        return anomalies
 
     def _each_step(self, by_slot: np.ndarray) -> np.ndarray:
         return by_slot.take(self._steps.slot, axis=1)
@@ -170,7 +181,7 @@ class Margin:
         trend = Trend(*(self._kept[name][rows].astype(float) for name in Trend._fields)).between(self._steps)
         extended = self._choices.detrend is True
         mean, spread = trend.curves(self._steps, extended)
-        if extended:
+        if extended and self._for_new_steps:
             # A line's slope is uncertain, which counts for more the farther a step lies from the record.
             away = (self._steps.time - trend.span.mean(axis=1, keepdims=True)) / np.diff(trend.span, axis=1)
             spread *= np.sqrt(1.0 + 12.0 * away**2 / self._each_step(self._moments.size[rows]))
@@ -190,8 +201,8 @@ class Margin:
         margin = np.where(self._roots[rows, None], np.inf, _PAST_A_MASS * self._moments.spread[rows])
         own = values[rows]
         lenient = masses._replace(
-            floor=masses.floor + _STORAGE_ERROR * np.abs(masses.floor),
-            ceiling=masses.ceiling - _STORAGE_ERROR * np.abs(masses.ceiling),
+            floor=masses.floor + STORAGE_ERROR * np.abs(masses.floor),
+            ceiling=masses.ceiling - STORAGE_ERROR * np.abs(masses.ceiling),
         )
         centre[rows], width[rows] = lenient.uniform(own, centre[rows], self._steps)
         ends = masses.floor - margin, masses.ceiling + np.minimum(margin, 0.01 * np.abs(masses.ceiling))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 from scipy import special
@@ -11,12 +12,17 @@ from dcopula._numerics.batches import Results, once_for_empty_cells
 from dcopula.families import Family
 from dcopula.series.dependence.kernels.fit_batches import fit_model
 from dcopula.series.dependence.kernels.flags import Flagging, extrapolate, flag_steps
+from dcopula.series.dependence.kernels.joint_law import JointLaw
 from dcopula.series.dependence.kernels.seasonal_copulas import Fitted, Year, under_copulas
 from dcopula.series.dependence.kernels.selection import Fitting
+from dcopula.series.margins.kernels.learnt_margin import LearntMargin
 from dcopula.series.margins.kernels.margin import PREFIX, Choices, Margin
-from dcopula.series.margins.kernels.observing import Method, learn_margins, pair_variables, place
+from dcopula.series.margins.kernels.observing import Learnt, Method, learn_margins, pair_variables, place
 from dcopula.series.margins.kernels.quantile_table import LARGEST_SCORE
+from dcopula.series.margins.kernels.rounding import least_and_resolution
 from dcopula.series.margins.kernels.timing import Placement
+
+Kind = TypeVar("Kind", bound=Margin)
 
 
 @dataclass(frozen=True)
@@ -29,13 +35,18 @@ class Use:
     year: Year | None
     season_size: float
 
-    def split(self, given: Mapping[str, np.ndarray]) -> tuple[list[Margin], Results]:
-        """A batch of the model as its margins, and the variables of its dependence."""
+    def climate(self, given: Mapping[str, np.ndarray]) -> tuple[list[LearntMargin], JointLaw]:
+        """A batch of the model as the law of the steps that it was learnt from."""
+        margins, others = self.split(given, LearntMargin)
+        return margins, JointLaw(others, self.families, self.year)
+
+    def split(self, given: Mapping[str, np.ndarray], kind: type[Kind]) -> tuple[list[Kind], Results]:
+        """A batch of the model as margins of this `kind`, and its other variables."""
         of_margins = {
             name.removeprefix(PREFIX): table for name, table in given.items() if name.startswith(PREFIX)
         }
         margins = [
-            Margin({name: table[:, k] for name, table in of_margins.items()}, choices, self.placement)
+            kind({name: table[:, k] for name, table in of_margins.items()}, choices, self.placement)
             for k, choices in enumerate(self.choices)
         ]
         return margins, {name: table for name, table in given.items() if not name.startswith(PREFIX)}
@@ -50,13 +61,17 @@ def train(
     given: Mapping[str, np.ndarray] | None = None,
 ) -> Results:
     learnt = learn_margins(method.learnt_from(series, given), method)
-    kept = [learner.kept(method.knots) for learner in learnt.learners]
-    margins = {PREFIX + name: np.stack([own[name] for own in kept], axis=1) for name in kept[0]}
-    return fit_model(learnt.to_fit, fitting, year) | learnt.corrections | margins
+    return fit_model(learnt.to_fit, fitting, year) | learnt.corrections | kept_margins(learnt, method.knots)
+
+
+def kept_margins(learnt: Learnt, knots: np.ndarray) -> Results:
+    """The variables of all margins at these slots, as a model has them."""
+    kept = [learner.kept(knots) | least_and_resolution(learner.values) for learner in learnt.learners]
+    return {PREFIX + name: np.stack([own[name] for own in kept], axis=1) for name in kept[0]}
 
 
 def apply(*series: np.ndarray, given: Mapping[str, np.ndarray], use: Use, flagging: Flagging) -> Results:
-    margins, dependence = use.split(given)
+    margins, dependence = use.split(given, Margin)
     pairs, beyond = place(series, margins)
     judge = partial(flag_steps, flagging=flagging)
     return under_copulas(judge, dependence, use.families, use.year, [*pairs, *beyond]) | pair_variables(
@@ -67,7 +82,7 @@ def apply(*series: np.ndarray, given: Mapping[str, np.ndarray], use: Use, flaggi
 def predict(
     x: np.ndarray, *, given: Mapping[str, np.ndarray], use: Use, quantiles: Sequence[float]
 ) -> Results:
-    (driver, response), dependence = use.split(given)
+    (driver, response), dependence = use.split(given, Margin)
     placed = driver.uniform(x)
     width = np.zeros((len(x), 1)) if placed.width is None else placed.width
     extrapolated = placed.beyond & np.isfinite(placed.centre)

@@ -1,0 +1,1 @@
+"""Whether a copula family fits the pairs of each cell."""

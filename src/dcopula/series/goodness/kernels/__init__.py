@@ -1,0 +1,1 @@
+"""The numerics of goodness: NumPy in and out."""
