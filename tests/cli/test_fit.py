@@ -59,6 +59,12 @@ def test_a_workbook_and_names_as_typed(tmp_path):
     )
 
 
+@pytest.mark.parametrize("row", ["n/a,2.5", ",2"])
+def test_a_first_row_with_a_missing_value_is_neither_names_nor_units(row, tmp_path):
+    (tmp_path / "table.csv").write_text(CLEAN.replace("\n", f"\n{row}\n", 1))
+    np.testing.assert_array_equal(read_columns(tmp_path / "table.csv", None, None).x, [np.nan, *FRAME.heat])
+
+
 def test_json_has_the_models_variables(run):
     found = json.loads(run("--json --at 2,8 --quantiles 0.1,0.9 --goodness").stdout)
     model = dc.fit(FRAME.heat, FRAME.rain, goodness=True)

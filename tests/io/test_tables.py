@@ -8,7 +8,7 @@ import xarray as xr
 from dcopula._engine.sources import Source
 from dcopula.io.reading.tables import is_table, open_table
 
-MONTHS = pd.date_range("1999-01", periods=36, freq="MS", name="date")
+MONTHS = pd.date_range("1999-01", periods=36, freq="MS", name="date", unit="us")
 VALUES = np.random.default_rng(0).normal(0, 5, (2, 36, 2)).round(2)
 VALUES[1, 4] = np.nan
 STATIONS = ["007", "010"]
@@ -94,6 +94,7 @@ LONG_FORMS = {
     "by station": LONG.swaplevel().sort_index().to_csv(),
     "gaps left out": LONG.stack().dropna().rename_axis(["date", "site", "element"]).rename("value").to_csv(),
     "merged dates": BY_DATE.assign(date=BY_DATE.date.mask(BY_DATE.date.duplicated())).to_csv(index=False),
+    "spaces in labels": LONG_TEXT.replace(",007,", ", 007\xa0,", 3),
     "id": LONG_TEXT.replace("station", "ID"),
     "names too": BY_DATE.assign(NAME=["Amos, QC", "Oslo, NO"] * 36).to_csv(index=False, quoting=1),
     "USGS": "# notes\n"
@@ -109,9 +110,10 @@ LONG_FORMS = {
 }
 INDEX_FORMS = {
     "CPC": BY_YEAR.rename_axis(None).to_string(),
+    "months down, years across": BY_YEAR.T.rename_axis("Month").to_csv(),
     "an annual column": BY_YEAR.assign(Annual=1.5, DJF=2.5).to_csv(),
     "numbered months": BY_YEAR.set_axis(range(1, 13), axis=1).to_csv(),
-    "PSL": f" 1999 2001\n{BY_YEAR.rename_axis(None).to_string(header=False)}\n -99.99\n Nino 3, 1981 2010\n",
+    "PSL": f" 1999 2001\n{BY_YEAR.rename_axis(None).to_string(header=False)}\n -99.99\n Nino 3\n 1981 2010\n",
 }
 
 
@@ -151,6 +153,8 @@ def test_the_running_year_of_an_index(read, last):
             "#YY MM DD hh mm a\n#yr mo dy hr mn m/s\n2000 01 02 03 50 1\n2000 01 02 04 50 2\n",
             ["2000-01-02T03:50", "2000-01-02T04:50"],
         ),
+        ("year,month,day,time,a\n2000,1,2,6:00,1\n2000,1,2,18:00,2\n", ["2000-01-02T06", "2000-01-02T18"]),
+        ("year,month,a\n99,12,1\n00,1,2\n", ["1999-12", "2000-01"]),
         ("SEAS YR a\nNDJ 1950 1\nDJF 1951 2\n", ["1950-12", "1951-01"]),
         ("Year,Quarter,a\n1950,Q4,1\n1951,Q1,2\n", ["1950-10", "1951-01"]),
         ("1950 1 1.0\n1950 2 2.0\n", ["1950-01", "1950-02"]),
@@ -183,6 +187,20 @@ def test_units(read):
     assert_wide(found)
     assert (found.heat.units, found.rain.units) == ("degC", "mm")
     assert not read(LONG_FORMS["USGS"]).heat.attrs
+
+
+def test_a_heading_of_two_lines(read):
+    assert list(read(WIDE_TEXT.replace("heat", '"heat\n(K)"'))) == ["heat (K)", "rain"]
+
+
+@pytest.mark.parametrize("top", ["date,A,A,B,B\n,x,y,x,y", ",A,,B,\ndate,x,y,x,y"])
+def test_a_header_of_two_rows(read, top):
+    found = read(f"{top}\n2000-01-01,1,2,3,4\n2000-01-02,5,6,7,8\n").isel(time=0)
+    assert {name: each.item() for name, each in found.items()} == {"A x": 1, "A y": 2, "B x": 3, "B y": 4}
+
+
+def test_a_gauge_may_hold_measurements(read):
+    assert list(read(WIDE.assign(Gauge=[0, 0.5, 0] * 12).to_csv())) == ["heat", "rain", "Gauge"]
 
 
 def test_stations_numbers_as_headings(read):
@@ -236,6 +254,8 @@ def test_options_settle_what_is_open(read):
         (WIDE_TEXT.replace("\n2000-01-01,", '\n2000-01-01,"'), "Row 14 of .* leaves a quote open"),
         (WIDE_TEXT.replace("rain", "heat"), '2 columns named "heat"'),
         ("date;a\n2000-01-01;1.234\n2000-01-02;2.345\n", "In row 2, 1.234 may have decimals or thousands"),
+        (WIDE.map(lambda value: f"({-value})" if value < 0 else value).to_csv(), r"has '\(.*no number"),
+        (WIDE.fillna(0).to_csv(sep=" ") + "2002-01-01 1 2 provisional", "Row 38 of .* has 4 cells"),
         ("", "no row with two numbers"),
     ],
     ids=lambda text: text[:30],

@@ -52,8 +52,8 @@ _SHAPES = [
              (?P<last>0000|00?)(?!0){_CLOCK}""",
     )
 ]
+_LONGEST_DATE = 48  # characters
 _AS_ZEROS = str.maketrans("123456789", "000000000")
-_LONGEST_DATE = 48
 #: The texts of one shape: their indices, the shape's match, and their numbers by the match's groups.
 _Group = tuple[np.ndarray, re.Match[str], dict[str, np.ndarray]]
 
@@ -86,11 +86,7 @@ def dates_from_text(texts: np.ndarray, date_order: str | None = None) -> np.ndar
     [datetime.date(2000, 2, 1), datetime.date(2000, 2, 13)]
     """
     orders = DATE_ORDERS if date_order is None else [one_of("date_order", date_order, DATE_ORDERS)]
-    texts = np.asarray(texts)
-    if texts.dtype.kind == "O" and pd.api.types.infer_dtype(texts, skipna=False) == "bytes":
-        texts = texts.astype(bytes)
-    if texts.dtype.kind == "S":
-        texts = np.strings.decode(texts, errors="replace")
+    texts = _fixed_width(np.asarray(texts))
     groups = _by_shape(texts)
     if 2 * sum(len(rows) for rows, _, _ in groups) <= len(texts):
         return None
@@ -104,7 +100,7 @@ def dates_from_text(texts: np.ndarray, date_order: str | None = None) -> np.ndar
     invalid = min(map(np.isnat, readings.values()), key=np.count_nonzero)
     if date_order is None and invalid.mean() >= 0.5:
         return None
-    raise InvalidDate(str(texts[invalid.argmax()]), int(invalid.argmax()))
+    raise InvalidDate(_text_at(texts, invalid.argmax()), int(invalid.argmax()))
 
 
 def dates_from_digits(numbers: np.ndarray) -> np.ndarray | None:
@@ -137,14 +133,18 @@ def dates_from_parts(
     second: np.ndarray | int = 0,
 ) -> np.ndarray:
     """Dates from whole numbers, and NaT where there is no such date. 24:00 ends its day."""
-    months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
-    days = months.astype("datetime64[D]") + (day - 1)
+    exists = (year >= 0) & (year <= 9999) & (month >= 1) & (month <= 12)
+    months = np.where(exists, 12 * year + month - 1, 12 * 1970)
+    # Looking the months up is several times as fast as converting each.
+    earliest = months.min()
+    starts = (
+        (np.arange(earliest, months.max() + 2) - 12 * 1970).astype("datetime64[M]").astype("datetime64[D]")
+    )
+    months -= earliest
+    exists &= (day >= 1) & (day <= np.diff(starts).astype(int)[months])
     seconds = (hour * 60 + minute) * 60 + second
-    exists = (year >= 0) & (year <= 9999) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
     exists &= (seconds >= 0) & (seconds <= 86400) & (minute < 60) & (second <= 60)
-    late = np.broadcast_to(day, days.shape) > 28
-    exists[late] &= days[late].astype("datetime64[M]") == months[late]
-    dates = days.astype("datetime64[us]") + seconds * 10**6
+    dates = starts.astype("datetime64[us]")[months] + ((day - 1) * 86400 + seconds) * 10**6
     dates[~exists] = np.datetime64("NaT", "us")
     return dates
 
@@ -175,6 +175,18 @@ def looks_like_date(text: str) -> bool:
     return _matched(text.translate(_AS_ZEROS)) is not None
 
 
+def distinct_texts(texts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As `pandas.factorize` for texts of a fixed width, by their bytes: that makes no object of each."""
+    words = texts.view(f"S{texts.itemsize}").astype(f"S{-(-texts.itemsize // 8) * 8}")[:, None].view(np.int64)
+    codes = pd.factorize(words[:, 0])[0]
+    for word in words.T[1:]:
+        own, distinct = pd.factorize(word)
+        codes = pd.factorize(codes * len(distinct) + own)[0]
+    places = np.empty(codes.max(initial=-1) + 1, np.intp)
+    places[codes] = np.arange(len(codes))
+    return codes, texts[places]
+
+
 def _matched(shape: str) -> re.Match[str] | None:
     if len(shape) > _LONGEST_DATE:
         return None
@@ -185,22 +197,38 @@ def _matched(shape: str) -> re.Match[str] | None:
     return None
 
 
-def _by_shape(texts: np.ndarray) -> list[_Group]:
-    """Texts that have no date's shape are left out."""
+def _fixed_width(texts: np.ndarray) -> np.ndarray:
+    """As bytes if they are ASCII, and otherwise as Unicode, so that each character has one place."""
+    if texts.dtype.kind == "O" and pd.api.types.infer_dtype(texts, skipna=False) == "bytes":
+        texts = texts.astype(bytes)
+    if texts.dtype.kind == "S":
+        texts = np.ascontiguousarray(texts)
+        return (
+            texts if texts.view(np.uint8).max(initial=0) < 128 else np.strings.decode(texts, errors="replace")
+        )
     # One long remark among the texts must not widen them all.
     longest = max(map(len, map(str, texts.tolist())), default=0)
-    characters = texts.astype(f"U{min(longest, _LONGEST_DATE) + 1}")
-    points = characters.view(np.uint32).reshape(len(texts), characters.itemsize // 4)
-    zeroed = np.where(points - ord("0") < 10, np.uint32(ord("0")), points)
-    shapes = zeroed.view(characters.dtype).ravel()
-    alike = (zeroed == zeroed[:1]).all()
-    codes = np.zeros(len(texts), int) if alike else pd.factorize(shapes.astype(object))[0]
+    return texts.astype(f"U{min(longest, _LONGEST_DATE) + 1}")
+
+
+def _text_at(texts: np.ndarray, position: int | np.integer) -> str:
+    return str(texts[position].astype(str))
+
+
+def _by_shape(texts: np.ndarray) -> list[_Group]:
+    """Texts that have no date's shape are left out."""
+    points: np.ndarray = texts[:, None].view(np.uint8 if texts.dtype.kind == "S" else np.uint32)
+    digits = points - ord("0")
+    zeroed = points - digits * (digits < 10)
+    shapes = zeroed.view(texts.dtype).ravel()
+    alike = len(texts) > 0 and bool((zeroed == zeroed[0]).all())
+    codes = np.zeros(0) if alike else distinct_texts(shapes)[0]
     groups = []
-    for rows in pd.Series(codes).groupby(codes).indices.values():
-        if match := _matched(str(shapes[rows[0]])):
-            own = points if alike else points[rows]
+    for rows in [np.arange(len(texts))] if alike else pd.Series(codes).groupby(codes).indices.values():
+        if match := _matched(_text_at(shapes, rows[0])):
+            own = digits if alike else digits[rows]
             fields = {
-                name: _digits(own, *match.span(name))
+                name: _number(own, *match.span(name))
                 if text[0] == "0"
                 else np.full(len(rows), month_number(text))
                 for name, text in match.groupdict().items()
@@ -210,10 +238,10 @@ def _by_shape(texts: np.ndarray) -> list[_Group]:
     return groups
 
 
-def _digits(points: np.ndarray, start: int, stop: int) -> np.ndarray:
-    number = np.zeros(len(points), np.int64)
+def _number(digits: np.ndarray, start: int, stop: int) -> np.ndarray:
+    number = np.zeros(len(digits), np.int32)
     for place in range(start, stop):
-        number = 10 * number + (points[:, place] - ord("0"))
+        number = 10 * number + digits[:, place].astype(np.int32)
     return number
 
 
@@ -250,11 +278,11 @@ def _reading(groups: list[_Group], roles: tuple[str, ...], size: int) -> np.ndar
             microseconds[rows] = fields["fraction"] * 10 ** (6 - len(shape["fraction"]))
         if "sign" in fields:
             minutes = 60 * fields["zone_hour"] + fields.get("zone_minute", 0)
-            offset[rows] = minutes * (60 if shape["sign"] == "+" else -60) * 10**6
+            offset[rows] = minutes if shape["sign"] == "+" else -minutes
     if short_year.any():
         parts[0, short_year] = full_years(parts[0, short_year])
     local = dates_from_parts(*parts) + microseconds
-    return local if (parts[3:] == parts[3:, :1]).all() else local - offset
+    return local if (parts[3:] == parts[3:, :1]).all() else local - offset * np.timedelta64(1, "m")
 
 
 def _only_reading(readings: dict[str, np.ndarray], texts: np.ndarray) -> np.ndarray:
@@ -269,7 +297,7 @@ def _only_reading(readings: dict[str, np.ndarray], texts: np.ndarray) -> np.ndar
         f'{dates[at].astype("datetime64[D]")} ("{order}")' for order, dates in readings.items()
     )
     raise ValueError(
-        f"The date {str(texts[at]).strip()} may be {meanings}, and the other dates do not tell. "
+        f"The date {_text_at(texts, at).strip()} may be {meanings}, and the other dates do not tell. "
         "Say which with date_order= (--date-order)."
     )
 

@@ -64,7 +64,11 @@ def number_in(cell: str, decimal: str | None) -> float | None:
 
 def is_summary(cell: object) -> bool:
     """Whether a cell labels a row of totals or means."""
-    return bool(_SUMMARY.fullmatch(str(cell).strip()))
+    return bool(_SUMMARY.fullmatch(text_of(cell).strip()))
+
+
+def text_of(cell: object) -> str:
+    return cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
 
 
 def _tidy(cell: str) -> str:

@@ -8,8 +8,9 @@ from dcopula._labels.arguments import listing
 #: Patterns for headings in lower case, without spaces, signs or anything in brackets.
 _ROLES = {
     "date": r"(obs|observation|sample|mess|local|start)?(date|datum|fecha|data)(time|zeit|utc)?",
-    "time": r"(valid)?time(stamp|utc)?|zeit|t|period|yearmonth|yyyymm(dd(hh)?)?|decimal(year|date)|decyear",
-    "year": r"(water|calendar)?years?|yr|yy|yyyy|wy|jahr|année|annee|año|ano|anno",
+    "time": r"(valid)?time(stamp(start)?|utc)?|(uhr)?zeit|t|period|yearmonth"
+    r"|yyyymm(dd(hh)?)?|decimal(year|date)|decyear",
+    "year": r"(water|hydrological|calendar)?years?|yr|yy|yyyy|wy|jahr|année|annee|año|ano|anno",
     "month": r"months?|mon|mnth|mo|mm|monat|mois|mes|seas|season",
     "quarter": r"quarter|qtr",
     "day": r"day|dy|dd|da|dayofmonth|tag|jour|día|dia",
@@ -17,7 +18,7 @@ _ROLES = {
     "hour": r"hour|hr|hh|stunde|heure|hora",
     "minute": r"minute|mn",
     "station": r"(stations?|stn|sta|site|gau?ge|location|basin|catchment|well|estaci[oó]n)"
-    r"(id|no|nr|number|code|name)?",
+    r"(id|no|nr|number|code|name)?|.*station(id|number)",
     "label": r"id|name|code|(city|place|region|country)(name|code)?",
     "variable": r"(variable|var|element|parameter|param|quantity)(name|code)?|datatype|measure|indicator",
     "value": r"(data|obs)?value|val|wert|valeur|valor",

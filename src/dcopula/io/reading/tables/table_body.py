@@ -11,10 +11,12 @@ import pandas as pd
 
 from dcopula._engine.sources import Source
 from dcopula._labels.arguments import one_of
-from dcopula.io.reading.tables.cell_kinds import MISSING_WORDS, kind_of, number_in
+from dcopula._labels.written_dates import distinct_texts
+from dcopula.io.reading.tables.cell_kinds import MISSING_WORDS, count_values, kind_of, number_in, text_of
 from dcopula.io.reading.tables.headings import role_of
 from dcopula.io.reading.tables.table_files import table_text
-from dcopula.io.reading.tables.table_layout import COMMENT, RUN_TOGETHER, Layout, find_layout, split_cells
+from dcopula.io.reading.tables.table_layout import Layout, find_layout
+from dcopula.io.reading.tables.table_lines import COMMENT, RUN_TOGETHER, split_cells
 
 _MISSING_CELLS = {spelling for word in MISSING_WORDS for spelling in (word, word.upper(), word.title())} | {
     "NaN"
@@ -62,18 +64,21 @@ class Table:
             self.rows, self._columns = self.rows[kept], [column[kept] for column in self._columns]
 
     def cells(self, column: int) -> np.ndarray:
-        """Numbers if all of them are, and otherwise objects. Empty cells are NaN."""
+        """Numbers if all of them are, bytes for dates, and otherwise objects."""
         return self._columns[column]
 
     def is_numeric(self, column: int) -> bool:
-        """Whether most of a column's filled cells are numbers."""
+        """Whether a column is meant to hold numbers."""
         cells = self._columns[column]
         if cells.dtype.kind in "iuf" or self.kinds[column] == "number":
             return True
-        if self.kinds[column] != "missing":
-            return False
-        kinds = [kind_of(str(cell)) for cell in cells[pd.notna(cells)][:1000]]
-        return 2 * kinds.count("number") >= len(kinds) - kinds.count("missing")
+        # Numbers among many words are a column to complain of, not one to pass over. Flags have no decimals.
+        some = [text_of(cell) for cell in cells[:: len(cells) // 1000 + 1].tolist()]
+        filled = [cell for cell in some if kind_of(cell) != "missing"]
+        numbers = [cell for cell in filled if kind_of(cell) == "number"]
+        return 2 * len(numbers) >= len(filled) or 10 * sum(not cell.isdigit() for cell in numbers) > len(
+            filled
+        )
 
     def numbers(self, column: int, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """A column as floats. A cell that is neither a number nor missing is an error."""
@@ -84,12 +89,12 @@ class Table:
             codes, distinct = pd.factorize(cells)
             # pandas parses in blocks, and gives numbers for those without a word.
             read = [
-                cell if type(cell) in (int, float) else number_in(str(cell), self._layout.decimal)
+                cell if type(cell) in (int, float) else number_in(text_of(cell), self._layout.decimal)
                 for cell in distinct.tolist()
             ]
             if None in read:
                 position = np.argmax(codes == read.index(None))
-                raise self._no_number(column, self.rows[rows][position], str(cells[position]).strip())
+                raise self._no_number(column, self.rows[rows][position], text_of(cells[position]).strip())
             values = np.array([*read, np.nan])[codes]
         for mark in self._layout.marks:
             values[values == mark] = np.nan
@@ -100,11 +105,13 @@ class Table:
 
         An empty cell repeats the one above it, as under a merged cell.
         """
-        codes, distinct = pd.factorize(self._columns[column])
-        if distinct.dtype.kind == "O":
-            distinct = np.array([str(cell).strip() for cell in distinct.tolist()], object)
-            distinct[distinct == ""] = None
-            merged, distinct = pd.factorize(distinct)
+        cells = self._columns[column]
+        codes, distinct = distinct_texts(cells) if cells.dtype.kind == "S" else pd.factorize(cells)
+        if cells.dtype.kind == "S" and (empty := distinct == b"").any():
+            codes, distinct = np.where(empty, -1, np.cumsum(~empty) - 1)[codes], distinct[~empty]
+        elif cells.dtype.kind == "O":
+            tidied = [" ".join(str(cell).split()) or None for cell in distinct.tolist()]
+            merged, distinct = pd.factorize(np.array(tidied, object))
             codes = np.append(merged, -1)[codes]
         if codes[0] < 0:
             raise ValueError(
@@ -127,8 +134,14 @@ class Table:
         layout, width = self._layout, len(self.names)
         # Labels keep their leading zeros, and a station may be called NA or Nan.
         labels = self.with_role("station", "label", "variable")
-        as_text = [k for k, kind in enumerate(self.kinds) if kind in ("word", "date", "clock")]
+        types: dict[int, object] = dict.fromkeys(labels, object)
+        types |= {k: object for k, kind in enumerate(self.kinds) if kind in ("word", "clock")}
+        # Making an object of each date would take longer than all else. Some may also have a time of day.
+        date_type = f"S{min(layout.date_length, 50) + 14}"
+        types |= {k: date_type for k, kind in enumerate(self.kinds) if kind == "date"}
         missing = {k: {""} if k in labels else _MISSING_CELLS for k in range(width + 1)}
+        if layout.delimiter == " ":
+            missing[width - 1] = missing[width - 1] - {""}  # which shows the rows that end early
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", pd.errors.DtypeWarning)
@@ -138,9 +151,9 @@ class Table:
                     sep=r"\s+" if layout.delimiter == " " else layout.delimiter,
                     names=range(width + 1),
                     index_col=False,
-                    dtype=dict.fromkeys([*labels, *as_text], object),
+                    dtype=types,
                     decimal=layout.decimal or ".",
-                    na_values=missing if labels else _MISSING_CELLS,
+                    na_values=missing if labels or layout.delimiter == " " else _MISSING_CELLS,
                     keep_default_na=False,
                     skip_blank_lines=False,
                     skipinitialspace=layout.delimiter != "\t",
@@ -148,7 +161,8 @@ class Table:
                 )
         except (pd.errors.ParserError, pd.errors.ParserWarning):
             raise self._unparsed() from None
-        return [column.to_numpy() for _, column in frame.items()]
+        columns = [column.to_numpy() for _, column in frame.items()]
+        return [_narrowed(cells) if types.get(k) == date_type else cells for k, cells in enumerate(columns)]
 
     def _unparsed(self) -> ValueError:
         for k, line in enumerate(io.BytesIO(self._body)):
@@ -162,16 +176,18 @@ class Table:
         """Refuses rows whose cells may be under the wrong names, and leaves out the empty ones."""
         if len(too_long := np.flatnonzero(pd.notna(self._columns.pop()))):
             raise self._uneven(too_long[0])
-        unfinished = empty = np.flatnonzero(pd.isna(self._columns[-1]))
-        for column in self._columns:
-            empty = empty[pd.isna(column[empty])]
-        if self._layout.delimiter == " ":
+        empty = np.flatnonzero(_are_empty(self._columns[-1]))
+        for column in self._columns[:-1]:
+            empty = empty[_are_empty(column[empty])]
+        if self._layout.delimiter == " " and self._columns[-1].dtype.kind in "OS":
             # Only the last row may end early, as the running year of an index does.
-            for k in unfinished[unfinished < len(self.rows) - 1]:
-                if self._line(k).strip() and len(split_cells(self._line(k), " ")) < len(self.names):
+            for k in np.setdiff1d(np.flatnonzero(_are_empty(self._columns[-1][:-1])), empty):
+                if len(split_cells(self._line(k), " ")) < len(self.names):
                     raise self._uneven(k)
         kept = np.ones(len(self.rows), bool)
-        kept[empty] = [re.search(rb"\w", self._line(k)) is not None for k in empty.tolist()]
+        # A row of NA is a row of missing values, unless line breaks in quotes hide which line it is.
+        one_line_each = len(empty) > 0 and len(self._line_ends) == len(self.rows)
+        kept[empty] = [one_line_each and bool(re.search(rb"\w", self._line(k))) for k in empty.tolist()]
         self.keep(kept)
         if not len(self.rows):
             raise ValueError(f"{self.url} has no row with two numbers, or with a date and a number.")
@@ -184,15 +200,30 @@ class Table:
         return self._body[self._line_ends[position - 1] + 1 if position else 0 : self._line_ends[position]]
 
     def _uneven(self, position: int) -> ValueError:
-        count = len(split_cells(self._line(position), self._layout.delimiter))
+        cells = split_cells(self._line(position), self._layout.delimiter)
         advice = {
             " ": "Between spaces, write NA for an empty cell, and put quotes around a name of several words.",
             ",": "If its numbers have decimal commas, save it with semicolons between the cells.",
         }.get(self._layout.delimiter, "Give each column a name, or remove the extra cells.")
+        if not count_values(cells):
+            advice = "If it is a note, start it with #. If it begins another table, save that by itself."
         return ValueError(
-            f"Row {self._first_row + position} of {self.url} has {count} cells "
+            f"Row {self._first_row + position} of {self.url} has {len(cells)} cells "
             f"under {len(self.names)} names. {advice}"
         )
+
+
+def _narrowed(dates: np.ndarray) -> np.ndarray:
+    dates = np.ascontiguousarray(dates, bytes)
+    return dates.astype(f"S{max(np.strings.str_len(dates).max(initial=0), 1)}")
+
+
+def _are_empty(cells: np.ndarray) -> np.ndarray:
+    return (
+        cells == b""
+        if cells.dtype.kind == "S"
+        else pd.isna(cells) | (cells.dtype.kind == "O" and cells == "")
+    )
 
 
 def _without_notes(body: bytes, layout: Layout) -> bytes:

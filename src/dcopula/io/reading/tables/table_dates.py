@@ -14,7 +14,7 @@ from dcopula._labels.written_dates import (
     full_years,
     month_number,
 )
-from dcopula.io.reading.tables.cell_kinds import is_summary, kind_of
+from dcopula.io.reading.tables.cell_kinds import is_summary, kind_of, text_of
 from dcopula.io.reading.tables.headings import TIME_ROLES
 from dcopula.io.reading.tables.table_body import Table
 
@@ -39,12 +39,14 @@ def find_dates(table: Table, date_order: str | None) -> Dates:
     )
     _drop_summaries(table, [*written[:1], *table.with_role("date", "year", "month")])
     if written:
-        return _with_time_of_day(table, written[0], _written(table, written[0], date_order))
+        return _with_time_of_day(
+            table, Dates(_written(table, written[0], date_order)[:, None], written[:1], [])
+        )
     if parts := _named_parts(table):
-        return _from_parts(table, parts)
+        return _with_time_of_day(table, _from_parts(table, parts))
     for column in table.with_role("date", "time", "month", "day", "year"):
         if table.is_numeric(column) and (dates := _numbered(table, column)) is not None:
-            return _with_time_of_day(table, column, dates)
+            return _with_time_of_day(table, Dates(dates[:, None], [column], []))
     if found := _from_headings(table, date_order) or _unnamed(table):
         return found
     raise ValueError(
@@ -56,24 +58,23 @@ def find_dates(table: Table, date_order: str | None) -> Dates:
 def _drop_summaries(table: Table, columns: list[int]) -> None:
     for column in columns:
         cells = table.cells(column)
-        if cells.dtype.kind == "O":
-            # Subtotals come with a total, or follow each group, so the last rows show all their labels.
-            labels = [cell for cell in cells[-20:] if is_summary(cell)]
-            if labels:
-                table.keep(~pd.Series(cells, dtype=object).isin(labels).to_numpy())
+        # Subtotals come with a total, or follow each group, so the last rows show all their labels.
+        for label in set(filter(is_summary, cells[-20:])):
+            table.keep(table.cells(column) != label)
 
 
 def _no_date(table: Table, position: int, found: object) -> ValueError:
     return ValueError(
-        f"Row {table.rows[position]} of {table.url} has {str(found)[:40]!r}, which is no date, "
+        f"Row {table.rows[position]} of {table.url} has {text_of(found)[:40]!r}, which is no date, "
         "or not in the order of the others. Mend it, or remove the row."
     )
 
 
-def _written(table: Table, column: int, date_order: str | None) -> np.ndarray:
+def _written(table: Table, column: int, date_order: str | None, before: str = "") -> np.ndarray:
+    """The dates of a column's texts, with `before` in front of each."""
     codes, texts = table.labels(column)
     try:
-        dates = dates_from_text(texts, date_order)
+        dates = dates_from_text(before + texts if before else texts, date_order)
     except InvalidDate as error:
         raise _no_date(table, int(np.argmax(codes == error.position)), texts[error.position]) from None
     if dates is None:
@@ -81,47 +82,39 @@ def _written(table: Table, column: int, date_order: str | None) -> np.ndarray:
     return dates[codes]
 
 
-def _with_time_of_day(table: Table, column: int, dates: np.ndarray) -> Dates:
-    """Adds the times from a column of their own to dates that have none."""
-    clocks = [
-        k
-        for k, kind in enumerate(table.kinds)
-        if kind == "clock" and table.roles[k] in (*TIME_ROLES, "row number")
-    ]
-    clocks += [column + 1] if table.kinds[column + 1 : column + 2] == ["clock"] else []
-    hours = table.with_role("hour")
-    if (clocks or hours) and (dates == dates.astype("datetime64[D]")).all():
-        if clocks:
-            codes, texts = table.labels(clocks[0])
-            dates = dates + (_on_first_day(table, codes, texts) - np.datetime64("1970-01-01"))[codes]
-        else:
-            minutes = sum(_whole(table, k) for k in table.with_role("minute")[:1])
-            dates = dates + (60 * _whole(table, hours[0]) + minutes) * np.timedelta64(1, "m")
-    # A column "T" or "mm" beside the dates is a temperature or rain.
-    repeats = [
-        k for k in table.with_role(*TIME_ROLES) if table.names[k].casefold() not in ("t", "mm", "data")
-    ]
-    return Dates(dates[:, None], [column, *clocks[:1], *repeats], [])
-
-
-def _on_first_day(table: Table, codes: np.ndarray, clocks: np.ndarray) -> np.ndarray:
-    try:
-        times = dates_from_text("1970-01-01 " + clocks.astype(str).astype(object), "ymd")
-    except InvalidDate as error:
-        raise _no_date(table, int(np.argmax(codes == error.position)), clocks[error.position]) from None
-    if times is None:
-        raise _no_date(table, 0, clocks[0])
-    return times
+def _with_time_of_day(table: Table, dates: Dates) -> Dates:
+    """Adds the times from columns of their own to dates that have none."""
+    timed = table.with_role("time", "hour") if table.has_header else [dates.used[-1] + 1]
+    clocks = [k for k in timed if table.kinds[k : k + 1] == ["clock"]]
+    hours = [k for k in table.with_role("hour") if _are_within(table.cells(k), 0, 24)]
+    if not (clocks or hours) or dates.across or (dates.values != dates.values.astype("datetime64[D]")).any():
+        return dates
+    if clocks:
+        used, times = (
+            clocks[:1],
+            _written(table, clocks[0], "ymd", "1970-01-01 ") - np.datetime64("1970-01-01"),
+        )
+    else:
+        # Straight after the hour, these are no minimum and no millimetres.
+        following = [
+            k for k, name in enumerate(table.names) if k == hours[0] + 1 and name.casefold() in ("min", "mm")
+        ]
+        used = [hours[0], *(table.with_role("minute") or following)[:1]]
+        times = (60 * _whole(table, used[0]) + sum(_whole(table, k) for k in used[1:])).astype(
+            "timedelta64[m]"
+        )
+    return Dates(dates.values + times[:, None], [*dates.used, *used], [])
 
 
 def _whole(table: Table, column: int) -> np.ndarray:
     """A column of parts of dates, where a month may be given by its name, and a quarter as Q1."""
+    if _are_within(table.cells(column), 0, 9999):
+        return table.cells(column).astype(np.int64)
     codes, distinct = table.labels(column)
     numbers = distinct
-    if distinct.dtype.kind == "O":
-        numbers = pd.to_numeric(
-            [month_number(cell) or cell.lstrip("Qq") for cell in distinct], errors="coerce"
-        )
+    if distinct.dtype.kind in "OS":
+        texts = map(text_of, distinct)
+        numbers = pd.to_numeric([month_number(text) or text.lstrip("Qq") for text in texts], errors="coerce")
     if (wrong := ~((numbers >= 0) & (numbers <= 9999) & (np.floor(numbers) == numbers))).any():
         raise _no_date(table, int(np.argmax(wrong[codes])), distinct[wrong.argmax()])
     return numbers.astype(np.int64)[codes]
@@ -141,20 +134,19 @@ def _named_parts(table: Table) -> dict[str, int]:
         and not _are_within(table.cells(first["month"]), 1, 12)
     ):
         del first["month"]  # rain
-    if "hour" in first and short[first["hour"] + 1 : first["hour"] + 2] in (["mm"], ["min"]):
-        first["minute"] = first["hour"] + 1
     chains = [("month", "day"), ("day of year",), ("day",), ("month",), ("quarter",), ()]
     chain = next(chain for chain in chains if set(chain) <= set(first))
     if not chain and any(_are_within(table.cells(k), 10**5, 10**14) for k in table.with_role("date", "time")):
         return {}
-    clock = ("hour", "minute") if chain and chain[-1].startswith("day") and "hour" in first else ()
-    return {role: first[role] for role in ("year", *chain, *clock) if role in first}
+    return {role: first[role] for role in ("year", *chain)}
 
 
 def _are_within(cells: np.ndarray, least: float, most: float) -> bool:
     """Whether all are whole numbers in that range."""
-    return cells.dtype.kind in "iuf" and bool(
-        ((cells >= least) & (cells <= most) & (np.floor(cells) == cells)).all()
+    return (
+        cells.dtype.kind in "iuf"
+        and bool(least <= cells.min() <= cells.max() <= most)
+        and not _are_decimal(cells)
     )
 
 
@@ -164,7 +156,7 @@ def _are_decimal(cells: np.ndarray) -> bool:
 
 def _from_parts(table: Table, columns: dict[str, int]) -> Dates:
     parts = {role: _whole(table, column)[:, None] for role, column in columns.items()}
-    if parts["year"].max() < 100 and table.names[columns["year"]].casefold() == "yy":
+    if parts["year"].max() < 100:
         parts["year"] = full_years(parts["year"])
     if "quarter" in parts:
         parts["month"] = 3 * parts.pop("quarter") - 2
@@ -185,8 +177,7 @@ def _from_parts(table: Table, columns: dict[str, int]) -> Dates:
     if (wrong := np.isnat(dates).all(axis=1)).any():
         position = int(wrong.argmax())
         raise _no_date(table, position, " ".join(str(table.cells(k)[position]) for k in columns.values()))
-    others = [k for k in table.with_role(*TIME_ROLES) if table.names[k].casefold() not in ("t", "mm", "data")]
-    return Dates(dates, [*columns.values(), *others], list(across.values()))
+    return Dates(dates, list(columns.values()), list(across.values()))
 
 
 def _month_columns(table: Table) -> dict[int, int]:
@@ -194,7 +185,9 @@ def _month_columns(table: Table) -> dict[int, int]:
     if not table.has_header:
         return {month: month for month in range(1, 13)} if len(table.names) in (13, 14) else {}
     named = {month: k for k, name in reversed(list(enumerate(table.names))) if (month := month_number(name))}
-    return dict(sorted(named.items())) if len(named) > 2 else _numbered_columns(table, 12, "month")
+    # A few such names among many are places, as Mars and Mayo are.
+    are_months = len(named) > 2 and 2 * len(named) > table.kinds.count("number") - 1
+    return dict(sorted(named.items())) if are_months else _numbered_columns(table, 12, "month")
 
 
 def _numbered_columns(table: Table, count: int, word: str) -> dict[int, int]:
@@ -243,14 +236,23 @@ def _dates_of(numbers: np.ndarray) -> np.ndarray | None:
 
 
 def _from_headings(table: Table, date_order: str | None) -> Dates | None:
-    """A table on its side, with a row for each station and a column for each date or year."""
+    """A table on its side: a column for each date or year, and a row for each station or month."""
     dated = [k for k, name in enumerate(table.names) if kind_of(name) == "date"]
     years = [k for k, name in enumerate(table.names) if name.isdecimal()]
-    if len(across := dated or years) < 2:
+    # Beside an unnamed column of years, the headings are stations' numbers.
+    if len(across := dated or years) < 2 or (not dated and not table.names[0] and _unnamed(table)):
         return None
     headings = np.array([table.names[k] for k in across])
     dates = dates_from_text(headings, date_order) if dated else _dates_of(headings.astype(float))
-    return None if dates is None else Dates(np.tile(dates, (len(table.rows), 1)), [], across)
+    if dates is None:
+        return None
+    first = text_of(table.cells(0)[0])
+    months = table.with_role("month") or ([0] if month_number(first) and len(table.rows) == 12 else [])
+    if dated or not months:
+        return Dates(np.tile(dates, (len(table.rows), 1)), [], across)
+    used = [months[0], *table.with_role("day")[:1]]
+    parts = np.broadcast_arrays(headings.astype(int), *(_whole(table, k)[:, None] for k in used))
+    return Dates(dates_from_parts(*parts), used, across)
 
 
 def _unnamed(table: Table) -> Dates | None:

@@ -8,7 +8,8 @@ import pandas as pd
 import xarray as xr
 
 from dcopula._engine.sources import Source
-from dcopula.io.reading.tables.headings import position_of
+from dcopula.io.reading.tables.cell_kinds import text_of
+from dcopula.io.reading.tables.headings import TIME_ROLES, position_of
 from dcopula.io.reading.tables.table_body import Table
 from dcopula.io.reading.tables.table_dates import Dates, find_dates
 
@@ -72,7 +73,7 @@ def open_table(
     _refuse_repeats(table, dates, cells, stations, variables)
     coords = {str(table.roles[column]): values for column, values in places.items()}
     if stations.columns:
-        coords["station"] = stations.names.astype(str)
+        coords["station"] = np.array(list(map(text_of, stations.names)))
     return xr.Dataset(
         {each.name: _on_grid(table, each, cells, shape) for each in series},
         {"time": times} | {name: _by_station(name, values) for name, values in coords.items()},
@@ -106,9 +107,10 @@ def _stations(table: Table, dates: Dates, steps: np.ndarray, variables: _Labels)
     if named := [
         k for k in table.with_role("station") if k not in dates.used and table.kinds[k] != "missing"
     ]:
-        # Site 1, Site 2 and so on are not among them, but a lone "Well" or "Gauge" may hold measurements.
         codes, names = table.labels(named[0])
-        if dates.across or 2 * len(names) <= len(codes) or steps.max() + 1 < len(codes):
+        # Where no date comes twice, a column "Well" or "Gauge" holds measurements, unless it changes rarely.
+        in_blocks = np.count_nonzero(np.diff(codes)) < len(names) <= len(codes) / 2
+        if dates.across or steps.max() + 1 < len(codes) or in_blocks or not table.is_numeric(named[0]):
             return _Labels(codes, names, named)
     moments = steps[:, 0] * len(variables.names) + variables.codes
     # A few repeated dates are a mistake, even if a column of flags happens to differ between them.
@@ -149,21 +151,18 @@ def _places(table: Table, stations: _Labels) -> dict[int, np.ndarray]:
 
 
 def _numeric(table: Table, taken: set[int]) -> list[int]:
-    """The other columns of numbers, but for those that only count or label the rows."""
-
-    def counts_rows(column: int) -> bool:
-        if not table.names[column] or table.roles[column] in ("label", "station"):
-            return not table.names[column] or table.roles[column] == "label"
-        cells = table.cells(column)
-        return (
-            table.roles[column] == "row number"
-            and cells.dtype.kind == "i"
-            and bool((cells[1:] > cells[:-1]).all())
-        )
-
     return [
-        k for k in range(len(table.names)) if k not in taken and table.is_numeric(k) and not counts_rows(k)
+        k for k in range(len(table.names)) if k not in taken and table.is_numeric(k) and _measures(table, k)
     ]
+
+
+def _measures(table: Table, column: int) -> bool:
+    """Whether a column of numbers does more than count, label or date the rows."""
+    name, role, cells = table.names[column], table.roles[column], table.cells(column)
+    if role == "row number":
+        return bool(name) and not (cells.dtype.kind == "i" and (cells[1:] > cells[:-1]).all())
+    # Beside the dates, these are a temperature, rain, any values, and a wave's period.
+    return role not in ("label", *TIME_ROLES) or name.casefold() in ("t", "mm", "data", "period")
 
 
 def _chosen(
@@ -212,8 +211,9 @@ def _refuse_sparse(table: Table, shape: tuple[int, int], series: list[_Series], 
 def _refuse_repeats(
     table: Table, dates: Dates, cells: np.ndarray, stations: _Labels, variables: _Labels
 ) -> None:
-    keys = np.where(cells < 0, -1, cells * len(variables.names) + variables.codes[:, None]).ravel()
-    ordered = np.sort(keys[keys >= 0])
+    keys = (cells * len(variables.names) + variables.codes[:, None]).ravel()
+    ordered = np.sort(keys)
+    ordered = ordered[np.searchsorted(ordered, 0) :]
     if len(twice := ordered[1:][ordered[1:] == ordered[:-1]]):
         positions = np.flatnonzero(keys == twice[0])[:2]
         first, second = positions // cells.shape[1]
