@@ -4,6 +4,7 @@ import errno
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import dask
@@ -11,6 +12,7 @@ import numpy as np
 import pytest
 import xarray as xr
 from click.testing import CliRunner
+from dask.callbacks import Callback
 
 import dcopula as dc
 from dcopula.cli import main
@@ -29,13 +31,25 @@ def disk(tmp_path):
     subprocess.run(["umount", "--lazy", folder], check=True)
 
 
-@pytest.mark.parametrize(("size", "some_finished"), [("size=16k", False), ("size=256k", True)])
-def test_the_output_disk_fills(job, disk, size, some_finished):
+@pytest.mark.parametrize("some_finished", [False, True])
+def test_the_output_disk_fills(job, disk, some_finished):
     folder, resize = disk
     job.out, old = folder / "out.zarr", xr.Dataset({"old": 1.0})
     dc.write(old, job.out)
-    resize(size)
-    with pytest.raises(OSError, match=r"Cannot write .*out\.zarr: No space left on device\.$") as caught:
+
+    def fill(*_):
+        """As soon as a tile is whole. At a set size, whether one is would depend on the order of writes."""
+        if not ballast.exists() and (not some_finished or job.finished_tiles(result)):
+            with suppress(OSError):
+                ballast.write_bytes(bytes(2**23))
+
+    result, ballast = job.sweep(), folder / "ballast"
+    resize("size=4m")
+    fill()
+    with (
+        pytest.raises(OSError, match=r"Cannot write .*out\.zarr: No space left on device\.$") as caught,
+        Callback(posttask=fill),
+    ):
         job.write(overwrite=True)
     assert caught.value.errno == errno.ENOSPC
     assert_stored(job.out, old)

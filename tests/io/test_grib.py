@@ -94,6 +94,12 @@ def test_running_sums_and_means_are_parted(opened, statistic, tmp_path):
     pd.testing.assert_series_equal(series(dc.open(tmp_path / "f*.grib2")), found)
 
 
+def test_a_running_sum_without_the_step_before_is_missing(opened):
+    found = series(opened(list(running("accum"))[3:]))
+    assert found.index[0] == pd.Timestamp("2000-01-01 21:00")
+    np.testing.assert_allclose(found, [np.nan, 5, 6, 7, 8])
+
+
 def test_a_forecast_begins_with_an_empty_sum(opened):
     found = opened(over(total, "2000-01-01", (0, 6 * k)) for k, total in enumerate([0, 1, 3, 6]))
     assert list(series(found)) == [1, 2, 3]
@@ -120,7 +126,7 @@ def test_the_control_joins_the_perturbed_members(opened):
         (lambda: [message(1), message(2, "2000-01-02")[:-9]], "cut short"),
         (
             lambda: [message(1), message(2, typeOfLevel="isobaricInhPa", level=500)],
-            "more than one kind of level",
+            "t_surface, t_isobaricInhPa",
         ),
         (lambda: [message(1), message(2, shortName="sp")], "has 2 variables: t, sp"),
     ],

@@ -291,3 +291,14 @@ def test_no_credential_is_in_a_message(server, out):
 )
 def test_secrets_are_taken_out_of_urls(text, shown):
     assert without_secrets(text) == shown
+
+
+def test_a_public_bucket_needs_no_credentials(server, fs, monkeypatch):
+    fs.mkdir("public", acl="public-read")
+    fs.pipe("public/x.nc", fs.cat("inputs/classic.nc"), ACL="public-read")
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+    monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
+    elsewhere = {"endpoint_url": server.endpoint}  # a file system that has not seen the credentials
+    with pytest.raises(OSError, match=r"anonymous=True \(--anonymous\)"):
+        dc.open("s3://public/x.nc", storage_options=elsewhere)
+    xr.testing.assert_equal(dc.open("s3://public/x.nc", anonymous=True, storage_options=elsewhere), X)

@@ -13,8 +13,8 @@ from dcopula.io.reading.formats import is_unlisted_store
 PathLike = str | os.PathLike[str]
 
 #: How each kind of object storage is told to sign no requests.
-_ANONYMOUS = dict.fromkeys(("s3", "s3a", "abfs", "az"), ("anon", True))
-_ANONYMOUS |= dict.fromkeys(("gs", "gcs"), ("token", "anon"))  # type: ignore[arg-type]
+_ANONYMOUS: dict[str, tuple[str, object]] = dict.fromkeys(("s3", "s3a", "abfs", "az"), ("anon", True))
+_ANONYMOUS |= dict.fromkeys(("gs", "gcs"), ("token", "anon"))
 
 
 def find_sources(
@@ -27,7 +27,8 @@ def find_sources(
     for each in paths:
         unsigned = _ANONYMOUS.get(get_protocol(str(each)))
         options = dict([unsigned] if unsigned and anonymous else []) | dict(storage_options or {})
-        hint = " If the bucket is public, pass anonymous=True (--anonymous)." * bool(unsigned and not options)
+        may_be_public = unsigned and not options.keys() & {"anon", "token", "key", "profile"}
+        hint = " If the bucket is public, pass anonymous=True (--anonymous)." if may_be_public else ""
         source = Source.at(each, options)
         try:
             matches = _matches(source)

@@ -120,13 +120,13 @@ def _form(source: Source) -> str | None:
         return "Zarr"
     if not source.is_local and not fs.isfile(path):
         return None
-    start = fs.cat_file(path, 0, 256)[:256]
+    start = fs.cat_file(path, start=0, end=256)[:256]
     form = next((form for form, mark in _SIGNATURES.items() if re.match(mark, start, re.DOTALL)), None)
     if form and not (form == "zip" and is_table(path)):
         return form
     # HDF5 may follow a block of the user's, of 512 bytes or twice or four times as many, and so on.
     offsets = (2**k for k in range(9, min((fs.size(path) or 0).bit_length(), 24)))
-    if not is_table(path) and any(fs.cat_file(path, at, at + len(_HDF5)) == _HDF5 for at in offsets):
+    if not is_table(path) and any(fs.cat_file(path, start=at, end=at + 8) == _HDF5 for at in offsets):
         return "HDF5"
     return TABLE if is_table(path) or b"\0" not in start else None
 

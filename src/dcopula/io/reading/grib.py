@@ -37,7 +37,7 @@ def open_grib(path: str, variable: str | None, raw: dict[str, Any]) -> xr.Datase
     """If `variable` does not tell which is meant, the Dataset only has their names."""
     if importlib.util.find_spec("cfgrib") is None:
         raise ImportError(f"{path} is GRIB, which needs an extra: pip install 'dcopula[grib]'.")
-    messages = _headers(path)
+    messages = _told_apart(_told_apart(_headers(path), "kind_of_level"), "statistic")
     names = list(dict.fromkeys(message.name for message in messages))
     if variable not in names and (variable or len(names) > 1):
         return xr.Dataset(dict.fromkeys(names, ("values", [np.nan])))
@@ -48,7 +48,11 @@ def open_grib(path: str, variable: str | None, raw: dict[str, Any]) -> xr.Datase
         "indexpath": "",  # or an index file is left beside the input
         "errors": "raise",  # or damaged messages are skipped
         "time_dims": (first.clock,),
-        "filter_by_keys": {"paramId": first.parameter},
+        "filter_by_keys": {
+            "paramId": first.parameter,
+            "typeOfLevel": first.kind_of_level,
+            "stepType": first.statistic,
+        },
         "ignore_keys": ["dataType"],  # which parts an ensemble's control from its other members
     }
     dataset = xr.open_dataset(path, engine="cfgrib", backend_kwargs=options, **raw)
@@ -107,14 +111,22 @@ def _hours(message: Any, key: str) -> float:
     return from_grib_step(message, f"{key}:int")
 
 
+def _told_apart(messages: list[_Message], field: str) -> list[_Message]:
+    """Where the messages of one name differ in that `field`, it becomes part of their names."""
+    kinds = Counter(name for name, _ in {(message.name, getattr(message, field)) for message in messages})
+    return [
+        each._replace(name=f"{each.name}_{getattr(each, field)}") if kinds[each.name] > 1 else each
+        for each in messages
+    ]
+
+
 def _require_one_series(messages: list[_Message]) -> None:
     """cfgrib would take the first of several messages for one step, without a word."""
     name = messages[0].name
-    for field in ("parameter", "kind_of_level", "statistic", "grid", "clock"):
+    for field in ("parameter", "grid", "clock"):
         if len(found := dict.fromkeys(getattr(message, field) for message in messages)) > 1:
             raise ValueError(
-                f"{name} has more than one {field.replace('_', ' ')} ({listing(found)}), so keep one with "
-                "grib_copy"
+                f"{name} has more than one {field} ({listing(found)}), so keep one with grib_copy"
             )
     if len({message.member is None for message in messages}) > 1:
         raise ValueError(f"only some of {name} belongs to an ensemble, so keep one kind with grib_copy")

@@ -170,7 +170,7 @@ def _along_time(
         array = joined(list(arrays.values()), [file for file, _ in arrays], dim)
     else:
         (array,) = arrays.values()
-    is_final = np.array_equal(wanted, needed) and np.array_equal(periods.previous[wanted], wanted)
+    is_final = np.array_equal(wanted, needed) and not periods.has_running_values()
     return array if is_final else periods.parted(array, wanted)
 
 

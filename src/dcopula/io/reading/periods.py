@@ -45,7 +45,10 @@ class Periods(NamedTuple):
                 f"The steps of {files[0]} cover ever longer periods from one start. Only sums and means can "
                 f"be parted into single steps, but its method is {first.method or 'not given'}."
             )
-        shift = np.where(at_end, (start - np.where(runs_on, start[previous], 0.0) + 2 * stop) / 2, 0.0)
+        since = np.where(runs_on, start - start[previous], start)
+        if runs_on.any():  # one that lacks its predecessor will be missing, and takes the usual length
+            since = np.where(runs_on, since, np.maximum(since, np.median(since[runs_on])))
+        shift = np.where(at_end, since / 2, 0.0)
         if stamped == "end":
             shift = np.where(np.isnan(start), _half_step_back(values, time), shift)
         elif stamped is None and np.isnan(start).all():
@@ -61,6 +64,9 @@ class Periods(NamedTuple):
         is_empty = (self.covered == 0) & (self.method == "sum") & (self.covered > 0).any()
         return order[~is_empty[order]]
 
+    def has_running_values(self) -> bool:
+        return bool((self.previous != np.arange(len(self.previous))).any())
+
     def needed_for(self, wanted: np.ndarray) -> np.ndarray:
         """The steps to read."""
         return np.union1d(wanted, self.previous[wanted])
@@ -70,15 +76,19 @@ class Periods(NamedTuple):
         before, dim = self.previous[wanted], self.dates.name
         runs_on = before != wanted
         now, earlier = (array.sel({dim: self.dates.values[steps]}) for steps in (wanted, before))
-        if not runs_on.any():
+        if not self.has_running_values():
             return now
         length = self.covered[wanted] - runs_on * self.covered[before]
-        if self.method == "sum" and np.ptp(length) > 0.25 * np.max(length):
+        # A file may begin in the middle of a forecast, where the steps before are not to be had.
+        added = self.covered - self.covered[self.previous]
+        whole = runs_on | (length < 1.25 * np.median(added[added > 0]))
+        if self.method == "sum" and whole.any() and np.ptp(length[whole]) > 0.25 * np.max(length[whole]):
             raise ValueError(
-                f"{array.name} holds running sums, whose steps cover from {np.min(length) / 3600:g} to "
-                f"{np.max(length) / 3600:g} hours. Select a span of time in which they are alike."
+                f"{array.name} holds running sums, whose steps cover from {np.min(length[whole]) / 3600:g} to "
+                f"{np.max(length[whole]) / 3600:g} hours. Select a span of time in which they are alike."
             )
         weight = runs_on * (self.covered[before] / length if self.method == "mean" else 1.0)
+        weight = np.where(whole, weight, np.nan)
         weight = xr.Variable(now[dim].dims, weight.astype(np.result_type(array.dtype, np.float32)))
         own = now.variable * (1 + weight) if self.method == "mean" else now.variable
         return now.copy(data=(own - earlier.variable * weight).data)
