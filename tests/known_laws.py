@@ -34,7 +34,7 @@ HOT_AND_DRY = {
     "seasons and trends": Climate(theta=-3, cycle=1, trends=(2, -1)),
     "a curved warming of 6 sd": Climate(86, theta=-3, cycle=1, trends=(6, 0), bend=2),
     "seasonal dependence": Climate(theta=-2, theta_cycle=3, cycle=1),
-    "a warming monsoon": Climate(86, theta=-3, trends=(3, 0.5), **MONSOON),
+    "a warming monsoon": Climate(86, theta=-3, cycle=-2, trends=(3, 0.5), **MONSOON),
     "a dry season": Climate(theta=-3, rain=(0.5, 0), dry=(-0.3, 1.0)),
     "rounded to 0.5 sd": Climate(theta=-3, cycle=1, rounding=0.5),
     "yearly steps with trends": Climate(120, 1, theta=-3, cycle=0, trends=(3, -1)),

@@ -89,10 +89,11 @@ def _fit(scores: np.ndarray, tied: np.ndarray, present: np.ndarray, lags: int) -
         for step in range(n):
             series[step] -= total / n
         squares, longest = lagged_products(series[:n], 0), _longest_lag(n)
-        # Ties hide a share of the variance, and weaken the correlations by that same share.
+        # Where ties leave a share s of the variance, a correlation ρ shows as about s ρ + (1 − s) ρ².
         seen = min(max(squares / n, 0.2), 1.0) if tied[row] else 1.0
         for lag in range(1, longest + 1):
-            correlation[lag] = lagged_products(series[:n], lag) / (squares * seen)
+            shown = lagged_products(series[:n], lag) / squares
+            correlation[lag] = 2.0 * shown / (seen + np.sqrt(seen * seen + 4.0 * (1.0 - seen) * max(shown, 0.0)))
 
         left, best, order = 1.0, 0.0, 0
         for lag in range(1, longest + 1):

@@ -196,15 +196,18 @@ def _in_units_of(variable: Variable, condition: Condition, name: str, whose: str
     values = (value if isinstance(value, xr.DataArray) else xr.DataArray(value)).astype(float)
     if isinstance(value, xr.DataArray):
         values.encoding = value.encoding
-    # An array's units are only what it was cut from, but in text they are meant.
-    if condition.units is None or (variable.units is None and isinstance(condition.value, xr.DataArray)):
+    if condition.units is None:
+        return values
+    convert = conversion(condition.units, variable.units) if variable.units else None
+    # An array may just have kept the attributes of what it was made from, such as the model's theta.
+    if not convert and isinstance(condition.value, xr.DataArray) and (condition.units == "1" or not variable.units):
         return values
     if variable.units is None:
         raise ValueError(
             f"The threshold of {name} is in {condition.units}, but {whose} does not know its units. "
             "Give a plain number, or train on an array that has the attribute units."
         )
-    if (convert := conversion(condition.units, variable.units)) is None:
+    if convert is None:
         raise ValueError(
             f"The threshold of {name} has the units {condition.units}, which do not convert to "
             f"{variable.units}, those of {whose}. Give it in such units, or as a plain number in those."
