@@ -161,7 +161,10 @@ class Table:
                 )
         except (pd.errors.ParserError, pd.errors.ParserWarning):
             raise self._unparsed() from None
-        columns = [column.to_numpy() for _, column in frame.items()]
+        # Taking thousands of columns one by one is slow.
+        floats = frame.select_dtypes(float)
+        taken = dict(zip(floats.columns, floats.to_numpy().T, strict=True))
+        columns = [taken[k] if k in taken else frame[k].to_numpy() for k in range(width + 1)]
         return [_narrowed(cells) if types.get(k) == date_type else cells for k, cells in enumerate(columns)]
 
     def _unparsed(self) -> ValueError:

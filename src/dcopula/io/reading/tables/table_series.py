@@ -69,7 +69,8 @@ def open_table(
 
     shape = len(times), len(stations.names)
     _refuse_sparse(table, shape, series, steps.size)
-    cells = np.where(steps < 0, -1, steps * shape[1] + stations.codes[:, None])
+    cells = steps * shape[1] + stations.codes[:, None]
+    cells[steps < 0] = -1
     _refuse_repeats(table, dates, cells, stations, variables)
     coords = {str(table.roles[column]): values for column, values in places.items()}
     if stations.columns:
@@ -173,15 +174,16 @@ def _chosen(
     if variables.columns:
         columns = dates.across or table.with_role("value")[:1] or numeric
         series = []
-        for code, label in enumerate(variables.names):
-            rows = np.flatnonzero(variables.codes == code)
+        for code, rows in pd.Series(variables.codes).groupby(variables.codes).indices.items():
             units = {
                 str(cell).strip()
                 for k in table.with_role("units")
                 for cell in pd.unique(table.cells(k)[rows])
                 if pd.notna(cell)
             }
-            series.append(_Series(str(label), columns, units.pop() if len(units) == 1 else "", rows))
+            series.append(
+                _Series(text_of(variables.names[code]), columns, units.pop() if len(units) == 1 else "", rows)
+            )
     elif dates.across:
         series = [_Series("value", dates.across, table.units[dates.across[0]])]
     else:
