@@ -82,10 +82,11 @@ class Periods(NamedTuple):
         # A file may begin in the middle of a forecast, where the steps before are not to be had.
         added = self.covered - self.covered[self.previous]
         whole = runs_on | (length < 1.25 * np.median(added[added > 0]))
-        if self.method == "sum" and whole.any() and np.ptp(length[whole]) > 0.25 * np.max(length[whole]):
+        hours = length[whole] / 3600
+        if self.method == "sum" and len(hours) and hours.min() < 0.75 * hours.max():
             raise ValueError(
-                f"{array.name} holds running sums, whose steps cover from {np.min(length[whole]) / 3600:g} to "
-                f"{np.max(length[whole]) / 3600:g} hours. Select a span of time in which they are alike."
+                f"{array.name} holds running sums, whose steps cover from {hours.min():g} to "
+                f"{hours.max():g} hours. Select a span of time in which they are alike."
             )
         weight = runs_on * (self.covered[before] / length if self.method == "mean" else 1.0)
         weight = np.where(whole, weight, np.nan)

@@ -86,6 +86,8 @@ def plan_margins(
     if one_of("detrend", detrend, (AUTO, False, True)) == AUTO and not (automatic or trend_along_steps):
         detrend = False
     detrend = AUTO if detrend == AUTO else bool(detrend)
+    if detrend is True:
+        steps.require_time("detrend=True")
     pair = _checked_margins(margins, automatic, of_anomalies=calendar.by != "none" or detrend is True)
     knots = np.arange(len(keys)) if every_slot else calendar.knots(keys)
     method = Method(seasons, choices_of(pair, detrend, calendar)[: len(inputs)], knots, bool(given))
