@@ -180,8 +180,9 @@ def distinct_texts(texts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     words = texts.view(f"S{texts.itemsize}").astype(f"S{-(-texts.itemsize // 8) * 8}")[:, None].view(np.int64)
     codes = pd.factorize(words[:, 0])[0]
     for word in words.T[1:]:
-        own, distinct = pd.factorize(word)
-        codes = pd.factorize(codes * len(distinct) + own)[0]
+        is_short = word.min(initial=0) >= 0 and word.max(initial=0) < 2**32
+        own = word if is_short else pd.factorize(word)[0]
+        codes = pd.factorize(codes * (own.max(initial=0) + 1) + own)[0]
     places = np.empty(codes.max(initial=-1) + 1, np.intp)
     places[codes] = np.arange(len(codes))
     return codes, texts[places]

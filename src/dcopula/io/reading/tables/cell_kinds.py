@@ -10,7 +10,7 @@ from dcopula._labels.written_dates import looks_like_date
 Kind = Literal["missing", "number", "date", "clock", "word"]
 
 #: In lower case.
-MISSING_WORDS = (
+_MISSING_WORDS = (
     *("", "na", "nan", "n/a", "<na>", "nat", "null", "none", "missing"),
     *("#n/a", "#nv", "#div/0!", "#value!", "#num!", "#ref!", "#name?"),
     *("-", "--", "---", "–", "—", "***", "****", "*****"),
@@ -40,7 +40,7 @@ def kind_of(cell: str) -> Kind:
 @lru_cache(1024)
 def _kind_of_shape(shape: str) -> Kind:
     shape = _tidy(shape)
-    if shape in MISSING_WORDS:
+    if shape in _MISSING_WORDS:
         return "missing"
     if any(pattern.fullmatch(shape) for pattern in _NUMBER.values()):
         return "number"
@@ -59,7 +59,7 @@ def number_in(cell: str, decimal: str | None) -> float | None:
     cell = _tidy(cell)
     if _NUMBER[decimal].fullmatch(cell):
         return float(cell.translate(_AS_PYTHON[decimal]))
-    return float("nan") if cell in MISSING_WORDS else None
+    return float("nan") if cell in _MISSING_WORDS else None
 
 
 def is_summary(cell: object) -> bool:

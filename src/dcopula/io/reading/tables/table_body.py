@@ -12,15 +12,14 @@ import pandas as pd
 from dcopula._engine.sources import Source
 from dcopula._labels.arguments import one_of
 from dcopula._labels.written_dates import distinct_texts
-from dcopula.io.reading.tables.cell_kinds import MISSING_WORDS, count_values, kind_of, number_in, text_of
+from dcopula.io.reading.tables.cell_kinds import count_values, kind_of, number_in, text_of
 from dcopula.io.reading.tables.headings import role_of
 from dcopula.io.reading.tables.table_files import table_text
 from dcopula.io.reading.tables.table_layout import Layout, find_layout
 from dcopula.io.reading.tables.table_lines import COMMENT, RUN_TOGETHER, split_cells
 
-_MISSING_CELLS = {spelling for word in MISSING_WORDS for spelling in (word, word.upper(), word.title())} | {
-    "NaN"
-}
+#: pandas looks for the commonest. Other words for a missing value take the slower way of a column with words.
+_MISSING_CELLS = {"", "NA", "NaN", "nan", "N/A", "n/a", "#N/A", "NULL", "null", "-"}
 
 
 class Table:
@@ -112,7 +111,8 @@ class Table:
         elif cells.dtype.kind == "O":
             tidied = [" ".join(str(cell).split()) or None for cell in distinct.tolist()]
             merged, distinct = pd.factorize(np.array(tidied, object))
-            codes = np.append(merged, -1)[codes]
+            if len(distinct) < len(tidied):
+                codes = np.append(merged, -1)[codes]
         if codes[0] < 0:
             raise ValueError(
                 f'Row {self.rows[0]} of {self.url} has nothing under "{self.names[column]}". Fill it in.'

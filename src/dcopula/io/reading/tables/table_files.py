@@ -56,15 +56,14 @@ def _contents(source: Source, compression: str | None) -> bytes:
     )
     if (source.fs.size(source.path) or 0) > MOST_BYTES:
         raise too_large
-    contents = io.BytesIO()
     try:
         with source.fs.open(source.path, compression=compression) as file:
-            while contents.write(file.read(2**22)):
-                if contents.tell() > MOST_BYTES:
-                    raise too_large
+            contents = file.read(MOST_BYTES + 1 if compression else -1)
     except (EOFError, zlib.error):
         raise OSError(f"{source.url} is damaged or cut short. Copy it again.") from None
-    return contents.getvalue()
+    if len(contents) > MOST_BYTES:
+        raise too_large
+    return contents
 
 
 def _first_sheet(file: io.BytesIO, url: str) -> bytes:

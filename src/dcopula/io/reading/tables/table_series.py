@@ -85,10 +85,17 @@ def open_table(
 def _steps(dates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each date's index into the distinct ones, or -1 for NaT, and those in order."""
     flat = dates.ravel()
-    steps, times = (
-        (np.arange(len(flat)), flat) if (flat[1:] > flat[:-1]).all() else pd.factorize(flat, sort=True)
-    )
+    if _ascend(flat):
+        return np.arange(len(flat)).reshape(dates.shape), flat
+    steps, times = pd.factorize(flat)
+    if not _ascend(times):
+        order = times.argsort()
+        steps, times = np.append(order.argsort(), -1)[steps], times[order]
     return steps.reshape(dates.shape), times
+
+
+def _ascend(values: np.ndarray) -> bool:
+    return bool((values[1:] > values[:-1]).all())
 
 
 def _unlabelled(table: Table) -> _Labels:
@@ -110,12 +117,12 @@ def _stations(table: Table, dates: Dates, steps: np.ndarray, variables: _Labels)
     ]:
         codes, names = table.labels(named[0])
         # Where no date comes twice, a column "Well" or "Gauge" holds measurements, unless it changes rarely.
-        in_blocks = np.count_nonzero(np.diff(codes)) < len(names) <= len(codes) / 2
+        in_blocks = np.count_nonzero(codes[1:] != codes[:-1]) < len(names) <= len(codes) / 2
         if dates.across or steps.max() + 1 < len(codes) or in_blocks or not table.is_numeric(named[0]):
             return _Labels(codes, names, named)
     moments = steps[:, 0] * len(variables.names) + variables.codes
     # A few repeated dates are a mistake, even if a column of flags happens to differ between them.
-    if (moments[1:] > moments[:-1]).all() or 3 * len(pd.unique(moments)) > 2 * len(moments):
+    if _ascend(moments) or 3 * len(pd.unique(moments)) > 2 * len(moments):
         return _unlabelled(table)
     words = [k for k, kind in enumerate(table.kinds) if kind == "word" and table.roles[k] != "units"]
     free = [
@@ -161,7 +168,7 @@ def _measures(table: Table, column: int) -> bool:
     """Whether a column of numbers does more than count, label or date the rows."""
     name, role, cells = table.names[column], table.roles[column], table.cells(column)
     if role == "row number":
-        return bool(name) and not (cells.dtype.kind == "i" and (cells[1:] > cells[:-1]).all())
+        return bool(name) and not (cells.dtype.kind == "i" and _ascend(cells))
     # Beside the dates, these are a temperature, rain, any values, and a wave's period.
     return role not in ("label", *TIME_ROLES) or name.casefold() in ("t", "mm", "data", "period")
 
