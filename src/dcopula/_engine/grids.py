@@ -46,6 +46,11 @@ def shrunk(block: Sequence[int], values: int, axes: Iterable[int]) -> list[int]:
     return block
 
 
+def slabs(shape: Sequence[int], axis: int, values: int) -> Chunks:
+    """Blocks that are cut along one axis alone, and are within `values` if they can be."""
+    return regular(shape, shrunk(shape, max(values, 1), [axis]))
+
+
 def joined(chunks: Chunks, values: int, axes: Iterable[int]) -> Chunks:
     """Neighbouring blocks joined along `axes` in turn while they stay within `values`."""
     counts = grown([1] * len(chunks), list(map(len, chunks)), values // math.prod(largest(chunks)), axes)

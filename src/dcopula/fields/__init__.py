@@ -1,7 +1,8 @@
 """Statistics over space: xarray in and out."""
 
 from dcopula.fields.distribution.one_point import one_point
-from dcopula.fields.making.new_fields import deposit, generate
+from dcopula.fields.making.deposit import deposit
+from dcopula.fields.making.generate import generate
 from dcopula.fields.pairs.pair_copula import pair_copula
 from dcopula.fields.smoothing.smooth import smooth
 from dcopula.fields.spectra.shell_correlation import rank_correlation

@@ -1,4 +1,4 @@
-"""The graphs that make a field: from particles, and from a power spectrum."""
+"""The graph that makes a field from particles."""
 
 import math
 from functools import partial
@@ -7,19 +7,18 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
-from dask.task_spec import Task, TaskRef
+from dask.task_spec import Task
 
 from dcopula._engine import grids
 from dcopula._engine.boxes import reader
 from dcopula._engine.exchange import Exchange, from_each
 from dcopula._engine.graphs import Array, Graph, call, is_lazy, listed
 from dcopula._engine.resources import resources
-from dcopula.fields.making.kernels import deposition, synthesis
+from dcopula.fields.making.kernels import deposition
 from dcopula.fields.making.kernels.deposition import Mesh, Particles
 
 _BYTES_PER_PARTICLE = 256
 _BYTES_PER_CELL = 64
-_FEWEST_CELLS = 2**19  # that are worth a thread of their own
 
 
 def deposited(positions: Array, weights: Array | None, velocities: Array | None, mesh: Mesh) -> Array:
@@ -54,7 +53,7 @@ def deposited(positions: Array, weights: Array | None, velocities: Array | None,
             dtype,
         )
 
-    slabs = _slabs(mesh.shape, 0, means.values_per_task(_BYTES_PER_CELL))
+    slabs = grids.slabs(mesh.shape, 0, means.values_per_task(_BYTES_PER_CELL))
     split = partial(deposition.split, mesh=mesh, cuts=grids.edges(slabs[0]))
     scratch = means.scratch if means.can_stage() else None
     exchange = Exchange(graph, "split", [call(split, run, unit) for run in runs], 32 * count, scratch)
@@ -68,40 +67,8 @@ def deposited(positions: Array, weights: Array | None, velocities: Array | None,
     return graph.array("contrast", calls, slabs, dtype, work=True)
 
 
-def generated(recipe: synthesis.Recipe, margin: Any) -> da.Array:
-    graph = Graph(resources(), "generate", recipe, margin)
-    share = max(-(-math.prod(recipe.shape) // graph.means.threads), _FEWEST_CELLS)
-    values = min(graph.means.values_per_task(_BYTES_PER_CELL), share)
-    columns, planes = _slabs(recipe.modes, 1, values // 2), _slabs(recipe.shape, 0, values)
-    calls = {
-        i: call(partial(synthesis.first_half, recipe, *box[1])) for i, box in grids.boxes(columns).items()
-    }
-    modes = graph.array("modes", calls, columns, np.complex128, work=True)
-    parts = {
-        (j,): call(partial(synthesis.variance, recipe, *box[1]))
-        for j, box in enumerate(grids.boxes(columns).values())
-    }
-    variance: TaskRef | float = 0.0
-    if margin is not None:
-        variance = graph.one("variance", call(_exact_sum, listed(list(graph.add("power", parts).values()))))  # type: ignore[arg-type]
-
-    regrouped = (planes[0], *((n,) for n in recipe.modes[1:]))
-    source = reader(graph, modes, regrouped, graph.means)
-    finish = partial(synthesis.second_half, recipe=recipe, margin=margin)
-    calls = {i: call(finish, source.read(box), variance) for i, box in grids.boxes(regrouped).items()}
-    return graph.array("generate", calls, planes, np.float64, work=True)
-
-
 def _heaviest(weights: Any) -> float:
     return max(float(weights.max()), -float(weights.min()))
-
-
-def _exact_sum(parts: list[list[float]]) -> float:
-    return math.fsum(term for part in parts for term in part)
-
-
-def _slabs(shape: tuple[int, ...], axis: int, values: int) -> grids.Chunks:
-    return grids.regular(shape, grids.shrunk(shape, max(values, 1), [axis]))
 
 
 def _runs_of_particles(graph: Graph, arrays: list[da.Array | None]) -> list[Task]:
