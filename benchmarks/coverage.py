@@ -1,14 +1,16 @@
 """`python -m benchmarks.coverage [STUDY ...]` prints how right probabilities, intervals and tests are.
 
-The studies are accuracy, intervals and goodness, all of generated data. Together they take minutes.
+The studies are accuracy, intervals, climates, causes and goodness. All are of generated data, and together
+they take about ten minutes.
 """
 
 import sys
+from dataclasses import replace
 
 import dcopula as dc
 from dcopula.families import Clayton, Frank, Gaussian, Gumbel, Student
 from tests.climates import Climate
-from tests.known_laws import HOT_AND_DRY, against_count, both_high, normal_pair, running_sums
+from tests.known_laws import HOT_AND_DRY, both_high, hot_and_dry, normal_pair, running_sums
 
 CELLS, REPLICATES, TAU = 600, 200, 0.35
 RECORDS = {"60 years": {"steps": 60, "freq": "YS"}, "540 months with memory": {"steps": 540, "memory": 0.5}}
@@ -34,8 +36,9 @@ def accuracy():
         model, errors = dc.train(x, y), []
         for months, chance in ((None, 0.15), ([6, 7, 8], 0.15), ([7], 0.15), ([7], 0.05)):
             if months is None or world.per_year > 1:
-                found, truth = against_count(x, y, model, months, chance)
-                errors.append(f"{found.mean() / truth - 1:+.1%}" if truth > 0.001 else "")
+                event, truth = hot_and_dry(x, y, months, chance)
+                found = float(dc.probability(model, event, months=months).probability.mean())
+                errors.append(f"{found / truth - 1:+.1%}")
         row(name, *errors, *[""] * (4 - len(errors)))
 
 
@@ -59,6 +62,28 @@ def intervals():
             row(f"{name}, {family.__name__}", *shares)
 
 
+def climates():
+    table("climate", "`probability` of June to August at 0.15")
+    for name, world in HOT_AND_DRY.items():
+        if name in ("seasons and trends", "a dry season", "rounded to 0.5 sd"):
+            x, y, _ = replace(world, memory=0.5).generate(seed=1, values=CELLS * 540)
+            event, truth = hot_and_dry(x, y, [6, 7, 8])
+            found = dc.probability(
+                dc.train(x, y, replicates=REPLICATES), event, months=[6, 7, 8], interval=0.9
+            )
+            row(name, covered(found, "probability", truth))
+
+
+def causes():
+    table("what changed", "x", "y", "dependence")
+    event = {"x": dc.above(quantile=0.85), "y": dc.above(quantile=0.85)}
+    first = dc.train(*normal_pair(Gumbel.from_kendall(TAU), 540, CELLS))
+    for name, tau, shift in (("x rose by 0.7 sd", TAU, 0.7), ("τ rose from 0.35 to 0.6", 0.6, 0.0)):
+        second = dc.train(*normal_pair(Gumbel.from_kendall(tau), 540, CELLS, seed=1, shift=shift))
+        means = dc.compare(first, second, event).contribution.mean("cell").values
+        row(name, *(f"{share:.1%}" for share in means / means.sum()))
+
+
 def goodness():
     def rejected(x, y, family):
         pairs = dc.pseudo_observations(x, y)
@@ -80,7 +105,7 @@ def goodness():
     row("Gumbel, independent steps", "Frank", rejected(*pair, "frank"))
 
 
-STUDIES = {study.__name__: study for study in (accuracy, intervals, goodness)}
+STUDIES = {study.__name__: study for study in (accuracy, intervals, climates, causes, goodness)}
 
 for chosen in sys.argv[1:] or STUDIES:
     STUDIES[chosen]()

@@ -43,13 +43,9 @@ HOT_AND_DRY = {
 }
 
 
-def against_count(x, y, model, months, chance=0.15):
-    """Each cell's probability of heat and drought in these months, and the share of such steps in all cells.
-
-    The thresholds are what those months pass with this `chance`.
-    """
+def hot_and_dry(x, y, months, chance=0.15):
+    """The event that both pass what they do with this `chance` in these months, and its share of steps."""
     if months is not None:
         x, y = (each[each.time.dt.month.isin(months)] for each in (x, y))
     hot, dry = float(x.quantile(1 - chance)), float(y.quantile(chance, method="lower"))
-    found = dc.probability(model, {"x": dc.above(hot), "y": dc.below(dry)}, months=months)
-    return found.probability.values, float(((x > hot) & (y <= dry)).mean())
+    return {"x": dc.above(hot), "y": dc.below(dry)}, float(((x > hot) & (y <= dry)).mean())

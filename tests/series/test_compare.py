@@ -75,7 +75,9 @@ def test_quantiles_are_those_of_all_the_first_models_years():
     found = dc.compare(first, second, {"x": dc.above(quantile=0.8)})
     np.testing.assert_allclose(found.first, 0.2, atol=1e-4)
     limit = x.groupby("time.month").quantile(0.8)
-    assert found.second.mean() == pytest.approx(float(((x + 1).groupby("time.month") > limit).mean()), rel=0.08)
+    assert found.second.mean() == pytest.approx(
+        float(((x + 1).groupby("time.month") > limit).mean()), rel=0.08
+    )
     assert (found.contribution.drop_sel(cause="x") == 0).all()
 
 

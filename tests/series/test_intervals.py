@@ -2,6 +2,7 @@
 
 import tracemalloc
 
+import dask
 import numpy as np
 import pytest
 import xarray as xr
@@ -77,6 +78,13 @@ def test_replicates_lie_around_their_model(keywords):
     ).sum() >= 5
 
 
+def test_a_season_with_one_value_has_intervals_too():
+    x, y = climate(lats=1, lons=2)
+    model = dc.train(x.where(x.time.dt.month != 7, 270), y, family="frank", replicates=5)
+    assert (dc.probability(model, {"x": dc.below(270)}, months=7).probability == 1).all()
+    assert dc.probability(model, EVENT, interval=0.5).probability_low.notnull().all()
+
+
 @pytest.mark.parametrize("dry", [0.0, 0.5])
 def test_simulated_series_have_the_memory_of_the_hidden_ones(dry):
     p = special.ndtr(remembering(np.random.default_rng(0), (4000, 8), 0.6)).T.copy()
@@ -103,14 +111,15 @@ def test_steps_out_of_order_are_refused():
 
 
 def test_memory_stays_within_the_option(tmp_path):
-    """The replicates of these cells take 270 MB."""
-    model = dc.train(*climate(60, 1, 1), family="frank", replicates=200).isel(lat=0, lon=0, drop=True)
-    many = model.chunk().expand_dims(cell=1000).chunk(cell=20)
-    many = many.map(lambda variable: variable + 0, keep_attrs=True)
-    with dc.options(memory="500MB"):  # of which the process itself is taken to have 400
-        lazy = dc.probability(many, EVENT, months=7, year=1993, interval=0.9)
+    x, y = (each.chunk(time=12) for each in climate(36, 10, 24))
+    dc.probability(
+        dc.train(x[:, 0, 0], y[:, 0, 0], family="frank", replicates=2), EVENT, interval=0.5
+    ).compute()
     tracemalloc.start()
-    lazy.compute()
+    with dask.config.set(scheduler="synchronous", num_workers=1), dc.options(memory="60MB"):
+        model = dc.train(x, y, family="frank", replicates=200)
+        dc.write(model, tmp_path / "model.zarr")
+        dc.probability(tmp_path / "model.zarr", EVENT, months=7, interval=0.9).compute()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 100e6
+    assert peak < 60e6 < model.nbytes

@@ -12,7 +12,7 @@ import dcopula as dc
 from dcopula.families import Clayton, Frank, Gaussian
 from tests.climates import dated
 from tests.generated import climate
-from tests.known_laws import HOT_AND_DRY, against_count, normal_pair
+from tests.known_laws import HOT_AND_DRY, hot_and_dry, normal_pair
 
 EVENT = {"air": dc.above(271), "water": dc.below(14)}
 NORMAL = {"by": None, "margins": (stats.norm(), stats.norm())}
@@ -78,8 +78,8 @@ def test_generated_climates_are_within_8_percent(name):
     x, y, _ = world.generate(values=400_000)
     trained = dc.train(x, y, family="frank")
     for months in (None, [6, 7, 8])[: 1 + (world.per_year > 1)]:
-        found, truth = against_count(x, y, trained, months, chance=0.25)
-        assert found.mean() == pytest.approx(truth, rel=0.08)
+        event, truth = hot_and_dry(x, y, months, chance=0.25)
+        assert chance(trained, event, months=months).mean() == pytest.approx(truth, rel=0.08)
 
 
 @pytest.mark.parametrize(
@@ -150,6 +150,15 @@ def test_counts_are_not_split_in_half():
     ):
         assert chance(trained, {"y": condition}).mean() == pytest.approx(expected, rel=0.08)
     assert (dc.sample(trained, 50).y % 1 == 0).all()
+
+
+def test_durations_agree_with_their_counts():
+    """Half of them are 1, so a line between mean ranks would make the long ones 15% too common."""
+    rng = np.random.default_rng(0)
+    duration = xr.DataArray(rng.geometric(0.5, (300, 100)), dims=("time", "cell"))
+    trained = dc.train(duration, duration * rng.gamma(3, 0.3, duration.shape), family="gumbel")
+    for steps in (1, 2, 3, 4):
+        assert chance(trained, {"x": dc.above(steps)}).mean() == pytest.approx(0.5**steps, rel=0.08)
 
 
 def test_a_year_has_its_own_climate_and_only_the_years_trained_on_count():

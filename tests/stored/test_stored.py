@@ -134,6 +134,15 @@ def test_a_trained_model_judges_new_steps_as_it_did_then(version, store):
         np.testing.assert_allclose(found[name], values(folder / "applied.zarr", name), rtol=1e-6, atol=1e-9)
 
 
+@pytest.mark.parametrize("version", range(2, FORMAT_VERSION + 1))
+def test_a_trained_model_gives_probabilities(version):
+    model = open_result(HERE / f"format-{version}" / "model.zarr")
+    driver = str(model.margin.values[0])
+    median = dc.sample(model, 2000)[driver].compute().median("draw")
+    found = dc.probability(model, {driver: dc.above(median)}).probability
+    np.testing.assert_allclose(found, 0.5, atol=4.5 * 0.5 / np.sqrt(2000))
+
+
 def test_flags_make_events_and_a_model_makes_figures(folder):
     stored, pairs = with_xarray(folder / "sweep.zarr"), with_xarray(folder / "pairs.zarr")
     assert len(dc.events(stored)) == len(

@@ -102,7 +102,7 @@ def compare(first: str, second: str, event: tuple[str, ...], sel: tuple[str, ...
 def _opened(paths: Sequence[str], selection: Mapping[Hashable, Any], places: list[str]) -> list[xr.Dataset]:
     """The models, with the selection made. It adds a line to `places` for a point that was the nearest."""
     from dcopula._labels.arguments import listing
-    from dcopula._labels.grid_matching import role
+    from dcopula._labels.places import role
     from dcopula.series.model.checking import open_model
 
     whole = [open_model(path) for path in paths]

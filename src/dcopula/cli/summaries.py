@@ -90,7 +90,8 @@ def of_comparison(result: xr.Dataset) -> list[str]:
     """On an event's probability under two models."""
     spans = " against ".join(result.attrs.get(f"{which}_span", "no dates") for which in ("first", "second"))
     means = result.contribution.mean(result.status.dims).compute()
-    change = ", ".join(f"{cause} {mean:+.3g}" for cause, mean in means.to_series().items())
+    causes = [*result.attrs["variables"].split(" and "), "dependence"]
+    change = ", ".join(f"{cause} {mean:+.3g}" for cause, mean in zip(causes, means.values, strict=False))
     total = f"{float(means.sum(skipna=False)):+.3g}" + " on average" * (result.status.size > 1)
     return [
         f"Models    {spans}",

@@ -93,7 +93,9 @@ def _fit(scores: np.ndarray, tied: np.ndarray, present: np.ndarray, lags: int) -
         seen = min(max(squares / n, 0.2), 1.0) if tied[row] else 1.0
         for lag in range(1, longest + 1):
             shown = lagged_products(series[:n], lag) / squares
-            correlation[lag] = 2.0 * shown / (seen + np.sqrt(seen * seen + 4.0 * (1.0 - seen) * max(shown, 0.0)))
+            correlation[lag] = (
+                2.0 * shown / (seen + np.sqrt(seen * seen + 4.0 * (1.0 - seen) * max(shown, 0.0)))
+            )
 
         left, best, order = 1.0, 0.0, 0
         for lag in range(1, longest + 1):

@@ -12,6 +12,7 @@ from dcopula.series.margins.kernels.distributions import is_named
 from dcopula.series.margins.kernels.margin import (
     ALWAYS,
     OF_DISTRIBUTION,
+    OF_ONE_SEASON,
     OF_THRESHOLDS,
     OF_TREND,
     PREFIX,
@@ -45,6 +46,7 @@ _MEANINGS: dict[str, tuple[str, ...]] = {
     "stretch": ("relative change of the spread in scaled time",),
     "span": ("first and last scaled time of the trend", "edge"),
     "table": ("quantiles of the anomalies", "node"),
+    "unrounded_table": ("the same, with each rounded value spread evenly over its step", "node"),
     "table_size": ("number of values behind the table",),
     "parameters": ("location, scale and shape of the fitted distribution", "parameter"),
     "tied": ("the table stands in for the distribution",),
@@ -58,6 +60,7 @@ def declarations(choices: Sequence[Choices]) -> dict[str, Declaration]:
     """The variables that margins with these choices need."""
     kept = ALWAYS | OF_THRESHOLDS | (OF_TREND if any(own.detrend for own in choices) else {})
     kept |= OF_DISTRIBUTION if any(is_named(own.margin) for own in choices) else {}
+    kept |= OF_ONE_SEASON if all(own.plain for own in choices) else {}
     return {
         PREFIX + name: Declaration(meaning, kept[name], dims=("margin", *dims), flags=_FLAGS.get(name, {}))
         for name, (meaning, *dims) in _MEANINGS.items()
@@ -114,7 +117,8 @@ def own_dims(model: xr.Dataset, for_thresholds: bool = False) -> dict[str, list[
     needed = {
         name: own
         for name, own in declarations(choices_in(model)).items()
-        if name.removeprefix(PREFIX) not in OF_THRESHOLDS or (for_thresholds and name in model)
+        if name.removeprefix(PREFIX) not in OF_THRESHOLDS | OF_ONE_SEASON
+        or (for_thresholds and name in model)
     }
     for name, own in needed.items():
         if name not in model or not set(own.dims) <= set(model[name].dims):

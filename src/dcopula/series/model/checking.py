@@ -167,7 +167,7 @@ def trained_model(
             [dim for dim, size in one.sizes.items() if size > 1 and dim not in other.dims]
             for one, other in ((grid, checked.cells), (checked.cells, grid))
         )
-        _require_no_twins(ours, theirs, names)
+        _require_no_twins(ours, theirs, (f"The grids differ: {names[0]}", name))
     return checked
 
 

@@ -87,6 +87,7 @@ def compare(
         for which, climate in (("first", ours), ("second", theirs))
         for name, value in climate.model.record.items()
     }
+    record["variables"] = ours.training.describe_variables()
     found = ask_each_cell(
         "compare",
         partial(

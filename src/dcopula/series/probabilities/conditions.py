@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 
 from dcopula._labels.arguments import as_array, between, finite_numbers, listing, one_of
 from dcopula._labels.calendars import date_dims
-from dcopula._labels.grid_matching import on_grid_of, require_same_point, role
+from dcopula._labels.grid_matching import on_grid_of, require_same_point
+from dcopula._labels.places import role
 from dcopula._labels.units import conversion, number_and_units
 from dcopula.series.cellwise import Table
 from dcopula.series.margins.training_record import Variable
@@ -200,7 +201,11 @@ def _in_units_of(variable: Variable, condition: Condition, name: str, whose: str
         return values
     convert = conversion(condition.units, variable.units) if variable.units else None
     # An array may just have kept the attributes of what it was made from, such as the model's theta.
-    if not convert and isinstance(condition.value, xr.DataArray) and (condition.units == "1" or not variable.units):
+    if (
+        not convert
+        and isinstance(condition.value, xr.DataArray)
+        and (condition.units == "1" or not variable.units)
+    ):
         return values
     if variable.units is None:
         raise ValueError(

@@ -36,7 +36,7 @@ class LearntMargin(Margin):
     _for_new_steps = False
 
     def __init__(self, kept: Mapping[str, np.ndarray], choices: Choices, placement: Placement) -> None:
-        super().__init__(kept, choices, placement)
+        super().__init__({**kept, "table": kept.get("unrounded_table", kept["table"])}, choices, placement)
         self._least = kept.get("least", kept["bottom"])[:, None]
         self._bottom = kept["bottom"][:, None]
         self._resolution = kept.get("resolution", np.zeros(len(self._top)))[:, None]
@@ -74,7 +74,7 @@ class LearntMargin(Margin):
             low, high = (self._without_trend(end)[rows] for end in ends)
             from_ceiling = np.where(quantile > high, 1.0 if inclusive else high, quantile)
             p[rows] = np.where(quantile <= low, low * inclusive, from_ceiling) + 0.0 * low
-        return p
+        return p if self._is_constant is None else np.where(self._is_constant, float(inclusive), p)
 
     def at_value(self, values: np.ndarray) -> AtValue:
         low, high = (self.up_to(values, inclusive, rounded=False) for inclusive in (False, True))

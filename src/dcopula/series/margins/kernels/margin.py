@@ -38,6 +38,7 @@ OF_TREND = dict.fromkeys(("polynomial", "scatter", "stretch", "span"), "float32"
 OF_DISTRIBUTION = {"parameters": "float64", "tied": "int8"}
 #: Only questions about thresholds need these, and they do without them in a model that has none.
 OF_THRESHOLDS = {"least": "float64", "resolution": "float64"}
+OF_ONE_SEASON = {"unrounded_table": "float32"}
 
 #: Another type or packing moves a mass's value by up to this share of itself.
 STORAGE_ERROR = 2e-5

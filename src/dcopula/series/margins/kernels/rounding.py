@@ -6,8 +6,13 @@ be told.
 
 import numpy as np
 
+from dcopula._numerics.batches import Results
 from dcopula._numerics.compiling import inlined, kernel
-from dcopula._numerics.ranks import extremes
+from dcopula._numerics.ranks import extremes, rank_rows
+from dcopula.series.margins.kernels import quantile_table
+from dcopula.series.margins.kernels.learning import Learner
+from dcopula.series.margins.kernels.margin import TrendOf
+from dcopula.series.margins.kernels.square_roots import rooted
 
 # A step under this share of the usual change between values moves a probability by about a hundredth.
 _FINEST = 0.01
@@ -16,10 +21,33 @@ _TOLERANCE = 0.02
 _CHANGES_TRIED = 256
 
 
-def least_and_resolution(values: np.ndarray) -> dict[str, np.ndarray]:
-    """Each row's least value, and its step; 0 if it has none, or one that is too fine to matter."""
-    least, resolution = _measure(values)
-    return {"least": least, "resolution": resolution}
+def for_thresholds(learner: Learner, kept: Results, one_season: bool) -> Results:
+    """The variables that a margin needs for thresholds, beside those that were `kept` of it.
+
+    The resolution is 0 for a row that has no step, or one that is too fine to matter.
+    """
+    least, resolution = _measure(learner.values)
+    found = {"least": least, "resolution": resolution}
+    if one_season:
+        found["unrounded_table"] = table = kept["table"].copy()
+        if len(rows := np.flatnonzero((resolution > 0) & (kept["trend"] != TrendOf.ANOMALIES))):
+            body = learner.values[rows] + 0.0 * learner.anomalies[rows]
+            table[rows] = _unrounded_table(body, resolution[rows], {k: v[rows] for k, v in kept.items()})
+    return found
+
+
+def _unrounded_table(body: np.ndarray, step: np.ndarray, kept: Results) -> np.ndarray:
+    """With equal values spread evenly over their step, a table is right halfway from each to the next.
+
+    The usual one is right at their mean ranks, and between them far off for durations and their like. Seasons
+    and trends spread equal values by themselves.
+    """
+    ordered = np.sort(body, axis=1)
+    ranking = rank_rows(ordered)
+    place = (np.arange(ordered.shape[1]) - ranking.below + 0.5) / np.maximum(ranking.size, 1)
+    spread_out = rooted(ordered + step[:, None] * (place - 0.5), kept["roots"], kept["top"])
+    anomalies = (spread_out - kept["mean"]) / kept["spread"]
+    return quantile_table.tabulate(anomalies, rank_rows(anomalies))
 
 
 @kernel

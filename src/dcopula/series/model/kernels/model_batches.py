@@ -19,7 +19,7 @@ from dcopula.series.margins.kernels.learnt_margin import LearntMargin
 from dcopula.series.margins.kernels.margin import PREFIX, Choices, Margin
 from dcopula.series.margins.kernels.observing import Learnt, Method, learn_margins, pair_variables, place
 from dcopula.series.margins.kernels.quantile_table import LARGEST_SCORE
-from dcopula.series.margins.kernels.rounding import least_and_resolution
+from dcopula.series.margins.kernels.rounding import for_thresholds
 from dcopula.series.margins.kernels.timing import Placement
 
 Kind = TypeVar("Kind", bound=Margin)
@@ -61,12 +61,14 @@ def train(
     given: Mapping[str, np.ndarray] | None = None,
 ) -> Results:
     learnt = learn_margins(method.learnt_from(series, given), method)
-    return fit_model(learnt.to_fit, fitting, year) | learnt.corrections | kept_margins(learnt, method.knots)
+    return fit_model(learnt.to_fit, fitting, year) | learnt.corrections | kept_margins(learnt, method)
 
 
-def kept_margins(learnt: Learnt, knots: np.ndarray) -> Results:
-    """The variables of all margins at these slots, as a model has them."""
-    kept = [learner.kept(knots) | least_and_resolution(learner.values) for learner in learnt.learners]
+def kept_margins(learnt: Learnt, method: Method) -> Results:
+    """The variables of all margins, as a model has them."""
+    kept = [learner.kept(method.knots) for learner in learnt.learners]
+    for learner, own, choices in zip(learnt.learners, kept, method.choices, strict=True):
+        own |= for_thresholds(learner, own, choices.plain)
     return {PREFIX + name: np.stack([own[name] for own in kept], axis=1) for name in kept[0]}
 
 

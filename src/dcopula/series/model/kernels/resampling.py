@@ -24,7 +24,7 @@ REPLICATE = "replicate_"
 #: A replicate keeps one in so many of the table's quantiles.
 THINNING = 4
 
-_TABLE = PREFIX + "table"
+_TABLES = (PREFIX + "table", PREFIX + "unrounded_table")
 _VALUES_AT_ONCE = 2**17
 
 
@@ -64,8 +64,10 @@ def replicates_of(model: Mapping[str, np.ndarray], rows: np.ndarray, which: np.n
     }
     # The quantiles are evenly spaced in normal scores, in which they lie nearly on a line.
     before, steps = np.divmod(np.arange(KNOTS), THINNING)
-    left, right = (found[_TABLE].take(place, axis=-1, mode="clip") for place in (before, before + 1))
-    return found | {_TABLE: left + (right - left) * (steps / THINNING)}
+    for name in found.keys() & _TABLES:
+        left, right = (found[name].take(place, axis=-1, mode="clip") for place in (before, before + 1))
+        found[name] = left + (right - left) * (steps / THINNING).astype(np.float32)
+    return found
 
 
 def without_replicates(model: Mapping[str, np.ndarray]) -> Results:
@@ -89,30 +91,35 @@ class _World:
         year: Year | None,
         seed: int,
     ) -> None:
+        self._observed = [np.isfinite(values) for values in record]
         # The margins of a baseline keep no trend, but its record had one.
         learnt, seasons = learn_margins(record, replace(method, has_baseline=False)), method.seasons
         slots, law = np.arange(len(seasons.windows)), JointLaw(model, fitting.families, year)
         placement = Placement(seasons.slot, seasons.time, slots, slots, np.zeros(len(slots)))
         self._use = Use(fitting.families, method.choices, placement, year, np.inf)
-        self._model = model | kept_margins(learnt, slots)
+        self._model = model | kept_margins(learnt, replace(method, knots=slots))
         pairs = learnt.to_fit.pairs
-        self._memory = Memory.of(
-            law.independent([Known(pairs.u, pairs.u_width), Known(pairs.v, pairs.v_width)])
-        )
+        memory = Memory.of(law.independent([Known(pairs.u, pairs.u_width), Known(pairs.v, pairs.v_width)]))
+        # A step that has no pair may still tell of one variable's season.
+        self._memory = memory._replace(present=np.any(self._observed, axis=0))
         self._streams = generators_of(model, seed)
         #: Those that have a fit.
-        self.rows = np.flatnonzero(self._memory.present.any(axis=1))
+        self.rows = np.flatnonzero(memory.present.any(axis=1))
 
     def simulate(self, rows: np.ndarray, count: int) -> list[np.ndarray]:
         """Each variable's next `count` records for each of the `rows`, with the gaps of the real one."""
         repeated = np.repeat(rows, count)
         margins, law = self._use.climate({name: values[repeated] for name, values in self._model.items()})
         uniform = law.draw(list(self._memory.simulate(rows, count, self._streams)))
-        return [margin.values_at(p) for margin, p in zip(margins, uniform, strict=True)]
+        records = [margin.values_at(p) for margin, p in zip(margins, uniform, strict=True)]
+        for values, observed in zip(records, self._observed, strict=True):
+            if not observed[rows].all():
+                values[~observed[repeated]] = np.nan
+        return records
 
 
 def _coarse(name: str, model: Results) -> np.ndarray:
-    return model[name][..., ::THINNING] if name == _TABLE else model[name]
+    return model[name][..., ::THINNING] if name in _TABLES else model[name]
 
 
 def _passes(rows: np.ndarray, count: int, steps: int) -> Iterator[tuple[np.ndarray, slice]]:

@@ -57,7 +57,7 @@ def interval_ends(
     found = {
         f"{name}_{end}": np.empty(own.shape) for name, own in estimates.items() for end in ("low", "high")
     }
-    size = max(_VALUES_AT_ONCE // _DATES_IN_A_ROW // count, 1)
+    size = max(_VALUES_AT_ONCE // _DATES_IN_A_ROW // sum(counts), 1)
     for start in range(0, rows, size):
         some = np.arange(start, min(start + size, rows))
         row, turn = np.repeat(some, count), np.tile(np.arange(count), len(some))
