@@ -2,21 +2,28 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from dcopula._numerics.batches import Results
 from dcopula._numerics.ranks import rank_rows
 from dcopula.series.dependence.kernels.copulas import Copulas
-from dcopula.series.dependence.kernels.diagnostics import distance_from_empirical
+from dcopula.series.dependence.kernels.diagnostics import cramer_von_mises, distance_from_empirical
 from dcopula.series.dependence.kernels.joint_law import JointLaw, Known
-from dcopula.series.dependence.kernels.seasonal_copulas import Year, by_part, follows_season
+from dcopula.series.dependence.kernels.seasonal_copulas import (
+    Year,
+    follows_season,
+    kendall_of_waves,
+    with_kendall,
+)
 from dcopula.series.dependence.kernels.selection import Fitting, Status, fit_rows
 from dcopula.series.kernels.folding import Folding
 from dcopula.series.kernels.memory import Memory, cell_generators
 from dcopula.series.kernels.pairs import Pairs, Ranked, checked_pairs
 
 _FEWEST_EXCEEDANCES = 5
+_GROUPS = 4  # of the parts of a year whose dependence follows the season
 _VALUES_AT_ONCE = 2**17
 
 
@@ -98,21 +105,32 @@ class _Bootstrap:
 
     def _fit(self, pairs: Pairs) -> tuple[Results, np.ndarray]:
         """The fit, and its distance from the empirical copula."""
-        ranked, families, year = Ranked.of(pairs), self.fitting.families, self.year
-        model = fit_rows(ranked, self.fitting, year)
+        ranked = Ranked.of(pairs)
+        model = fit_rows(ranked, self.fitting, self.year)
+        copulas = Copulas.of(model, self.fitting.families)
+        if self.year is None:
+            return model, cramer_von_mises(ranked, copulas)
+        cdf = partial(_over_the_year, copulas, model["tau_waves"], self.year)
+        return model, distance_from_empirical(ranked, cdf) + 0.0 * copulas.theta
 
-        def cdf(u: np.ndarray, v: np.ndarray) -> np.ndarray:
-            if year is None:
-                return Copulas.of(model, families).evaluate("cdf", u, v)
-            # The pairs of all seasons together have the mean of the seasons' copulas.
-            parts, rows = len(year.column), np.arange(len(u))
-            copulas, part = by_part(model, families, year, rows).copulas, year.folding.part
-            sizes = np.array([np.bincount(part[np.isfinite(row)], minlength=parts) for row in u])
-            shares = sizes / np.maximum(sizes.sum(axis=1, keepdims=True), 1)
-            each = (copulas.rows(rows * parts + k).evaluate("cdf", u, v) for k in range(parts))
-            return sum((shares[:, k, None] * own for k, own in enumerate(each)), np.zeros(u.shape))
 
-        return model, distance_from_empirical(ranked, cdf) + 0.0 * model["theta"]
+def _over_the_year(
+    copulas: Copulas, waves: np.ndarray, year: Year, u: np.ndarray, v: np.ndarray
+) -> np.ndarray:
+    """The copula of all seasons' pairs together, which is the mean of the seasons' own.
+
+    Parts of the year that have about the same τ count as one, with their mean.
+    """
+    assert year.waves is not None
+    parts, tau = len(year.column), kendall_of_waves(waves, year.waves)
+    sizes = np.array([np.bincount(year.folding.part[np.isfinite(row)], minlength=parts) for row in u])
+    total, found = np.maximum(sizes.sum(axis=1), 1), np.zeros(u.shape)
+    for group in np.array_split(np.argsort(tau, axis=1), min(_GROUPS, parts), axis=1):
+        own, steps = (np.take_along_axis(each, group, axis=1) for each in (tau, sizes))
+        mean = (own * steps).sum(axis=1) / np.maximum(steps.sum(axis=1), 1)
+        alike = with_kendall(copulas, np.where(follows_season(waves), mean, np.nan))
+        found += (steps.sum(axis=1) / total)[:, None] * alike.evaluate("cdf", u, v)
+    return found
 
 
 class _Pattern:
