@@ -35,9 +35,7 @@ def declarations(
         REPLICATE + name: replace(
             own,
             long_name=f"{own.long_name}, in each replicate",
-            dtype="float32"
-            if own.dtype == "float64" and name.startswith(PREFIX) and name not in _IN_FULL
-            else own.dtype,
+            dtype=_coarse_type(name, own.dtype),
             dims=_dims(own.dims),
         )
         for name, own in of_model.items()
@@ -71,6 +69,10 @@ def own_dims(
             f"The replicates of {name} are not whole: nothing may be selected along coarse_node."
         )
     return {REPLICATE + key: list(_dims(of_model[key])) for key in needed}
+
+
+def _coarse_type(name: str, dtype: str) -> str:
+    return "float32" if dtype == "float64" and name.startswith(PREFIX) and name not in _IN_FULL else dtype
 
 
 def _dims(of_model: Sequence[Hashable]) -> tuple[str, ...]:

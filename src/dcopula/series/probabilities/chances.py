@@ -74,10 +74,8 @@ def probability(
     chosen, year = climate.checked_months(months), climate.checked_year(year)
     asked = stated("event", event, climate, chosen)
     condition = None if given is None else stated("given", given, climate, chosen)
-    for variable, ours, theirs in zip(
-        climate.variables, asked.limits, condition.limits if condition else (), strict=False
-    ):
-        if ours and theirs:
+    for place, variable in enumerate(climate.variables):
+        if condition and condition.limits[place] and asked.limits[place]:
             raise ValueError(
                 f"{variable.describe()} is both in event and in given. Put each variable in one of them; "
                 "for a range, give it both an above and a below."

@@ -38,14 +38,14 @@ def train_with_replicates(
     names: Sequence[str],
     given: Mapping[str, np.ndarray] | None = None,
 ) -> Results:
-    """The model, and `count` replicates of those variables that `names` lists with their prefix."""
+    """The model, and `count` replicates of it. `names` are those of all variables that are to be stored."""
     record = method.learnt_from(series, given)
     method = replace(method, inside=None, outside=None, placement=None)
     model = model_batches.train(*map(np.copy, record), method=method, fitting=fitting, year=year)
     world = _World(record, model, method, fitting, year, seed)
 
     kept = [name.removeprefix(REPLICATE) for name in names if name.startswith(REPLICATE)]
-    # A cell without a fit has the same nothing in every replicate.
+    # They start as copies of the model, and stay so in a cell without a fit.
     found = {name: np.repeat(_coarse(name, model)[:, None], count, axis=1) for name in kept if name in model}
     quick = replace(fitting, standard_error=False, goodness=False)
     for rows, which in _passes(world.rows, count, record[0].shape[1]):
