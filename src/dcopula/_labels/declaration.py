@@ -17,4 +17,5 @@ class Declaration:
     flags: Mapping[int, str] = field(default_factory=dict)
     #: Whether `flags` are bits, of which several may be set.
     bits: bool = False
+    comment: str = ""
     encoding: Mapping[str, Any] = field(default_factory=dict)

@@ -16,6 +16,8 @@ def declared(declaration: Declaration, dims: Sequence[Hashable], data: Any, unit
     elif declaration.power != 1:
         units = f"({units})^{declaration.power}"
     attrs: dict[str, Any] = {"long_name": declaration.long_name, "units": units}
+    if declaration.comment:
+        attrs["comment"] = declaration.comment
     if declaration.flags:
         attrs["flag_masks" if declaration.bits else "flag_values"] = np.array(
             list(declaration.flags), np.int8

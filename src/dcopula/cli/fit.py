@@ -63,7 +63,9 @@ def fit(
     """
     load_library()
     import numpy as np
+    import xarray as xr
 
+    from dcopula._numerics.usual_marks import NO_MARKS
     from dcopula.io.reading.missing_marks import without_marks
     from dcopula.io.reading.tables import read_columns
 
@@ -75,7 +77,9 @@ def fit(
     margins, quantiles, at = (options.pop(name) for name in ("margins", "quantiles", "at"))
     automatic = [family.name for family in dc.families.AUTO]
     wanted = [name for given in options.pop("family") for name in (automatic if given == "auto" else [given])]
-    pairs = dc.pseudo_observations(columns.x, columns.y, margins=margins)
+    # Any marks have been refused or declared by now.
+    series = [xr.DataArray(each, dims="time", attrs=NO_MARKS) for each in (columns.x, columns.y)]
+    pairs = dc.pseudo_observations(series[0], series[1], margins=margins)
     models = [_plain(dc.fit(pairs, family=name, **options)) for name in dict.fromkeys(wanted)]
     # Every entry has the same keys, whichever family's parameters they are.
     blank = {name: None for model in models for name in model}
@@ -98,7 +102,7 @@ def fit(
         keywords = {"at": at, "margins": margins, "family": best["family"]} | (
             {"quantiles": quantiles} if quantiles else {}
         )
-        curves = dc.quantile_regression(columns.x, columns.y, **keywords, **options)
+        curves = dc.quantile_regression(series[0], series[1], **keywords, **options)
         found |= {
             "at": at,
             "quantile": curves["quantile"].values.tolist(),

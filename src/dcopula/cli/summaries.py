@@ -16,11 +16,15 @@ _INDENT = 10
 def of_model(result: xr.Dataset) -> list[str]:
     """On a trained model or a sweep."""
     from dcopula.series.corrections import ON_MASSES, count_corrections, has_masses
+    from dcopula.series.dependence.kernels.selection import Status
+    from dcopula.series.series_variables import ON_MARKS
 
     cells, attrs = result[["status", "family", "theta", "spearman"]].compute(), result.attrs
     groups = cells.status.sizes.get(attrs["per"], 1)
     each = f" × {groups} {attrs['per']}s" if attrs["per"] in cells.status.dims else ""
     lines = [_steps(result), f"Cells     {cells.status.size // groups:,}{each}: {_counts(cells.status)}"]
+    if (cells.status == Status.UNDECLARED_MISSING).any():
+        lines += _indented(ON_MARKS)
     done = count_corrections(result)
     for subject, counts in done.items():
         said = ", ".join(f"{words} in {count:,}" for words, count in counts.items())
@@ -48,9 +52,7 @@ def of_model(result: xr.Dataset) -> list[str]:
             else f"{(low + high) / pairs:.2%} of the steps"
         )
         lines.append(f"Flags     {low:,} low and {high:,} high, {share}")
-        lines += textwrap.wrap(
-            ON_MASSES, 100, initial_indent=" " * _INDENT, subsequent_indent=" " * _INDENT
-        ) * has_masses(done)
+        lines += _indented(ON_MASSES) * has_masses(done)
     return lines
 
 
@@ -132,6 +134,10 @@ def _answer(title: str, result: xr.Dataset, name: str) -> str:
             low, high = (result[f"{name}_{end}"].values.item() for end in ("low", "high"))
             said += f" ({100 * result.attrs['interval']:g}% interval {low:.3g} to {high:.3g})"
     return f"{title:{_INDENT}}{said}"
+
+
+def _indented(text: str) -> list[str]:
+    return textwrap.wrap(text, 100, initial_indent=" " * _INDENT, subsequent_indent=" " * _INDENT)
 
 
 def _steps(result: xr.Dataset) -> str:

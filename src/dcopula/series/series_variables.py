@@ -9,6 +9,10 @@ from dcopula.series.dependence.kernels.selection import NoAnswer, Status
 from dcopula.series.margins.kernels.learning import Correction
 
 CORRECTIONS = ("x_corrections", "y_corrections")
+ON_MARKS = (
+    "undeclared_missing: a value such as -999 or 1e20 lies far from the cell's others. Declare it with "
+    "dc.open(..., missing=-999) or --missing -999; or, if it is a value, pass missing=[] or --missing none."
+)
 
 SERIES = {
     "anomaly": Declaration("standardised anomaly", per_step=True),
@@ -52,7 +56,10 @@ SERIES = {
     "y_quantile_at": Declaration("conditional quantile of y given x", dims=("at", "quantile"), power=1),
     "n": Declaration("number of pairs", "int32"),
     "status": Declaration(
-        "status of the fit", "int8", flags={status: status.name.lower() for status in Status}
+        "status of the fit",
+        "int8",
+        flags={status: status.name.lower() for status in Status},
+        comment=ON_MARKS,
     ),
     "n_low": Declaration("number of steps flagged low", "int32"),
     "n_high": Declaration("number of steps flagged high", "int32"),
@@ -98,7 +105,10 @@ ANSWERS = {
 CAVEATS = {
     "extrapolated": Declaration("a threshold lies beyond the values that were trained on", "bool"),
     "status": Declaration(
-        "status of the answer", "int8", flags={each: each.name.lower() for each in (*Status, *NoAnswer)}
+        "status of the answer",
+        "int8",
+        flags={each: each.name.lower() for each in (*Status, *NoAnswer)},
+        comment=ON_MARKS,
     ),
 }
 

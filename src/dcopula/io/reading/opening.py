@@ -213,6 +213,8 @@ def _of_table(stored: Stored, file: str, reading: Reading) -> tuple[xr.Dataset, 
     )
     for name, column in table.data_vars.items():
         column.values = without_marks(column.values, reading.missing, f'"{name}" in {file}')
+    if len(table) > 1:  # columns of flags are often empty
+        table = table[[name for name in table.data_vars if table[name].notnull().any()] or list(table)]
     units = {column.attrs.get("units") for column in table.data_vars.values()}
     if table.attrs["layout"] == "wide" and len(table) > 1 and len(units) == 1:
         attrs = next(iter(table.data_vars.values())).attrs

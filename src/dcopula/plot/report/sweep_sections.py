@@ -14,6 +14,7 @@ from dcopula.series.corrections import ON_MASSES, count_corrections, has_masses
 from dcopula.series.dependence.kernels.selection import Status
 from dcopula.series.dependence.year_parts import SEPARATE
 from dcopula.series.events.areas import events
+from dcopula.series.series_variables import ON_MARKS
 
 TITLE = "Climate sweep"
 
@@ -77,6 +78,7 @@ def _statuses(result: xr.Dataset) -> list[str | Table]:
     parts: list[str | Table] = [
         Table(["status", "fits" if result.attrs.get("per") in SEPARATE else "cells", "share"], rows)
     ]
+    parts += [ON_MARKS] * bool(found["undeclared_missing"])
     if "n_low" in counts and "n_high" in counts:
         parts.append(f"{int(counts.n_low):,} steps are flagged low, and {int(counts.n_high):,} high.")
     return parts

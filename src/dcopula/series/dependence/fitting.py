@@ -16,7 +16,10 @@ from dcopula.series.cellwise import along, each_cell, parts_of
 from dcopula.series.dependence.kernels import fit_batches
 from dcopula.series.dependence.keywords import checked_fitting, model_variables
 from dcopula.series.dependence.year_parts import Parts
+from dcopula.series.margins.kernels.distributions import RANKS
+from dcopula.series.margins.margin_keywords import choices_of
 from dcopula.series.margins.pair_datasets import pairs_record, to_fit
+from dcopula.series.margins.seasons import Calendar
 
 _MOST_BINS = 100
 
@@ -90,7 +93,10 @@ def fit(
         *inputs, dims, record = match(x, y, dim)  # type: ignore[arg-type, assignment]
         steps = Steps(inputs[0], dims, in_order=standard_error)
         parts = Parts.of(per, steps, has_seasons=False)
-        kernel = OrderOnly(partial(fit_batches.fit_series, fitting=fitting, year=parts.year(steps)))
+        choices = choices_of([RANKS, RANKS], False, Calendar("none"), inputs)
+        kernel = OrderOnly(
+            partial(fit_batches.fit_series, choices=choices, fitting=fitting, year=parts.year(steps))
+        )
     parameters = record | along(dims) | parameters | parts.record
     return each_cell(
         "fit",

@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from dcopula._labels.calendars import Timeline, holds_dates
+from dcopula._labels.date_forms import dates_beside, with_dates
 from dcopula._labels.grid_matching import take
 from dcopula.series.events.kernels.time_observed import YearSlots
 
@@ -17,6 +18,8 @@ _SHORTEST_OFF_SEASON = 28
 
 def in_order(name: str, array: xr.DataArray, time: Hashable) -> xr.DataArray:
     """The array with its steps, if they have labels, from the earliest to the latest."""
+    if time not in array.indexes or array[time].dtype.kind not in "iuf" or dates_beside(array, time):
+        array = with_dates(array, time)  # text does not sort as its dates do
     if time not in array.indexes or not (holds_dates(array, time) or array[time].dtype.kind in "iufm"):
         return array
     if (stamps := array.indexes[time]).has_duplicates:

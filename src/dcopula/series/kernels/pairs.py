@@ -14,6 +14,7 @@ from dcopula.series.kernels.folding import Folding
 # The widths that mark why a step has no u and v.
 CONSTANT_SEASON = 1.0  # its value says nothing of its rank
 OUTSIDE_SUPPORT = np.inf  # of the margin that was asked for; then the whole row has none
+UNDECLARED_MISSING = 2.0  # the row holds a value such as −999, and so has none either
 
 
 class Pairs(NamedTuple):

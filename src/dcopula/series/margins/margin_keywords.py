@@ -12,6 +12,7 @@ from dcopula._labels.calendars import find_dims
 from dcopula._labels.grid_matching import on_grid_of
 from dcopula._labels.matching import Matched, match
 from dcopula._labels.steps import Steps, span_record
+from dcopula._numerics.usual_marks import is_screened
 from dcopula.series.cellwise import Table
 from dcopula.series.margins.kernels.distributions import AUTO, FITTED, RANKS, is_named, support
 from dcopula.series.margins.kernels.learning import FEWEST_IN_SEASON
@@ -90,7 +91,7 @@ def plan_margins(
         steps.require_time("detrend=True")
     pair = _checked_margins(margins, automatic, of_anomalies=calendar.by != "none" or detrend is True)
     knots = np.arange(len(keys)) if every_slot else calendar.knots(keys)
-    method = Method(seasons, choices_of(pair, detrend, calendar)[: len(inputs)], knots, bool(given))
+    method = Method(seasons, choices_of(pair, detrend, calendar, inputs)[: len(inputs)], knots, bool(given))
     variables = [Variable.of(name, array) for name, array in zip(names, arrays or inputs, strict=False)]
     training = Training.of(variables, learnt, calendar, seasons.per_year)
     record: dict[str, object] = {"by": calendar.by, "detrend": detrend if detrend == AUTO else int(detrend)}
@@ -120,10 +121,15 @@ def plan_margins(
     return Plan(method, record, training, keys[knots], steps, learnt, tables, inside)
 
 
-def choices_of(margins: Sequence[Any], detrend: bool | str, calendar: Calendar) -> tuple[Choices, ...]:
+def choices_of(
+    margins: Sequence[Any], detrend: bool | str, calendar: Calendar, inputs: Sequence[xr.DataArray] = ()
+) -> tuple[Choices, ...]:
     """A distribution that the user names is taken at its word, and gets no trend that was not asked for."""
-    plain = calendar.by == "none" and detrend is not True
-    return tuple(Choices(each, detrend is True if is_named(each) else detrend, plain) for each in margins)
+    plain, screened = calendar.by == "none" and detrend is not True, [is_screened(a.attrs) for a in inputs]
+    return tuple(
+        Choices(each, detrend is True if is_named(each) else detrend, plain, all(screened[k : k + 1]))
+        for k, each in enumerate(margins)
+    )
 
 
 def require_suitable(

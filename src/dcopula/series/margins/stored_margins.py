@@ -105,10 +105,14 @@ def detrend_of(model: xr.Dataset) -> bool | str:
     return "auto" if model.attrs["detrend"] == "auto" else bool(model.attrs["detrend"])
 
 
-def choices_in(model: xr.Dataset) -> tuple[Choices, ...]:
+def choices_in(model: xr.Dataset, inputs: Sequence[xr.DataArray] = ()) -> tuple[Choices, ...]:
+    """For judging any `inputs`."""
     calendar = training_of(model).calendar
     return choices_of(
-        [_margin(each) for each in json.loads(model.attrs["distributions"])], detrend_of(model), calendar
+        [_margin(each) for each in json.loads(model.attrs["distributions"])],
+        detrend_of(model),
+        calendar,
+        inputs,
     )
 
 

@@ -153,7 +153,7 @@ class _NewSteps(NamedTuple):
         )
 
         placement = training.place(model.steps, stored.knot.values, "the model")
-        choices, year = stored_margins.choices_in(stored), model.parts.year(model.steps)
+        choices, year = stored_margins.choices_in(stored, arrays), model.parts.year(model.steps)
         use = model_batches.Use(model.families, choices, placement, year, training.season_size)
         own = {"dim": " ".join(map(str, model.dims))} | span_record(model.steps) | record
         return cls(arrays, model, use, model.record | own, added[0] if all(added) else None)

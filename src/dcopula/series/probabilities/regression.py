@@ -93,7 +93,7 @@ def quantile_regression(
         probability_batches.quantile_regression,
         quantiles=levels,
         at=points,
-        margins=tuple(own.margin for own in plan.method.choices),
+        choices=plan.method.choices,
         fitting=fitting,
         folding=year and year.folding,
     )

@@ -8,7 +8,7 @@ import xarray as xr
 
 from dcopula._engine.whole_maps import map_whole
 from dcopula._labels.arguments import Series, between
-from dcopula._labels.calendars import Dim, holds_dates
+from dcopula._labels.calendars import Dim, Timeline, holds_dates
 from dcopula._labels.grid_matching import take
 from dcopula._labels.matching import match
 from dcopula._labels.results import declared
@@ -63,7 +63,8 @@ def significance(
     fdr = between("fdr", fdr, 0, 1)
     x, y, dims, record = match(x, y, dim)
     if holds_dates(x, dims[-1]):  # memory is measured from one step to the next
-        x, y = (take(array, {dims[-1]: np.argsort(x[dims[-1]].values)}) for array in (x, y))
+        order = Timeline(x[dims[-1]]).order()
+        x, y = (take(array, {dims[-1]: order}) for array in (x, y))
     if baseline is not None:
         plan_margins([x, y], dims, by, baseline, detrend, margins)
     plan = plan_margins([x, y], dims, by, None, detrend, margins, trend_along_steps=True)

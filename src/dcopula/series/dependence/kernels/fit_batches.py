@@ -1,5 +1,7 @@
 """What fitting does to one batch, for any `per`."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from dcopula._numerics.batches import Results, once_for_empty_cells
@@ -15,6 +17,7 @@ from dcopula.series.dependence.kernels.seasonal_copulas import (
 )
 from dcopula.series.dependence.kernels.selection import Fitting, fit_rows
 from dcopula.series.kernels.pairs import Ranked, checked_pairs, reaches_ends
+from dcopula.series.margins.kernels.margin import Choices
 from dcopula.series.margins.kernels.observing import Method, learn_margins
 
 
@@ -46,13 +49,17 @@ def fit_pairs(*parts: np.ndarray, fitting: Fitting, year: Year | None) -> Result
 
 
 @once_for_empty_cells
-def fit_series(x: np.ndarray, y: np.ndarray, *, fitting: Fitting, year: Year | None) -> Results:
+def fit_series(
+    x: np.ndarray, y: np.ndarray, *, choices: Sequence[Choices], fitting: Fitting, year: Year | None
+) -> Results:
     """Series are taken as they are, so each part that is fitted separately is ranked on its own."""
     if year and year.separate:
         return year.folding.unfold(
-            fit_series(year.folding.fold(x), year.folding.fold(y), fitting=fitting, year=None)
+            fit_series(
+                year.folding.fold(x), year.folding.fold(y), choices=choices, fitting=fitting, year=None
+            )
         )
-    return fit_model(learn_margins((x, y), Method.as_they_are(x.shape[1])).to_fit, fitting, year)
+    return fit_model(learn_margins((x, y), Method.as_they_are(x.shape[1], choices)).to_fit, fitting, year)
 
 
 def empirical_copula(*parts: np.ndarray, bins: int) -> Results:

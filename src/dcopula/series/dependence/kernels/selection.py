@@ -14,7 +14,7 @@ from dcopula.series.dependence.kernels.estimation import estimate, rotations
 from dcopula.series.dependence.kernels.samples import Sample
 from dcopula.series.dependence.kernels.seasonal_copulas import WAVES, Year
 from dcopula.series.dependence.kernels.seasonal_fit import SeasonalSearch
-from dcopula.series.kernels.pairs import CONSTANT_SEASON, OUTSIDE_SUPPORT, Pairs, Ranked
+from dcopula.series.kernels.pairs import CONSTANT_SEASON, OUTSIDE_SUPPORT, UNDECLARED_MISSING, Pairs, Ranked
 
 # Within so many of 1 / √n from 0, the likelihood may prefer the other sign than τ's.
 _DOUBT = 3.0
@@ -29,13 +29,14 @@ class Status(IntEnum):
     AT_BOUND = 3
     NOT_CONVERGED = 4
     OUTSIDE_SUPPORT = 5
+    UNDECLARED_MISSING = 6
 
 
 class NoAnswer(IntEnum):
     """Why a cell that has a fit has no probability. The codes go on from `Status`."""
 
-    IMPOSSIBLE_CONDITION = 6
-    MISSING_THRESHOLD = 7
+    IMPOSSIBLE_CONDITION = 7
+    MISSING_THRESHOLD = 8
 
 
 @dataclass(frozen=True)
@@ -113,4 +114,5 @@ def _screen(pairs: Pairs, count: np.ndarray, tau: np.ndarray, min_samples: int) 
         marks = np.maximum(pairs.u_width[empty], pairs.v_width[empty])
         status[empty[(marks == CONSTANT_SEASON).sum(axis=1) >= min_samples]] = Status.CONSTANT
         status[empty[(marks == OUTSIDE_SUPPORT).any(axis=1)]] = Status.OUTSIDE_SUPPORT
+        status[empty[(marks == UNDECLARED_MISSING).any(axis=1)]] = Status.UNDECLARED_MISSING
     return status

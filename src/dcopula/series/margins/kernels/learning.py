@@ -10,7 +10,8 @@ from dcopula._numerics.batches import rows_of
 from dcopula._numerics.compiling import kernel
 from dcopula._numerics.elementary import where
 from dcopula._numerics.ranks import Ranking, drop_unpaired, rank_rows
-from dcopula.series.kernels.pairs import CONSTANT_SEASON, OUTSIDE_SUPPORT, Pairs, Ranked
+from dcopula._numerics.usual_marks import undeclared_marks
+from dcopula.series.kernels.pairs import CONSTANT_SEASON, OUTSIDE_SUPPORT, UNDECLARED_MISSING, Pairs, Ranked
 from dcopula.series.kernels.serial import memory_of
 from dcopula.series.margins.kernels import quantile_table, ties, trends
 from dcopula.series.margins.kernels.distributions import (
@@ -68,6 +69,8 @@ def learn(
         unequal = counts[0] != counts[1]
         _rank_again(x_ranking, u, x_changed | unequal)
         _rank_again(y_ranking, v, y_changed | unequal)
+    for learner in learners if x.marked.any() or y.marked.any() else ():
+        learner.width[x.marked | y.marked] = UNDECLARED_MISSING
     points = x.widths is None and y.widths is None
     return Ranked(
         Pairs.points(u, v) if points else Pairs(u, v, x.width, y.width), x_ranking, y_ranking
@@ -85,6 +88,11 @@ class Learner:
         #: The widths of tied intervals, which most batches never need.
         self.widths: np.ndarray | None = None
         rows, survey = len(values), ties.Survey.of(values, seasons)
+        #: The rows that hold an undeclared mark of missing values. Nothing is learnt from them.
+        self.marked = ~np.isnan(undeclared_marks(values, np.array(survey[:2]))) & choices.screened
+        if self.marked.any():
+            values[self.marked] = np.nan
+            survey = ties.Survey.of(values, seasons)
         self._survey = survey
         self._noise = noise_level(values, survey) if choices.margin == AUTO else np.zeros(rows)
         self._has_mass, self._coarse = np.zeros(rows, bool), np.zeros(rows, bool)

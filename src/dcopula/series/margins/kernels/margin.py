@@ -15,6 +15,7 @@ from scipy import special
 
 from dcopula._numerics.compiling import kernel
 from dcopula._numerics.elementary import maximum, minimum, where
+from dcopula._numerics.usual_marks import far_outside, is_usual, suspect_rows
 from dcopula.series.kernels.pairs import OUTSIDE_SUPPORT
 from dcopula.series.margins.kernels import quantile_table
 from dcopula.series.margins.kernels.distributions import Distribution, is_named
@@ -48,6 +49,8 @@ _PAST_A_MASS = 0.1
 # Up to so many spreads, a new value is drawn in as it would be had it been one more member of its season.
 _DRAWN_IN = 3.0
 
+_SPREADS = 4.0  # below the lowest season's mean, about where a record's values end
+
 
 class TrendOf(IntEnum):
     """What a row's trend was fitted to."""
@@ -67,6 +70,8 @@ class Choices:
     detrend: bool | str
     #: Whether a distribution describes the values as they are, and not their anomalies.
     plain: bool
+    #: Whether a value such as −999, far from all others, is taken for a mark that was not declared.
+    screened: bool = True
 
 
 class Placed(NamedTuple):
@@ -106,7 +111,7 @@ class Margin:
         The response is told which steps are `extrapolated`, and the driver finds them. Those steps are not
         drawn in, as their regression allows for the margins' errors itself.
         """
-        values = without_noise(values, self._kept["noise"])
+        values = without_noise(self._without_marks(values), self._kept["noise"])
         anomalies = self._anomalies(values)
         drawn_in = _drawn_in(anomalies, self._steps.cycle, self._moments.size, False)
         if extrapolated is not None:
@@ -155,6 +160,18 @@ class Margin:
         floor, ceiling = self._each_step(self._masses.floor), self._each_step(self._masses.ceiling)
         bounded = np.fmin(np.fmax(values[massed], floor), ceiling) + 0.0 * values[massed]
         values[massed] = np.where(np.isnan(in_mass), bounded, in_mass)
+        return values
+
+    def _without_marks(self, values: np.ndarray) -> np.ndarray:
+        """A value such as −999 is missing, if it lies far from those that were learnt from."""
+        if not (self._choices.screened and len(rows := suspect_rows(values))):
+            return values
+        lowest = np.fmin.reduce((self._moments.mean - _SPREADS * self._moments.spread)[rows], axis=1)
+        least = np.where((self._roots[rows] > 0) | (self._kept["bottom"][rows] == 0), 0.0, lowest)
+        own, values = np.where(np.isinf(values[rows]), np.nan, values[rows]), values.copy()
+        values[rows] = np.where(
+            is_usual(own) & far_outside(own, least[:, None], self._top[rows, None]), np.nan, own
+        )
         return values
 
     def _anomalies(self, values: np.ndarray) -> np.ndarray:

@@ -10,7 +10,6 @@ from dcopula._numerics.batches import Results, by_cell
 from dcopula._numerics.ranks import drop_unpaired
 from dcopula.series.kernels.pairs import Extrapolation, Pairs, Ranked
 from dcopula.series.margins.kernels import trends
-from dcopula.series.margins.kernels.distributions import RANKS
 from dcopula.series.margins.kernels.learning import Correction, Learner, learn
 from dcopula.series.margins.kernels.margin import Choices, Margin, Placed
 from dcopula.series.margins.kernels.seasonal_moments import Moments
@@ -37,11 +36,9 @@ class Method:
     placement: Placement | None = None
 
     @classmethod
-    def as_they_are(cls, steps: int, margins: Sequence[object] = (RANKS, RANKS)) -> "Method":
-        """Neither seasons nor trends."""
-        return cls(
-            Seasons.one(steps), tuple(Choices(margin, False, True) for margin in margins), np.zeros(1, int)
-        )
+    def as_they_are(cls, steps: int, choices: Sequence[Choices]) -> "Method":
+        """Neither seasons nor trends, which the `choices` must not ask for."""
+        return cls(Seasons.one(steps), tuple(choices), np.zeros(1, int))
 
     def learnt_from(
         self, series: Sequence[np.ndarray], given: Mapping[str, np.ndarray] | None

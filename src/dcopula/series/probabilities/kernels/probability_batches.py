@@ -1,6 +1,6 @@
 """What the questions to a fitted copula do to one batch. The model's variables come in `given`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -21,6 +21,7 @@ from dcopula.series.dependence.kernels.seasonal_copulas import (
 from dcopula.series.dependence.kernels.selection import Fitting
 from dcopula.series.kernels.folding import Folding
 from dcopula.series.kernels.pairs import checked_pairs
+from dcopula.series.margins.kernels.margin import Choices
 from dcopula.series.margins.kernels.observing import Method, learn_margins
 from dcopula.series.probabilities.kernels import joint_levels, rarity
 from dcopula.series.probabilities.kernels.regression_curves import regress
@@ -36,7 +37,7 @@ def quantile_regression(
     *,
     quantiles: np.ndarray,
     at: np.ndarray | None,
-    margins: tuple,
+    choices: Sequence[Choices],
     fitting: Fitting,
     folding: Folding | None,
 ) -> Results:
@@ -44,7 +45,8 @@ def quantile_regression(
     if folding:
         x, y = folding.fold(x), folding.fold(y)
     given = x.copy() if at is None else np.tile(at, (len(x), 1))
-    ranked = learn_margins((x, y), Method.as_they_are(x.shape[1], margins)).to_fit
+    ranked = learn_margins((x, y), Method.as_they_are(x.shape[1], choices)).to_fit
+    margins = choices[0].margin, choices[1].margin
     model = fit_model(ranked, fitting, None)
     curves = regress(x, y, given, quantiles, Copulas.of(model, fitting.families), margins, ranked.tied_rows())
     found = model | {"y_quantile" if at is None else "y_quantile_at": curves}
