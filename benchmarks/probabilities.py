@@ -15,9 +15,9 @@ from dcopula.families import Clayton, Frank, Gaussian, Gumbel, Student
 from tests.known_laws import normal_pair
 
 GRIDS = [
-    Grid(540, "MS", 40, 100),
-    Grid(540, "MS", 40, 100, condition="trend and skew"),
-    Grid(3653, "D", 40, 100, condition="dry days"),
+    Grid(540, "MS", 400, 100),
+    Grid(540, "MS", 400, 100, condition="trend and skew"),
+    Grid(3653, "D", 400, 100, condition="dry days"),
 ]
 CLOCK = time.process_time if "--cpu" in sys.argv else time.perf_counter
 
@@ -33,7 +33,7 @@ def best_of(calls, rounds=3):
 
 
 def probabilities():
-    """A quarter of the rows is trained, and repeated to make 40,000 cells."""
+    """Ten rows of cells are trained, and repeated."""
     print(
         "| model | family | `compound`, µs a cell | one month and year | all months and years | `compare` |"
     )
@@ -43,7 +43,9 @@ def probabilities():
         event = {"x": dc.above(float(given.x.quantile(0.8))), "y": dc.below(float(given.y.quantile(0.2)))}
         year = int(given.time.dt.year[-1])
         for family in ("auto", "frank"):
-            model = dc.train(given.x, given.y, family=family).isel(lat=np.arange(400) % 10).drop_vars("lat")
+            model = (
+                dc.train(given.x, given.y, family=family).isel(lat=np.arange(grid.rows) % 10).drop_vars("lat")
+            )
             compound, *others = best_of(
                 [
                     partial(dc.compound, model, u=0.9, v=0.1, corner="high-low"),
