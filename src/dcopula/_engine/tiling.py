@@ -11,6 +11,11 @@ from dcopula._engine.grids import Chunks, Index
 _TILE_CELLS = 2**21
 
 
+def fixed_slabs(shape: Sequence[int], axis: int, weight: int = 1) -> Chunks:
+    """Slabs as large as a tile, if each value counts as `weight` cells. They follow from the shape alone."""
+    return grids.slabs(shape, axis, _TILE_CELLS // weight)
+
+
 class Tiling:
     """Tiles near to cubes, which nest in `parts` sub-boxes per axis, with `scale` times the usual cells.
 

@@ -8,9 +8,11 @@ from dcopula.fields.smoothing.smooth import smooth
 from dcopula.fields.spectra.shell_correlation import rank_correlation
 from dcopula.fields.topology.minkowski import minkowski
 from dcopula.fields.triplets.triplet_copula import triplet_copula
+from dcopula.fields.verdicts.gaussianity import gaussianity
 
 __all__ = [
     "deposit",
+    "gaussianity",
     "generate",
     "minkowski",
     "one_point",

@@ -55,6 +55,49 @@ MINKOWSKI = {
     "genus_shift_se": Declaration("jackknife error of the shift of the genus curve"),
 }
 
+
+def _verdict(dims: tuple[str, ...]) -> dict[str, Declaration]:
+    """Of a test against surrogates for each row along `dims`, if any, and of one for all the rows."""
+    overall = {
+        "p_overall": Declaration("p-value of all rows together"),
+        "sigma_overall": Declaration("p-value of all rows together, in standard deviations"),
+    }
+    return {
+        "p_value": Declaration("p-value of the hypothesis of a Gaussian copula", dims=dims),
+        "sigma": Declaration("two-sided p-value in standard deviations", dims=dims),
+        **(overall if dims else {}),
+        "counts": Declaration(
+            "whether the field was taken as a Poisson sample", "int8", flags={0: "values", 1: "counts"}
+        ),
+    }
+
+
+def _residual(name: str, of: str, dims: tuple[str, ...]) -> dict[str, Declaration]:
+    return {
+        name: Declaration(f"{of} less that of the surrogates", dims=dims),
+        f"{name}_sd": Declaration(f"scatter of the residual {of} among the surrogates", dims=dims),
+    }
+
+
+GAUSSIANITY = _verdict(_ROW) | _residual("residual", "Hermite co-moment", (*_ROW, "moment"))
+TRIPLET_TEST = _verdict(()) | _residual("residual", "copula density", _THREE_POINTS[_BINS])
+MINKOWSKI_TEST = _verdict(("fraction",)) | {
+    name: declaration
+    for functional, long_name in _FUNCTIONALS.items()
+    for name, declaration in _residual(f"{functional}_residual", long_name, ("fraction",)).items()
+}
+
+POWER_SPECTRUM = {
+    "power": Declaration("power spectrum", dims=("k",), power=2),
+    "modes": Declaration("number of Fourier modes", "int64", dims=("k",)),
+    "mean_k": Declaration("mean wavenumber of the modes", dims=("k",)),
+}
+CROSS_SPECTRUM = {
+    "other_power": Declaration("power spectrum of the other field", dims=("k",)),
+    "cross_power": Declaration("cross power spectrum", dims=("k",)),
+    "correlation": Declaration("correlation of the two fields' modes", dims=("k",)),
+}
+
 ONE_POINT = {
     "pdf": Declaration("probability density", dims=("bin",), power=-1),
     "value": Declaration("centre of the bin", dims=("bin",), power=1),

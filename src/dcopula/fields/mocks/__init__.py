@@ -1,0 +1,1 @@
+"""The values of a field, rearranged to have a Gaussian copula."""

@@ -1,0 +1,1 @@
+"""The numerics of mocks: NumPy in and out."""

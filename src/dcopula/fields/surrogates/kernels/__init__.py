@@ -1,0 +1,1 @@
+"""The numerics of surrogates: NumPy in and out."""

@@ -1,0 +1,82 @@
+"""The spectrum that surrogates are drawn from: a mean in each band of wavenumbers.
+
+A band is a sector of a shell. Shells with few modes have a single one, and the others enough to follow an
+anisotropy, such as that of redshift space, which would otherwise pass for a non-Gaussian copula.
+"""
+
+import math
+
+import numpy as np
+
+from dcopula.fields.kernels.fourier import Box, Waves
+
+_THIN_SHELLS = 128  # beyond so many, shells thicken in proportion to k
+_MOST_CUTS = 6  # of each face of a cube around the origin, along each of its axes
+_SECTORS = 3 * _MOST_CUTS**2
+_MODES_PER_BAND = 64
+
+
+def band_sums(power: np.ndarray, waves: Waves, box: Box) -> np.ndarray:
+    """The number of the modes in a box, and the sum of their `power`, by shell and sector."""
+    band, times = _band_of(waves, box).ravel(), np.broadcast_to(waves.times(box), power.shape)
+    corner = math.hypot(*(0.5 * n * max(waves.sides) / side for n, side in zip(*waves, strict=True)))
+    bands = (int(_shell_of(np.array(corner))) + 2) * _SECTORS
+    sums = [np.bincount(band, weights.ravel(), bands) for weights in (times, times * power)]
+    return np.reshape(sums, (2, -1, _SECTORS))
+
+
+def band_variances(sums: np.ndarray) -> np.ndarray:
+    """The variance of a mode in each band, for a field whose own variance is 1.
+
+    An estimate of power can be negative. Each shell is summed before it is clipped, or noise would add power.
+    """
+    modes, power = sums
+    of_shell, clipped = np.maximum(power.sum(axis=1, keepdims=True), 0.0), np.maximum(power, 0.0)
+    power = clipped * of_shell / np.maximum(clipped.sum(axis=1, keepdims=True), 1e-300)
+    power[0] = 0.0  # the mean
+    if not power.any():
+        power[1:] = modes[1:]
+    return (power / power.sum() / np.maximum(modes, 1.0)).ravel()
+
+
+def amplitudes(variances: np.ndarray, waves: Waves, box: Box) -> np.ndarray:
+    """The deviation of the real and of the imaginary part of each mode in a box."""
+    # A plane that is its own opposite loses its imaginary part, so it starts with twice the power.
+    return np.sqrt(variances[_band_of(waves, box)] / waves.times(box)).astype(np.float32)
+
+
+def random_modes(amplitude: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    modes = rng.standard_normal((*amplitude.shape, 2), np.float32).view(np.complex64)[..., 0]
+    modes *= amplitude
+    return modes
+
+
+def _shell_of(k: np.ndarray) -> np.ndarray:
+    return np.rint(np.minimum(k, _THIN_SHELLS * (1.0 + np.log(np.maximum(k / _THIN_SHELLS, 1.0))))).astype(
+        np.int32
+    )
+
+
+def _band_of(waves: Waves, box: Box) -> np.ndarray:
+    along = np.ix_(*(each.astype(np.float32) for each in waves.components(box)))
+    shell, ndim = _shell_of(np.sqrt(sum(each**2 for each in along))), len(along)
+    if ndim == 1:
+        return shell[:, None] * _SECTORS
+    # Half of a shell's area, over the volume of a mode.
+    modes = (
+        np.pi
+        * (ndim - 1)
+        * np.arange(shell.max() + 1) ** (ndim - 1)
+        * np.prod(np.divide(waves.sides, max(waves.sides)))
+    )
+    cuts = np.minimum((modes / (ndim * _MODES_PER_BAND)) ** (1 / (ndim - 1)), _MOST_CUTS).astype(np.int8)[
+        shell
+    ]
+    band, largest = shell * _SECTORS, np.zeros(shell.shape, np.float32)
+    for face, towards in enumerate(along):
+        sector, inverse = np.int32(face), np.float32(0.499) / np.where(towards == 0, np.inf, towards)
+        for other in (*along[:face], *along[face + 1 :]):
+            sector = sector * _MOST_CUTS + ((other * inverse + 0.5) * cuts).astype(np.int32)
+        np.copyto(band, shell * _SECTORS + sector, where=(np.abs(towards) > largest) & (cuts > 0))
+        np.maximum(largest, np.abs(towards), out=largest)
+    return band

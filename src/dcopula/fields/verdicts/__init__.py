@@ -1,0 +1,1 @@
+"""Whether the copula of a field is Gaussian."""

@@ -1,0 +1,1 @@
+"""The numerics of verdicts: NumPy in and out."""
