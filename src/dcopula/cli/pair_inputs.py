@@ -127,7 +127,7 @@ class Pair:
         reading = {name: options.pop(name) for name in ("missing", "date_order", "decimal")}
         x_stamps, y_stamps = options.pop("x_stamps"), options.pop("y_stamps")
         stamps = x_stamps, y_stamps or (None if y else x_stamps)
-        return cls(x, y, x_var, y_var, _selection(sel), reading, stamps, options.pop("anonymous"))
+        return cls(x, y, x_var, y_var, selection_from(sel), reading, stamps, options.pop("anonymous"))
 
     def open(self, usual: tuple[str | None, ...] = (None, None)) -> list[xr.DataArray]:
         """Each input, with the part of the selection that applies to it.
@@ -206,7 +206,7 @@ def _places(inputs: list[xr.DataArray], meant: list[dict[Hashable, Hashable]]) -
     return lines
 
 
-def _selection(texts: tuple[str, ...]) -> dict[Hashable, str | slice]:
+def selection_from(texts: tuple[str, ...]) -> dict[Hashable, str | slice]:
     """Labels stay text, since only the input says whether they are numbers, dates or names."""
     selection: dict[Hashable, str | slice] = {}
     for text in texts:

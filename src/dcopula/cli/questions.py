@@ -13,7 +13,7 @@ from dcopula.cli import summaries
 from dcopula.cli.job import Job, job_options
 from dcopula.cli.model_inputs import selected_cells
 from dcopula.cli.options import together
-from dcopula.cli.pair_inputs import _selection
+from dcopula.cli.pair_inputs import selection_from
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -72,7 +72,7 @@ def probability(
 
     def build() -> tuple[list[xr.DataArray], xr.Dataset]:
         asked, known = _conditions("--event", event), _conditions("--given", given)
-        (stored,) = _opened([model], _selection(sel), places)
+        (stored,) = _opened([model], selection_from(sel), places)
         return [stored.theta], dc.probability(stored, asked, known or None, **options)
 
     job.run(build, lambda result: "\n".join([*places, *summaries.of_probability(result)]))
@@ -93,7 +93,7 @@ def compare(first: str, second: str, event: tuple[str, ...], sel: tuple[str, ...
 
     def build() -> tuple[list[xr.DataArray], xr.Dataset]:
         asked = _conditions("--event", event)
-        ours, theirs = _opened([first, second], _selection(sel), places)
+        ours, theirs = _opened([first, second], selection_from(sel), places)
         return [ours.theta, theirs.theta], dc.compare(ours, theirs, asked, **options)
 
     job.run(build, lambda result: "\n".join([*places, *summaries.of_comparison(result)]))
