@@ -189,6 +189,13 @@ CATALOGUE = {
         ("corner", "scale"),
     ),
     "flagged_area": Entry(lambda x, y: dc.flagged_area(dc.sweep(x, y)), "dated xy", {}, ("weights", "alpha")),
+    "runs": Entry(
+        lambda x, y, **k: dc.runs(x, **{"above": 283, "end": 280, "partner": y, "window": 2} | k),
+        "xy",
+        DIM | {"above": np.inf, "below": 270, "end": 290, "min_duration": 0, "window": -1},
+        ("dim", "above", "end", "min_duration", "window"),
+    ),
+    "runs[alone]": Entry(lambda x, **k: dc.runs(x, below=275, **k), "x", DIM, ("dim", "below")),
     "map_cells": Entry(
         lambda x, y, **k: dc.map_cells(
             _own_statistic, x, y, **{"per_cell": "largest", "per_step": ["difference"]} | k

@@ -12,6 +12,7 @@ from .series.dependence.fitting import empirical_copula as empirical_copula
 from .series.dependence.fitting import fit as fit
 from .series.events.areas import events as events
 from .series.events.areas import flagged_area as flagged_area
+from .series.events.spells import runs as runs
 from .series.goodness.family_fit import goodness_test as goodness_test
 from .series.model.applying import apply as apply
 from .series.model.applying import predict as predict

@@ -201,3 +201,15 @@ def test_rounded_maxima_keep_their_distribution_but_a_mass_does_not():
     x[:, 0], x[:, 1] = 2 * np.round(x[:, 0] / 2), np.maximum(x[:, 1], 300)
     model = dc.train(x, -x, margins=("gev", "ranks"), family="independence")
     assert model.margin_tied[:, 0].values.tolist() == [0, 1]
+
+
+def test_a_value_that_the_fit_excludes_is_judged_by_its_rank():
+    u, v = Gaussian(0.8).sample(300, seed=0).T
+    x, y, margins = stats.gamma(3).ppf(u), Y.ppf(v), ("genpareto", "ranks")
+    model = dc.train(x, y, margins=margins, family="gaussian")
+    excluded = x < model.margin_parameters.values[0, 0]
+    assert excluded.sum() > 5
+    # The table is a line between knots, which in the tail are at most 0.02 apart.
+    np.testing.assert_allclose(dc.apply(model, x, y).u[excluded], dc.to_uniform(x)[excluded], atol=0.02)
+    named, ranked = (dc.quantile_regression(x, y, margins=m, family="gaussian") for m in (margins, "ranks"))
+    np.testing.assert_allclose(named[excluded], ranked[excluded])

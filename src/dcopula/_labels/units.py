@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -9,6 +10,8 @@ from typing import Any
 
 _ALIASES = dict.fromkeys(("degrees_C", "degree_C", "degrees_celsius", "deg C", "ºC"), "degC")
 _ALIASES |= dict.fromkeys(("degrees_K", "Kelvin"), "K")
+_TEMPERATURE = re.compile(r"(deg(rees?)?[ _]?|[°º])?([KCF]|kelvin|celsius|fahrenheit)", re.IGNORECASE)
+_DIFFERENCE = "temperature: difference"
 _QUANTITY = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*([^\s\d.,+*-].*?)?\s*")
 
 
@@ -31,7 +34,7 @@ def same_units(first: str, second: str) -> bool:
     return ours is not None and bool(ours == _parsed(second))
 
 
-def conversion(source: str, target: str) -> Conversion | None:
+def conversion(source: str, target: str, of_differences: bool = False) -> Conversion | None:
     """None if there is none. A mass of water per area is a depth, so "kg m-2 s-1" converts to "mm/day"."""
     if same_units(source, target):
         return Conversion()
@@ -39,8 +42,17 @@ def conversion(source: str, target: str) -> Conversion | None:
     for spell in (str, lambda text: text.lower() if text.isupper() and len(text) > 1 else text):
         ours, theirs = _parsed(spell(source)), _parsed(spell(target))
         if ours is not None and theirs is not None and (found := _between(ours, theirs)):
-            return found
+            return Conversion(found.scale) if of_differences else found
     return None
+
+
+def marks_of_difference(units: str) -> dict[str, str]:
+    """CF's attribute for differences of temperature, of which 10 K are 10 °C; none for other units."""
+    return {"units_metadata": _DIFFERENCE} if _TEMPERATURE.fullmatch(units) else {}
+
+
+def holds_differences(attrs: Mapping[Any, Any]) -> bool:
+    return attrs.get("units_metadata") == _DIFFERENCE
 
 
 def number_and_units(text: str) -> tuple[float, str | None] | None:

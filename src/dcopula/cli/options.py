@@ -38,7 +38,8 @@ def margins_option(default: str) -> Decorator:
         type=lambda text: text if text in ("auto", "ranks") else _names(text),
         default=default,
         metavar="X,Y",
-        help="auto or ranks; or for each series one of those, norm, expon, lognorm and gamma.",
+        help="auto or ranks; or for each series one of those, norm, expon, lognorm, gamma, gev, genpareto "
+        "and pearson3.",
     )
 
 

@@ -87,8 +87,9 @@ def pseudo_observations(
     margins
         "auto" takes roots of a skewed series first, and counts rounding noise around 0 as dry; "ranks" does
         neither. Or a pair for x and y, of which each may also be a frozen `scipy.stats` distribution, or the
-        name of one to fit per cell: "norm", "expon", "lognorm" or "gamma". Those describe the anomalies, or
-        without seasons the values as they are.
+        name of one to fit per cell: "norm", "expon", "lognorm", "gamma", "gev", "genpareto" or "pearson3".
+        Those describe the anomalies, or without seasons the values as they are. The last three are fitted by
+        L-moments and serve for other steps: those that they are fitted to keep their ranks.
 
     Returns
     -------

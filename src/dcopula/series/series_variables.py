@@ -87,6 +87,11 @@ SERIES = {
     "joint_index": Declaration("joint extremeness as a normal score", per_step=True),
     "low": Declaration("share of the valid area flagged low"),
     "high": Declaration("share of the valid area flagged high"),
+    "duration": Declaration("number of steps in the run that starts here", per_step=True),
+    "severity": Declaration("sum over the run of the distances beyond the threshold", per_step=True, power=1),
+    "peak": Declaration("most extreme value of the run", per_step=True, power=1),
+    "partner": Declaration("largest value of the partner around the run", per_step=True, power=1),
+    "runs_per_year": Declaration("number of runs per year observed"),
     "conditional_quantile": Declaration("conditional quantile of v given u", per_step=True),
 }
 

@@ -82,7 +82,7 @@ def events(
         than −1, 0, 1 and missing ones are refused. With a threshold, any index on such a grid.
     below, above
         The index is low where it is strictly below the first, and high where strictly above the second. Give
-        either or both, each as a number in the index's units or as a map.
+        either or both, each as a number in the index's units, as text such as "30 degC", or as a map.
     min_area
         Leave out events whose peak area is under so many km². On a large grid set it: memory grows with the
         table, and most events are single cells.

@@ -12,7 +12,7 @@ import xarray as xr
 from dcopula._labels.arguments import listing
 from dcopula._labels.calendars import Timeline, describe_step
 from dcopula._labels.steps import Steps
-from dcopula._labels.units import same_units
+from dcopula._labels.units import holds_differences, same_units
 from dcopula.series.margins.kernels.timing import Placement
 from dcopula.series.margins.seasons import Calendar, scaled_time
 
@@ -30,11 +30,14 @@ class Variable:
     source: str | None
     standard_name: str | None
     units: str | None
+    #: Whether it is a difference of temperatures, whose units convert without an offset.
+    difference: bool = False
 
     @classmethod
     def of(cls, name: str, array: xr.DataArray) -> "Variable":
         said = (array.name, array.attrs.get("standard_name"), array.attrs.get("units"))
-        return cls(name, *(None if each in (None, "") else str(each) for each in said))
+        source, standard_name, units = (None if each in (None, "") else str(each) for each in said)
+        return cls(name, source, standard_name, units, holds_differences(array.attrs))
 
     def describe(self) -> str:
         """Its name, and that of its array if it had another."""

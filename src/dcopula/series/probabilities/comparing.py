@@ -139,7 +139,8 @@ def _conversions(ours: Climate, theirs: Climate, event: Mapping[str, Any]) -> li
     found = [Conversion()] * len(ours.variables)
     for place, name, conditions in by_variable("event", event, ours):
         source, target = ours.variables[place].units, theirs.variables[place].units
-        convert = conversion(source, target) if source and target else Conversion()
+        difference = ours.variables[place].difference
+        convert = conversion(source, target, difference) if source and target else Conversion()
         differing = f"{name} has the units {source} in the first model and {target} in the second"
         if convert is None:
             raise ValueError(f"{differing}, which do not convert. Train both in the same units.")

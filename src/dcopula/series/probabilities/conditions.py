@@ -199,7 +199,7 @@ def _in_units_of(variable: Variable, condition: Condition, name: str, whose: str
         values.encoding = value.encoding
     if condition.units is None:
         return values
-    convert = conversion(condition.units, variable.units) if variable.units else None
+    convert = conversion(condition.units, variable.units, variable.difference) if variable.units else None
     # An array may just have kept the attributes of what it was made from, such as the model's theta.
     if (
         not convert

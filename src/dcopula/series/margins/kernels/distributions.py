@@ -57,6 +57,10 @@ class Distribution:
         low, high = support(self._margin)
         return (values <= low if self._margin in ("lognorm", "gamma") else values < low) | (values > high)
 
+    def excludes(self, p: np.ndarray) -> np.ndarray:
+        """Of the probabilities from `uniform`, those of values that a fit by L-moments leaves no room for."""
+        return ((p <= EDGE) | (p >= 1.0 - EDGE)) & by_l_moments(self._margin)
+
     def uniform(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each value's probability, strictly inside (0, 1), and the width of its interval if it has mass."""
         width = np.zeros(values.shape)

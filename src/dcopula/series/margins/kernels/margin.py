@@ -127,7 +127,10 @@ class Margin:
             described = (values if self._choices.plain else anomalies)[rows]
             described[~np.isfinite(anomalies[rows])] = np.nan
             outside, (uniform, mass) = distribution.outside(described), distribution.uniform(described)
-            centre[rows], excess[rows] = np.where(outside, np.nan, uniform), 0.0
+            # A value that the fit excludes has happened all the same, so the table says how rare it is.
+            by_table = distribution.excludes(uniform)
+            centre[rows] = np.where(outside, np.nan, np.where(by_table, centre[rows], uniform))
+            excess[rows] = np.where(by_table, excess[rows], 0.0)
             width[rows] = np.where(outside, OUTSIDE_SUPPORT, mass)
 
         rows, mean, spread = self._trend(TrendOf.NORMAL_SCORES)

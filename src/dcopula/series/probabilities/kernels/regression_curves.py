@@ -26,9 +26,8 @@ def regress(
     u, width = _positions(np.sort(x, axis=1), at, *rank_rows(at)[:2], tied[0])
     if is_named(margins[0]):
         margin, rows = Distribution.fitted(margins[0], x), ~tied[0] | is_discrete(margins[0])
-        u[rows], width[rows] = (
-            part[rows] for part in margin.uniform(np.where(margin.outside(at), np.nan, at))
-        )
+        centre, mass = margin.uniform(np.where(margin.outside(at), np.nan, at))
+        u[rows], width[rows] = np.where(margin.excludes(centre), u, centre)[rows], mass[rows]
     v = np.stack([copulas.conditional_inverse(u, width, q) for q in quantiles], axis=-1).reshape(len(u), -1)
     found = _values(np.sort(y, axis=1), v)
     if is_named(margins[1]):
