@@ -18,6 +18,7 @@ SCHEMES = {"ngp": 1, "cic": 2, "tsc": 3}
 _BATCH = 2**14
 _GROUP = 504
 _LOOKAHEAD = 24
+_EXPONENTS = np.arange(-1073, 1025)  # of all floats
 
 
 class Mesh(NamedTuple):
@@ -26,6 +27,8 @@ class Mesh(NamedTuple):
     reach: int
     #: Velocities shift particles along this axis.
     axis: int
+    #: The length by which a velocity of 1 does so.
+    shift: float
 
 
 class Particles(NamedTuple):
@@ -41,6 +44,27 @@ def unit_of_mass(heaviest: float, count: int) -> float:
     return 2.0 ** (min(62 - count.bit_length(), 52) - np.ceil(np.log2(float(heaviest))))
 
 
+def mass_by_exponent(masses: np.ndarray) -> np.ndarray:
+    """The sum of the masses' first 24 bits for each power of 2. Such sums add up exactly, in any order."""
+    if not np.isfinite(masses).all():
+        raise ValueError("The particles' masses must be finite.")
+    mantissas, exponents = np.frexp(np.asarray(masses, float))
+    return np.bincount(exponents - _EXPONENTS[0], np.rint(mantissas * 2**24), len(_EXPONENTS)).astype(
+        np.int64
+    )
+
+
+def whole_mass(by_exponent: np.ndarray, unit: float) -> float:
+    """The total of `mass_by_exponent`, where a weight of 1 is `unit`."""
+    return float(np.ldexp(by_exponent.astype(float), _EXPONENTS - 24).sum() * unit)
+
+
+def shifts_of(velocities: np.ndarray, mesh: Mesh) -> np.ndarray:
+    """How far the particles move along the line of sight."""
+    along = velocities[:, mesh.axis] if velocities.ndim == 2 else velocities
+    return along if mesh.shift == 1 else np.multiply(along, mesh.shift, dtype=float)
+
+
 def in_cells(particles: Particles, unit: float, mesh: Mesh) -> Iterable[tuple[np.ndarray, np.ndarray]]:
     """Batches of positions in cells, wrapped into the box and with one row per axis, and their masses."""
     for start in range(0, len(particles.positions), _BATCH):
@@ -52,7 +76,7 @@ def in_cells(particles: Particles, unit: float, mesh: Mesh) -> Iterable[tuple[np
         for axis, (side, cells) in enumerate(zip(mesh.box, mesh.shape, strict=True)):
             place[axis] = positions[:, axis]
             if velocities is not None and axis == mesh.axis:
-                place[axis] += velocities[:, axis] if velocities.ndim == 2 else velocities
+                place[axis] += shifts_of(velocities, mesh)
             if not _wrap(place[axis], side / cells, float(cells)):
                 raise ValueError(
                     "positions or velocities hold NaN or infinite values. Drop those particles first."
@@ -99,15 +123,21 @@ def split(particles: Particles, unit: float, *, mesh: Mesh, cuts: np.ndarray) ->
     return [(place[:, piece], mass[piece]) for piece in pieces], int(mass.astype(np.int64).sum())
 
 
-def contrast(grid: np.ndarray, total: int | None, *, cells: int, dtype: np.dtype) -> np.ndarray:
-    """Mass over the mean mass, less 1. `total` is that of the whole box, if `grid` is not."""
+def contrast(
+    grid: np.ndarray, total: int | None, background: float | None, *, cells: int, dtype: np.dtype
+) -> np.ndarray:
+    """Mass less the mean mass, over the mean mass. `total` is that of the whole box, if `grid` is not.
+
+    Where the weights sample only departures from a uniform `background`, that is the mass to divide by.
+    """
     total = int(grid.sum()) if total is None else total
-    if total <= 0:
+    mass = total if background is None else background
+    if mass <= 0:
         raise ValueError("weights must have a positive sum, or there is no mean density to compare with.")
     out = np.empty(grid.shape, dtype)
     for start in range(0, grid.size, 2**15):
         part = slice(start, start + 2**15)
-        np.subtract(grid.reshape(-1)[part] * (cells / total), 1.0, out=out.reshape(-1)[part])
+        np.subtract(grid.reshape(-1)[part] * (cells / mass), total / mass, out=out.reshape(-1)[part])
     return out
 
 

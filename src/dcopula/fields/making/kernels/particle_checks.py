@@ -1,0 +1,40 @@
+"""Tells from a sample of the particles whether they, their shifts and their box are in the same units."""
+
+import numpy as np
+
+from dcopula.fields.making.kernels.deposition import Mesh, Particles, shifts_of
+
+_SAMPLED = 2**12
+_FEWEST = 100  # that show anything by being close together, or by being fast
+_MOST_BOXES = 8  # unwrapped positions leave their box, but not by so much
+_CORNER = 1 / 200  # of the box; kpc taken for Mpc gives a thousandth
+
+
+def sample(some: Particles, first: int, count: int, mesh: Mesh) -> np.ndarray:
+    """Positions and, in a last column, shifts. `some` of the `count` particles start at the row `first`.
+
+    The rows are evenly spaced among all, so the sample is the same for any chunks.
+    """
+    step = max(count // _SAMPLED, 1) | 1  # an odd step does not follow one line of a lattice
+    rows = slice(-first % step, None, step)
+    positions = np.asarray(some.positions[rows], float)
+    shifts = np.zeros(len(positions)) if some.velocities is None else shifts_of(some.velocities[rows], mesh)
+    return np.column_stack([positions, shifts])
+
+
+def require_fitting(sampled: np.ndarray, mesh: Mesh) -> None:
+    """Refuse particles that would wrap around the box many times, or sit in its first cell."""
+    positions, shifts, box = sampled[:, :-1], sampled[:, -1], np.array(mesh.box)
+    spans, are_many = np.ptp(positions, axis=0), len(sampled) >= _FEWEST
+    in_a_corner = are_many and spans.all() and (np.abs(positions) < _CORNER * box).all()
+    if in_a_corner or (spans > _MOST_BOXES * box).any():
+        sides = " × ".join(dict.fromkeys(f"{side:g}" for side in box))
+        raise ValueError(
+            f"The positions run from about {positions.min():.4g} to {positions.max():.4g}, but the box's "
+            f"side is {sides}. Give box_size (--box-size) in the units of the positions."
+        )
+    if are_many and (typical := np.median(np.abs(shifts))) > 0.5 * box[min(mesh.axis, len(box) - 1)]:
+        raise ValueError(
+            f"The velocities shift a typical particle by {typical:.4g}, which is over half the box. "
+            "They must be lengths in the units of the positions, or have a header with the right units."
+        )
