@@ -1,12 +1,17 @@
 """The lattice of a field: its spatial dimensions and their spacings."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import xarray as xr
 
 from dcopula._labels.arguments import between, listing
+from dcopula._labels.places import PLACES, role
+
+#: The dimension along which `dc.open` stacks the boxes of a suite. It is labelled by their files.
+SUITE = "box"
+_OTHER_ANGLES = ("rlat", "rlon", "grid_latitude", "grid_longitude", "ra", "dec")
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,7 @@ class Lattice:
 def spatial_dims(field: xr.DataArray, dims: Hashable | Sequence[Hashable] | None) -> tuple[Hashable, ...]:
     """The dimensions that span space, in the field's order. By default, all that have more than one cell."""
     if dims is None:
-        wanted = [dim for dim in field.dims if field.sizes[dim] > 1]
+        wanted = [dim for dim in field.dims if field.sizes[dim] > 1 and not _is_suite(field, dim)]
     else:
         wanted = list(dims) if isinstance(dims, list | tuple) else [dims]
     if unknown := [dim for dim in wanted if dim not in field.dims]:
@@ -51,9 +56,24 @@ def spatial_dims(field: xr.DataArray, dims: Hashable | Sequence[Hashable] | None
     return tuple(dim for dim in field.dims if dim in wanted)
 
 
-def lattice_of(field: xr.DataArray, dims: Hashable | Sequence[Hashable] | None) -> Lattice:
-    """Lengths are in the units of the coordinates, or in cells if there are none."""
+def lattice_of(
+    field: xr.DataArray, dims: Hashable | Sequence[Hashable] | None, needs_distances: bool = True
+) -> Lattice:
+    """Lengths are in the units of the coordinates, or in cells if there are none.
+
+    A map of a sphere is refused, unless the caller can do without distances. Lengths are then in cells.
+    """
     dims = spatial_dims(field, dims)
+    shape = tuple(field.sizes[dim] for dim in dims)
+    if len(dims) > 1 and (angles := [dim for dim in dims if _is_angle(field, dim)]):
+        if needs_distances:
+            raise ValueError(
+                f"The field lies on a sphere, along {listing(angles)}, so its cells differ in size. "
+                "Project it onto a flat grid, or give pair_copula offsets in cells instead of distances."
+            )
+        for dim in dims:
+            _spacing(field[dim])  # refuses dates and uneven steps
+        return Lattice(dims, shape, np.ones(len(dims)), "cells")
     spacing = np.array([_spacing(field[dim]) for dim in dims])
     labelled = [dim for dim in dims if dim in field.coords]
     given = (str(field[dim].attrs["units"]) for dim in labelled if "units" in field[dim].attrs)
@@ -65,7 +85,6 @@ def lattice_of(field: xr.DataArray, dims: Hashable | Sequence[Hashable] | None) 
         raise ValueError(f"The spatial coordinates must share their units, but have {found}. Set them alike.")
     # Spacings that differ only by rounding would make a sphere lopsided, and so break ties.
     spacing[np.isclose(spacing, spacing[0], rtol=1e-6, atol=0)] = spacing[0]
-    shape = tuple(field.sizes[dim] for dim in dims)
     return Lattice(dims, shape, spacing, units.pop() if units else "" if labelled else "cells")
 
 
@@ -82,6 +101,25 @@ def with_box_size(field: xr.DataArray, box_size: float | Sequence[float]) -> xr.
         size = field.sizes[dim]
         coords[dim] = (dim, np.arange(size) * (between("box_size", side, 0) / size), field[dim].attrs)
     return field.assign_coords(coords)
+
+
+def offset_label(offset: Iterable[int]) -> str:
+    """As "(4, 0, 0)"."""
+    return f"({listing(map(int, offset))})"
+
+
+def _is_suite(field: xr.DataArray, dim: Hashable) -> bool:
+    return dim == SUITE and field[dim].dtype.kind in "OSTU"
+
+
+def _is_angle(field: xr.DataArray, dim: Hashable) -> bool:
+    """A latitude or a longitude, also about a rotated pole or on the sky. A flat patch of x and y is none."""
+    if dim not in field.coords:
+        return False
+    attrs = field[dim].attrs
+    names = {str(dim).lower(), attrs.get("standard_name")}
+    is_angular = str(attrs.get("units", "degrees")).lower().startswith(("deg", "rad", "°"))
+    return is_angular and (role(field, dim) in PLACES or not names.isdisjoint(_OTHER_ANGLES))
 
 
 def _spacing(coord: xr.DataArray) -> float:

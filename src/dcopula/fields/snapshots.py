@@ -16,6 +16,8 @@ from dcopula._labels.provenance import made_from
 from dcopula._labels.results import declared, inherited_coords
 
 Build = Callable[..., Mapping[str, Any]]
+#: The attributes that say how a field was made from particles. What is made of the field keeps them.
+ORIGIN = ("kind", "redshift", "weighted_by", "line_of_sight", "shift_per_velocity")
 
 
 def per_snapshot(
@@ -59,7 +61,8 @@ def summarized(
     units = str(fields[0].attrs.get("units", "1"))
     found = {name: declared(d, [*looped, *d.dims], results[name], units) for name, d in wanted.items()}
     smoothing = {name: value for name, value in fields[0].attrs.items() if str(name).startswith("smoothing_")}
-    attrs = {"dims": " ".join(map(str, dims)), **smoothing, **parameters}
+    origin = {name: fields[0].attrs[name] for name in ORIGIN if name in fields[0].attrs}
+    attrs = {"dims": " ".join(map(str, dims)), **origin, **smoothing, **parameters}
     return made_from(fields, xr.Dataset(found, inherited_coords(fields, looped), attrs))
 
 
@@ -77,5 +80,5 @@ def check_table(what: str, cells: int, most: int) -> None:
         raise ValueError(f"The table of counts, {what}, may have 1 to {most:,} cells, not {cells:,}.")
 
 
-def lengths_along(dim: str, values: Any, long_name: str, lattice: Lattice) -> xr.Variable:
-    return xr.Variable(dim, values, {"long_name": long_name, "units": lattice.units or "1"})
+def lengths_along(dims: str | Sequence[str], values: Any, long_name: str, lattice: Lattice) -> xr.Variable:
+    return xr.Variable(dims, values, {"long_name": long_name, "units": lattice.units or "1"})

@@ -7,11 +7,13 @@ may be given as the path that it was written to.
 from dcopula.plot.anomaly_figures import anomalies, margins
 from dcopula.plot.area_figure import flagged_area
 from dcopula.plot.copula_figures import copula, density_ratio
-from dcopula.plot.curves import genus, one_point, rank_correlation
+from dcopula.plot.curves import anisotropy, genus, one_point, rank_correlation
 from dcopula.plot.maps import map
 from dcopula.plot.scatters import quantile_regression, rank_scatter
+from dcopula.plot.triplet_figures import triplet_diagonal, triplet_ratio
 
 __all__ = [
+    "anisotropy",
     "anomalies",
     "copula",
     "density_ratio",
@@ -23,4 +25,6 @@ __all__ = [
     "quantile_regression",
     "rank_correlation",
     "rank_scatter",
+    "triplet_diagonal",
+    "triplet_ratio",
 ]

@@ -4,12 +4,17 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
+from dcopula._labels.lattice import offset_label
 from dcopula.plot import style
-from dcopula.plot.drawable import Result, checked, just_along, require_values
+from dcopula.plot.drawable import Result, checked, just_along, offsets_of, require_values
+
+_COLOURS = (style.BLUE, style.VERMILION, style.GREEN, style.PURPLE, style.ORANGE, style.SKY)
+_CORRELATION = ["spearman", "spearman_se", "mean_separation"]
+_MANY_DIRECTIONS = "single offsets"
 
 
 def one_point(result: Result, *, log: bool = True, label: str | None = None, ax: Axes | None = None) -> Axes:
-    """The one-point PDF.
+    """The one-point PDF. Logarithmic bins get a logarithmic axis, of 1 + δ for a density contrast.
 
     Parameters
     ----------
@@ -27,14 +32,21 @@ def one_point(result: Result, *, log: bool = True, label: str | None = None, ax:
     >>> dc.plot.one_point(dc.fields.one_point(np.arange(100.0), bins=5)).get_yscale()
     'log'
     """
-    curve = _curve(checked(result, ["pdf"], "fields.one_point"), ["pdf"], "bin")
+    curve = curves_of(checked(result, ["pdf"], "fields.one_point"), ["pdf", "origin"], "bin")
     centres, widths = curve["value"].values, curve["width"].values
     edges = np.append(centres - widths / 2, centres[-1] + widths[-1] / 2)
     ax = style.axes(ax)
-    density = curve.pdf.values
+    density, name = curve.pdf.values, style.with_units("value", curve["value"])
+    if "origin" in curve:
+        edges, name = edges - float(curve.origin), "1 + δ" if curve.origin else name
+        # Empty cells have no place on such an axis.
+        if edges[0] < 1e-9 * edges[1]:
+            label = f"{label + ', ' if label else ''}{100 * density[0] * widths[0]:.3g}% of the cells empty"
+            edges, density = edges[1:], density[1:]
+        ax.set_xscale("log")
     heights = np.append(density, density[-1])
     ax.step(edges, heights, where="post", color=_next_colour(ax), label=label)
-    ax.set(xlabel=style.with_units("value", curve["value"]), ylabel=style.label(curve.pdf))
+    ax.set(xlabel=name, ylabel=style.label(curve.pdf))
     ax.set_yscale("log" if log and (density > 0).any() else "linear")
     if label:
         ax.legend(frameon=False)
@@ -43,6 +55,9 @@ def one_point(result: Result, *, log: bool = True, label: str | None = None, ax:
 
 def rank_correlation(result: Result, *, label: str | None = None, ax: Axes | None = None) -> Axes:
     """Spearman's ρ against separation, with jackknife errors if the result has them.
+
+    Each point lies at the mean length of its offsets. A result with `mu_bins` has a curve for each bin, and
+    one by `offsets` a curve for each direction.
 
     Parameters
     ----------
@@ -58,12 +73,55 @@ def rank_correlation(result: Result, *, label: str | None = None, ax: Axes | Non
     'separation (cells)'
     """
     result = checked(result, ["spearman", "pairs"], "fields.rank_correlation")
-    curve = _curve(result, ["spearman", "spearman_se"], "separation").sortby("separation")
-    ax = style.axes(ax)
-    _measured(ax, curve.separation, curve.spearman, curve.get("spearman_se"), label)
-    ax.set(xlabel=style.label(curve.separation), ylabel="Spearman's ρ")
-    if label:
+    ax, curves = style.axes(ax), _by_direction(result)
+    for direction, rows in curves.items():
+        at = rows.get("mean_separation", rows.separation)
+        name = ", ".join(filter(None, (label, direction))) or None
+        measured(ax, at, rows.spearman, rows.get("spearman_se"), name, joined=direction != _MANY_DIRECTIONS)
+    ax.set(xlabel=style.label(result.separation), ylabel="Spearman's ρ")
+    if label or any(curves):
         ax.legend(frameon=False)
+    return ax
+
+
+def anisotropy(result: Result, *, ax: Axes | None = None) -> Axes:
+    """Spearman's ρ against μ, the cosine to the line of sight, with a curve for each separation.
+
+    The curves of an isotropic field are flat. Only, the few offsets of a short separation are longer in some
+    bins than in others: a point whose mean length is off by over 1% has that length written beside it.
+
+    Parameters
+    ----------
+    result
+        As `fields.pair_copula` gives it with `mu_bins`.
+    ax
+        By default, those of a new figure.
+
+    Examples
+    --------
+    >>> noise = np.random.default_rng(0).normal(size=(16, 16, 16))
+    >>> dc.plot.anisotropy(dc.fields.pair_copula(noise, [4, 6], bins=4, mu_bins=3)).get_xlabel()
+    'μ, the cosine to the line of sight (z)'
+    """
+    result = checked(result, ["spearman", "mean_mu"], "fields.pair_copula with mu_bins")
+    rows, ax = curves_of(result, [*_CORRELATION, "mean_mu"], "separation", "mu"), style.axes(ax)
+    for k, separation in enumerate(rows.separation.values):
+        row = rows.isel(separation=k).dropna("mu", subset=["spearman"])
+        name = style.length(separation, rows.separation)
+        colour = measured(ax, row.mean_mu, row.spearman, row.get("spearman_se"), name)
+        for mu, rho, length in zip(
+            *(row[n].values for n in ("mean_mu", "spearman", "mean_separation")), strict=True
+        ):
+            if abs(length / separation - 1) > 0.01:
+                place = (float(mu), float(rho))
+                ax.annotate(
+                    f"{length:.3g}", place, (0, 5), textcoords="offset points", ha="center", size=7, c=colour
+                )
+    los = {"dim_0": "x", "dim_1": "y", "dim_2": "z"}.get(los := result.attrs.get("los", ""), los)
+    ax.set(xlabel="μ, the cosine to the line of sight" + f" ({style.plain(los)})" * bool(los))
+    ax.set(xlim=(-0.04, 1.04), ylabel="Spearman's ρ")
+    ax.margins(y=0.1)
+    style.legend_above(ax)
     return ax
 
 
@@ -84,9 +142,9 @@ def genus(result: Result, *, label: str | None = None, ax: Axes | None = None) -
     'genus of the box'
     """
     needed = ["genus", "gaussian_genus", "nu"]
-    curve = _curve(checked(result, needed, "fields.minkowski"), [*needed, "genus_se"], "fraction")
+    curve = curves_of(checked(result, needed, "fields.minkowski"), [*needed, "genus_se"], "fraction")
     curve, ax = curve.sortby("nu"), style.axes(ax)
-    colour = _measured(ax, curve.nu, curve.genus, curve.get("genus_se"), label or "measured")
+    colour = measured(ax, curve.nu, curve.genus, curve.get("genus_se"), label or "measured")
     reference = f"{label}, Gaussian" if label else "Gaussian"
     ax.plot(curve.nu, curve.gaussian_genus, "--", color=colour if label else "black", lw=1, label=reference)
     ax.set(xlabel="threshold ν, by volume fraction", ylabel="genus of the box")
@@ -94,29 +152,50 @@ def genus(result: Result, *, label: str | None = None, ax: Axes | None = None) -
     return ax
 
 
-def _curve(result: xr.Dataset, names: list[str], dim: str) -> xr.Dataset:
+def curves_of(result: xr.Dataset, names: list[str], *dims: str) -> xr.Dataset:
+    """Those of the variables `names` that the result has, computed, and along just these dimensions."""
     curve = result[[name for name in names if name in result]]
-    curve = just_along(
-        curve if dim in curve.dims else curve.expand_dims(dim), [dim], "the result", "one curve"
-    )
-    curve = curve.compute()
+    curve = curve.expand_dims([dim for dim in dims if dim not in curve.dims])
+    curve = just_along(curve, dims, "the result", "one curve" if len(dims) == 1 else "one field").compute()
     require_values(curve[names[0]], names[0], "The field is constant or has no values.")
     return curve
 
 
+def _by_direction(result: xr.Dataset) -> dict[str, xr.Dataset]:
+    """The rows of each curve by its name, in the order of their separations."""
+    if "mu" in result.dims:
+        rows = curves_of(result, _CORRELATION, "separation", "mu").sortby("separation")
+        return {
+            f"μ = {mu:.2g}": rows.isel(mu=k).dropna("separation", subset=["spearman"])
+            for k, mu in enumerate(rows.mu.values)
+        }
+    rows = curves_of(result, _CORRELATION, "separation").sortby("separation")
+    if not len(offsets := offsets_of(rows)):
+        return {"": rows}
+    steps = offsets // np.maximum(np.gcd.reduce(offsets, axis=1, keepdims=True), 1)
+    names = np.array([f"along {offset_label(step)}" if step.any() else "no offset" for step in steps])
+    if len(set(names)) > len(_COLOURS):
+        return {_MANY_DIRECTIONS: rows}
+    return {name: rows.isel(separation=names == name) for name in dict.fromkeys(names.tolist())}
+
+
 def _next_colour(ax: Axes) -> str:
     used = {line.get_color() for line in ax.lines}
-    colours = (style.BLUE, style.VERMILION, style.GREEN, style.PURPLE, style.ORANGE, style.SKY)
-    return next((colour for colour in colours if colour not in used), "black")
+    return next((colour for colour in _COLOURS if colour not in used), "black")
 
 
-def _measured(
-    ax: Axes, x: xr.DataArray, y: xr.DataArray, error: xr.DataArray | None, label: str | None
+def measured(
+    ax: Axes,
+    x: xr.DataArray,
+    y: xr.DataArray,
+    error: xr.DataArray | None,
+    label: str | None,
+    joined: bool = True,
 ) -> str:
     """Draw the points, and give their colour."""
     colour = _next_colour(ax)
     ax.axhline(0, color=style.GREY, lw=0.5)
-    ax.plot(x.values, y.values, "o-", color=colour, ms=3.5, lw=1.2, label=label)
+    ax.plot(x.values, y.values, "o-" if joined else "o", color=colour, ms=3.5, lw=1.2, label=label)
     if error is not None:
         ax.vlines(x.values, (y - error).values, (y + error).values, colour, lw=1)
     return colour

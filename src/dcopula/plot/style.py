@@ -47,6 +47,12 @@ def with_units(name: str, array: xr.DataArray) -> str:
     return name if units in ("", "1") else f"{name} ({plain(units)})"
 
 
+def length(value: float, like: xr.DataArray) -> str:
+    """With the units of `like`, as "2 Mpc/h"."""
+    units = str(like.attrs.get("units", "1"))
+    return f"{value:.4g}" + f" {plain(units)}" * (units != "1")
+
+
 def label(array: xr.DataArray, default: str = "") -> str:
     return with_units(name_of(array, default), array)
 

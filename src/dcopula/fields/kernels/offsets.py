@@ -1,6 +1,7 @@
 """Chooses the lattice offsets that stand for one separation."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,24 +13,76 @@ _CANDIDATES_PER_DIRECTION = 64
 _LENGTH_TOLERANCE = 0.002
 
 
+class Wedge(NamedTuple):
+    """The directions in one of some equal bins of μ, the cosine to the line of sight along `axis`."""
+
+    axis: int
+    number: int
+    bins: int
+
+    def holds(self, offsets: np.ndarray, spacing: np.ndarray) -> np.ndarray:
+        """A cosine on an edge, as 3/5 is, belongs to the upper bin however it is rounded."""
+        found = (cosines(offsets, spacing, self.axis) * self.bins + 1e-9).astype(int)
+        return np.minimum(found, self.bins - 1) == self.number
+
+    def even_directions(self, count: int, ndim: int) -> np.ndarray:
+        """Unit vectors that cover the wedge."""
+        ends, place = np.array([self.number, self.number + 1]) / self.bins, (np.arange(count) + 0.5) / count
+        if ndim == 2:
+            angle = np.interp(place, [0, 1], np.arccos(ends)) * (-1) ** np.arange(count)
+            units = np.column_stack([np.sin(angle), np.cos(angle)])
+        else:
+            units = _spiral(np.interp(place, [0, 1], ends))
+        return np.roll(units, self.axis + 1, axis=1)  # the last column was the line of sight
+
+
+def cosines(offsets: np.ndarray, spacing: np.ndarray, axis: int) -> np.ndarray:
+    """Of the angle between each offset and an axis, without their sign."""
+    return np.abs(offsets[:, axis]) * spacing[axis] / lengths(offsets, spacing)
+
+
+def shell_lengths(shells: int, spacing: np.ndarray) -> np.ndarray:
+    """The mean length of all offsets in each of the shells around 1 to `shells` cells."""
+    cell = spacing.max()
+    steps = [np.arange(int((shells + 0.5) * cell / step) + 1) * step / cell for step in spacing]
+    *leading, last = [(along**2, 1.0 + (along > 0)) for along in steps]  # a step stands for its opposite too
+    squares, times = last
+    if len(leading) == 2:
+        # A plane has far fewer lengths than offsets.
+        other_squares, other_times = leading.pop()
+        squares, which = np.unique(np.add.outer(other_squares, squares).ravel(), return_inverse=True)
+        times = np.bincount(which, np.outer(other_times, times).ravel())
+    sums = np.zeros((2, shells + 2))
+    for square, often in zip(*(leading[0] if leading else ([0.0], [1.0])), strict=True):
+        length = np.sqrt(square + squares)
+        shell = np.minimum(length + 0.5, shells + 1).astype(int)
+        sums += [np.bincount(shell, often * times * each, shells + 2) for each in (length, 1.0)]
+    return cell * sums[0, 1:-1] / sums[1, 1:-1]
+
+
 def lengths(offsets: np.ndarray, spacing: np.ndarray) -> np.ndarray:
     """The length of each offset."""
     return np.linalg.norm(offsets * spacing, axis=1)
 
 
 def offsets_around(
-    separation: float, spacing: np.ndarray, directions: int | None, shape: Sequence[int] | None = None
+    separation: float,
+    spacing: np.ndarray,
+    directions: int | None,
+    shape: Sequence[int] | None = None,
+    wedge: Wedge | None = None,
 ) -> np.ndarray:
     """Offsets within half a cell of `separation`, one of each pair d and −d; all if `directions` is None."""
     shell = _half_shell(separation, spacing)
     shell = shell if shape is None else shell[(np.abs(shell) < shape).all(axis=1)]  # in a box with edges
+    shell = shell if wedge is None else shell[wedge.holds(shell, spacing)]
     if directions is None or directions >= len(shell):
         return shell
     wanted = min(len(shell), _CANDIDATES_PER_DIRECTION * directions)
     candidates = shell[np.argsort(np.arange(len(shell)) * _GOLDEN_ANGLE % 1.0, kind="stable")[:wanted]]
     length = lengths(candidates, spacing)
     unit, excess = candidates * spacing / length[:, None], length / separation - 1.0
-    targets = _even_directions(directions, len(spacing))
+    targets = (wedge.even_directions if wedge else _even_directions)(directions, len(spacing))
 
     chosen = np.empty(directions, int)
     for place, target in enumerate(targets):
@@ -84,8 +137,12 @@ def _even_directions(count: int, ndim: int) -> np.ndarray:
     place = (np.arange(count) + 0.5) / count
     if ndim < 3:
         return np.column_stack([np.sin(np.pi * place), np.cos(np.pi * place)])[:, :ndim]
-    azimuth, ring = _GOLDEN_ANGLE * np.arange(count), np.sqrt(1.0 - place**2)
-    return np.column_stack([ring * np.cos(azimuth), ring * np.sin(azimuth), place])
+    return _spiral(place)
+
+
+def _spiral(heights: np.ndarray) -> np.ndarray:
+    azimuth, ring = _GOLDEN_ANGLE * np.arange(len(heights)), np.sqrt(1.0 - heights**2)
+    return np.column_stack([ring * np.cos(azimuth), ring * np.sin(azimuth), heights])
 
 
 def _balance_lengths(chosen: np.ndarray, unit: np.ndarray, excess: np.ndarray, targets: np.ndarray) -> None:

@@ -1,25 +1,26 @@
 """The copula of a field's values at two points."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from dcopula._labels.arguments import as_array, between, one_of, whole_number
+from dcopula._labels.arguments import as_array, one_of, whole_number
 from dcopula._labels.grid_matching import on_grid_of
 from dcopula._labels.lattice import Lattice, lattice_of
 from dcopula._labels.results import unit_square
 from dcopula.fields.field_variables import PAIR_COPULA
-from dcopula.fields.kernels.offsets import lengths, offsets_around
 from dcopula.fields.pairs.pair_graph import Pairing, all_pairs, random_pairs
-from dcopula.fields.snapshots import check_table, checked_jackknife, lengths_along, summarized
+from dcopula.fields.pairs.pair_rows import checked_offsets, checked_wedges, rows_around, rows_of_offsets
+from dcopula.fields.snapshots import check_table, checked_jackknife, summarized
 
 _MOST_BINS = 1000
 _MOST_TABLE_CELLS = 2**23
-_MOST_DIRECTIONS = 2000
 _MOST_PAIRS = 10**8
+_BY_MU = {name: replace(d, dims=("separation", "mu", *d.dims[1:])) for name, d in PAIR_COPULA.items()}
 
 
 def pair_copula(
@@ -30,6 +31,8 @@ def pair_copula(
     other: xr.DataArray | np.ndarray | None = None,
     offsets: ArrayLike | None = None,
     directions: int | str = 48,
+    los: Hashable | None = None,
+    mu_bins: int | None = None,
     pairs: int | None = None,
     seed: int = 0,
     jackknife: int | None = None,
@@ -53,10 +56,14 @@ def pair_copula(
         A second field on the same grid, for the cross copula: v is then its value. Separation 0 is allowed.
     offsets
         Instead of `separations`, vectors in cells, in the order of the field's dimensions.
-        Each gives a row that pairs cell i with cell i + d.
+        Each gives a row that pairs cell i with cell i + d, and is labelled `offset`, as "(4, 0, 0)".
     directions
         How many of the lattice offsets within half a cell of a separation to use, or "all". They are spread
         over the sphere; d and −d are one direction, and both are counted.
+    los, mu_bins
+        Sort the pairs by μ, the cosine of their angle to the dimension `los`, into so many equal bins from 0
+        to 1. Either asks for this: `mu_bins` is then 5, and `los` that of a field in redshift space, or "z".
+        Each bin gets its own `directions`. One in which the lattice has no offset is NaN.
     pairs
         Draw only this many random pairs per row, and rank each side among them.
     seed
@@ -64,7 +71,7 @@ def pair_copula(
     jackknife
         Add `spearman_se`, `density_se` and `copula_se`, from this many sub-boxes per axis.
     periodic
-        If false, the field ends at its edges, and NaN marks cells outside a survey or a domain.
+        If false, the field ends at its edges, and NaN marks cells outside the domain.
         Each side is then made uniform over the pairs that are left.
     dims
         The 1 to 3 spatial dimensions, by default all. The others are looped over.
@@ -74,7 +81,8 @@ def pair_copula(
     xarray.Dataset
         Along `separation`: `copula` and `gaussian` at the bins' edges `u` and `v`; `density` and
         `density_ratio` in the bins `u_bin` and `v_bin`; `spearman`, `gaussian_r`, `max_deviation`, `xi`,
-        `pairs`, `mean_separation` and `tied_fraction`.
+        `pairs`, `mean_separation` and `tied_fraction`. With `mu_bins` all run along `mu` too, as does
+        `mean_mu`.
 
     Examples
     --------
@@ -82,54 +90,52 @@ def pair_copula(
     >>> result = dc.fields.pair_copula(dc.fields.smooth(noise, 3), separations=[2, 8])
     >>> result.spearman.values.round(1) + 0
     array([0.5, 0. ])
+    >>> dc.fields.pair_copula(noise, [6], los="z", mu_bins=2).mu.values
+    array([0.25, 0.75])
     """
     fields = [as_array("field", field)]
-    lattice, bins = lattice_of(fields[0], dims), whole_number("bins", bins, 2, _MOST_BINS)
+    if (separations is None) == (offsets is None):
+        raise ValueError("Give either separations, such as [2, 6], or offsets in cells, such as [(4, 0, 0)].")
+    lattice = lattice_of(fields[0], dims, needs_distances=offsets is None)
+    bins = whole_number("bins", bins, 2, _MOST_BINS)
     fields += [] if other is None else [_on_the_same_grid(fields[0], other, lattice)]
     sub_boxes, parameters = checked_jackknife(jackknife, lattice)
     parameters |= {"bins": bins, "periodic": int(one_of("periodic", periodic, (False, True)))}
-    if (separations is None) == (offsets is None):
-        raise ValueError("Give either separations, such as [2, 6], or offsets in cells, such as [(4, 0, 0)].")
-    given = None if offsets is None else _checked_offsets(offsets, lattice, periodic)
+    wedges = checked_wedges(fields[0], lattice, los, mu_bins)
+    if wedges and offsets is not None:
+        raise ValueError(
+            "los and mu_bins sort the pairs at separations by direction. Leave them or offsets out."
+        )
+    given = None if offsets is None else checked_offsets(offsets, lattice, periodic)
     # Whatever the bins, a jackknife counts in at least 32, and a mask needs as much again for each row.
     per_row = max(bins, 32 * (sub_boxes > 1)) ** 2 * sub_boxes ** len(lattice.dims) + 2**15 * (not periodic)
-    wanted = np.size(separations) if given is None else len(given)  # type: ignore[arg-type]
-    check_table("separations × bins squared × sub-boxes", wanted * per_row, _MOST_TABLE_CELLS)
+    wanted = np.size(separations) * max(len(wedges), 1) if given is None else len(given)  # type: ignore[arg-type]
+    what = f"separations{' × mu_bins' * bool(wedges)} × bins squared × sub-boxes"
+    check_table(what, wanted * per_row, _MOST_TABLE_CELLS)
 
-    coords, either_way = {}, given is None and other is None
+    either_way = given is None and other is None
     if given is None:
-        count = (
-            None
-            if directions == "all"
-            else whole_number('directions, unless "all",', directions, 1, _MOST_DIRECTIONS)
-        )
-        labels = np.ravel(separations).tolist()  # type: ignore[arg-type]
-        rows = [_around(separation, lattice, count, periodic, either_way) for separation in labels]
-        parameters["directions"] = count or "all"
+        rows = rows_around(separations, lattice, directions, wedges, periodic, either_way)
     else:
-        labels, rows = lengths(given, lattice.spacing), list(given[:, None])
-        attrs = {"long_name": "offset in cells", "units": "1"}
-        coords = {
-            f"offset_{dim}": xr.Variable("separation", given[:, k], attrs)
-            for k, dim in enumerate(lattice.dims)
-        }
-
-    build = partial(all_pairs, pairing=Pairing(rows, bins, either_way, periodic, sub_boxes))
+        rows = rows_of_offsets(given, lattice)
+    parameters |= rows.parameters
+    build = partial(
+        all_pairs, pairing=Pairing(rows.offsets, bins, either_way, periodic, sub_boxes, rows.filled)
+    )
     if pairs is not None:
         if jackknife is not None:
             raise ValueError("jackknife needs every pair, so it cannot go with pairs. Leave one of them out.")
-        pairs, seed = whole_number("pairs", pairs, 3, _MOST_PAIRS // len(rows)), whole_number("seed", seed, 0)
+        pairs = whole_number("pairs", pairs, 3, _MOST_PAIRS // len(rows.offsets))
+        seed = whole_number("seed", seed, 0)
         build = partial(random_pairs, **build.keywords, pairs=pairs, seed=seed)
         parameters |= {"pairs": pairs, "seed": seed}
-    coords |= unit_square(bins) | {
-        "separation": lengths_along("separation", np.array(labels, float), "separation", lattice)
-    }
+    coords = rows.coords | unit_square(bins)
     sizes = {dim: labels.size for dim, labels in coords.items()}
-    result = summarized(build, fields, lattice.dims, PAIR_COPULA, sizes, parameters)
+    declarations = _BY_MU if wedges else PAIR_COPULA
+    result = summarized(build, fields, lattice.dims, declarations, sizes, parameters)
     if len(units := {str(each.attrs.get("units", "1")) for each in fields}) > 1:
         result.xi.attrs["units"] = " ".join(f"({each})" for each in sorted(units - {"1"}))
-    mean = [lengths(row, lattice.spacing).mean() for row in rows]
-    result["mean_separation"] = lengths_along("separation", mean, "mean length of the offsets", lattice)
+    result.update(rows.means)
     return result.assign_coords(coords)
 
 
@@ -145,36 +151,3 @@ def _on_the_same_grid(
     if not set(lattice.dims) <= set(other.dims):
         raise ValueError(f"other has the dimensions {dict(other.sizes)}, but field has {dict(field.sizes)}.")
     return other
-
-
-def _around(
-    separation: float, lattice: Lattice, directions: int | None, periodic: bool, either_way: bool
-) -> np.ndarray:
-    """One of each d and −d if they count `either_way`, as they do within one field; or else both."""
-    if separation == 0 and not either_way:
-        return np.zeros((1, len(lattice.dims)), int)
-    lattice.require_within_half("separations", between("Each of separations", separation, 0), periodic)
-    offsets = offsets_around(separation, lattice.spacing, directions, None if periodic else lattice.shape)
-    if not len(offsets):
-        raise ValueError(
-            f"No two cells are about {lattice.length(separation)} apart: the nearest are "
-            f"{lattice.length(lattice.spacing.min())} apart. Choose larger separations."
-        )
-    return offsets if either_way else np.concatenate([offsets, -offsets])
-
-
-def _checked_offsets(offsets: ArrayLike, lattice: Lattice, periodic: bool) -> np.ndarray:
-    ndim = len(lattice.dims)
-    given = np.array(offsets, object)
-    given = given.reshape(-1, 1) if ndim == 1 and given.ndim < 2 else np.atleast_2d(given)
-    whole = all(isinstance(d, int | float | np.number) and float(d).is_integer() for d in given.flat)
-    if given.shape[1:] != (ndim,) or not whole:
-        example = [(4, *[0] * (ndim - 1))]
-        raise ValueError(f"offsets must be vectors of {ndim} whole numbers, like {example}, not {offsets!r}.")
-    given = given.astype(np.int64)
-    if (beyond := ((2 * np.abs(given) if periodic else np.abs(given) + 1) > lattice.shape).any(axis=1)).any():
-        raise ValueError(
-            f"The offset {tuple(given[beyond][0].tolist())} is beyond {'half ' * periodic}the box, "
-            f"which has {lattice.shape} cells. Choose smaller offsets."
-        )
-    return given

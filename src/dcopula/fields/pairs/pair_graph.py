@@ -28,6 +28,8 @@ class Pairing(NamedTuple):
     either_way: bool
     periodic: bool
     sub_boxes: int
+    #: The places of the result that the rows fill, in order. The others have no offsets.
+    filled: np.ndarray
 
 
 def all_pairs(*fields: da.Array, pairing: Pairing, outputs: Outputs) -> Arrays:
@@ -46,7 +48,7 @@ def all_pairs(*fields: da.Array, pairing: Pairing, outputs: Outputs) -> Arrays:
         tables = graph.one("recode", call(recode, weights))
         sums = graph.by_sub_box(boxes, partial(pair_masks.sum_pairs, bins=bins, **shared), tables)
     tabulate = partial(copula_table.from_sums, bins=pairing.bins, either_way=pairing.either_way)
-    return graph.results(outputs, tabulate, sums, *censuses)
+    return graph.results(outputs, partial(_in_places, pairing.filled), call(tabulate, sums, *censuses))
 
 
 def random_pairs(*fields: da.Array, pairing: Pairing, outputs: Outputs, pairs: int, seed: int) -> Arrays:
@@ -63,7 +65,9 @@ def random_pairs(*fields: da.Array, pairing: Pairing, outputs: Outputs, pairs: i
         offsets = np.array([[len(group.rows.get(row, ())) for row in range(rows)] for group in groups])
         available = [math.prod(grids.shape_of(box)) * offsets for box in graph.tiling.boxes.values()]
     else:
-        available = graph.each("survey", boxes, partial(pair_masks.count_valid, groups=groups, rows=rows))
+        available = graph.each(
+            "count-valid", boxes, partial(pair_masks.count_valid, groups=groups, rows=rows)
+        )
     allot = partial(pair_draws.allot_pairs, pairs=pairs, seed=seed)
     allotted = graph.one("allot", call(allot, listed(available)))
     draw = partial(
@@ -74,4 +78,14 @@ def random_pairs(*fields: da.Array, pairing: Pairing, outputs: Outputs, pairs: i
         for k, i in enumerate(boxes)
     }
     drawn = listed(list(graph.add("draw", calls, work=True).values()))
-    return graph.results(outputs, partial(copula_table.from_draws, bins=pairing.bins), drawn)
+    table = call(partial(copula_table.from_draws, bins=pairing.bins), drawn)
+    return graph.results(outputs, partial(_in_places, pairing.filled), table)
+
+
+def _in_places(filled: np.ndarray, table: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """A place without offsets has 0 pairs, and NaN for all else."""
+    placed = {}
+    for name, rows in table.items():
+        placed[name] = np.full(filled.shape + rows.shape[1:], 0 if name == "pairs" else np.nan)
+        placed[name][filled] = rows
+    return placed

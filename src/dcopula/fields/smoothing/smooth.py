@@ -7,14 +7,16 @@ import numpy as np
 import xarray as xr
 
 from dcopula._labels.arguments import as_array, between, one_of
-from dcopula._labels.lattice import lattice_of
+from dcopula._labels.lattice import Lattice, lattice_of
 from dcopula._labels.provenance import origin_of
 from dcopula._labels.results import inherited_coords
 from dcopula.fields.smoothing.kernels.windows import WINDOWS, window_factors, window_reach
 from dcopula.fields.smoothing.smoothing_graph import smoothed
-from dcopula.fields.snapshots import per_snapshot
+from dcopula.fields.snapshots import ORIGIN, per_snapshot
 
 _MOST_REACH = {1: 2**20, 2: 1024, 3: 128}
+#: In cells. A top-hat then lies inside its cell, and a Gaussian gives a neighbour 0.4% of its weight.
+_IDLE_RADIUS = {"tophat": 0.5, "gaussian": 0.3}
 
 
 def smooth(
@@ -34,12 +36,13 @@ def smooth(
     field
         With a value in every cell, if it is periodic.
     radius
-        In the units of the coordinates, or in cells if there are none; at most half the box.
+        In the units of the coordinates, or in cells if there are none; at most half the box. A window that
+        would stay within one cell is refused.
     window
         "tophat" is a sphere, whose edge cells count with their volume inside it. For "gaussian", `radius`
         is the standard deviation.
     periodic
-        If false, the field ends at its edges, and NaN marks cells outside a survey or a domain.
+        If false, the field ends at its edges, and NaN marks cells outside the domain.
         They stay NaN, and the others get the mean of the cells inside.
     dims
         The 1 to 3 spatial dimensions, by default all. The others are looped over.
@@ -50,15 +53,8 @@ def smooth(
     array([0., 1., 2., 1., 0.])
     """
     field = as_array("field", field)
-    radius, window = between("radius", radius, 0), one_of("window", window, WINDOWS)
-    lattice = lattice_of(field, dims)
-    lattice.require_within_half("radius", radius, one_of("periodic", periodic, (False, True)))
-    reach, most = window_reach(window, radius, lattice.spacing).max(), _MOST_REACH[len(lattice.dims)]
-    if reach > most:
-        raise ValueError(
-            f"A window may reach {most} cells, but radius={radius:g} reaches {reach}. "
-            "Average the field onto a coarser grid first, with field.coarsen(...).mean()."
-        )
+    lattice, window = lattice_of(field, dims), one_of("window", window, WINDOWS)
+    radius = checked_radius("radius", radius, lattice, window, one_of("periodic", periodic, (False, True)))
 
     build = partial(smoothed, factors=window_factors(window, radius, lattice.spacing), periodic=periodic)
     looped, results = per_snapshot(build, [field], lattice.dims)
@@ -67,8 +63,28 @@ def smooth(
         "units": field.attrs.get("units", "1"),
         "smoothing_radius": radius,
         "smoothing_window": window,
-    }
+    } | {key: field.attrs[key] for key in ORIGIN if key in field.attrs}
     variable = xr.Variable([*looped, *lattice.dims], results["smoothed"], attrs).transpose(*field.dims)
     result = xr.DataArray(variable, inherited_coords([field], field.dims), name=field.name)
     result.encoding = origin_of([field])
     return result
+
+
+def checked_radius(
+    name: str, radius: float, lattice: Lattice, window: str = "tophat", periodic: bool = True
+) -> float:
+    """The argument `name`, as the radius of a window that reaches other cells, but not too many."""
+    radius, idle = between(name, radius, 0), _IDLE_RADIUS[window] * lattice.spacing.min()
+    if radius <= idle:
+        raise ValueError(
+            f"{name}={radius:g} would smooth nothing: the cells are {lattice.length(lattice.spacing.min())} "
+            f"wide. Give a radius above {lattice.length(idle)}, in the units of the coordinates."
+        )
+    lattice.require_within_half(name, radius, periodic)
+    reach, most = window_reach(window, radius, lattice.spacing).max(), _MOST_REACH[len(lattice.dims)]
+    if reach > most:
+        raise ValueError(
+            f"A window may reach {most} cells, but {name}={radius:g} reaches {reach}. "
+            "Average the field onto a coarser grid first, with field.coarsen(...).mean()."
+        )
+    return radius
