@@ -5,7 +5,14 @@ import pytest
 import xarray as xr
 
 import dcopula as dc
-from dcopula.fields.kernels.offsets import Wedge, cosines, lengths, offsets_around, shell_lengths
+from dcopula.fields.kernels.offsets import (
+    Wedge,
+    cosines,
+    lengths,
+    offsets_around,
+    shell_lengths,
+    spread_among,
+)
 from tests.fields import brute_force
 
 
@@ -42,7 +49,9 @@ def test_bins_of_mu_equal_brute_force(shape, spacing, los):
 @pytest.mark.parametrize("axis", [0, 2])
 def test_a_few_directions_stand_for_their_whole_bin(axis):
     for number in range(4):
-        offsets = offsets_around(15, np.ones(3), 24, wedge=Wedge(axis, number, 4))
+        offsets = spread_among(
+            offsets_around(15, np.ones(3), None), 15, np.ones(3), 24, Wedge(axis, number, 4)
+        )
         assert len(np.unique(offsets, axis=0)) == 24
         assert lengths(offsets, np.ones(3)).mean() == pytest.approx(15, rel=0.01)
         assert cosines(offsets, np.ones(3), axis).mean() == pytest.approx((number + 0.5) / 4, abs=0.03)

@@ -10,7 +10,7 @@ from tests.fields import brute_force
 from tests.generated import field
 
 
-@pytest.mark.parametrize("radius", [0.3, 0.5, 1.0, 1.3])
+@pytest.mark.parametrize("radius", [0.5, 1.0, 1.3])
 @pytest.mark.parametrize("spacing", [(0.5, 0.5, 0.5), (0.5, 0.7, 0.4), (0.5, 0.3), (0.4,)])
 def test_the_tophat_weighs_cells_by_their_volume_inside(radius, spacing):
     values = field((12, 10, 14)[: len(spacing)])

@@ -66,15 +66,22 @@ def lengths(offsets: np.ndarray, spacing: np.ndarray) -> np.ndarray:
 
 
 def offsets_around(
-    separation: float,
-    spacing: np.ndarray,
-    directions: int | None,
-    shape: Sequence[int] | None = None,
-    wedge: Wedge | None = None,
+    separation: float, spacing: np.ndarray, directions: int | None, shape: Sequence[int] | None = None
 ) -> np.ndarray:
     """Offsets within half a cell of `separation`, one of each pair d and −d; all if `directions` is None."""
     shell = _half_shell(separation, spacing)
     shell = shell if shape is None else shell[(np.abs(shell) < shape).all(axis=1)]  # in a box with edges
+    return spread_among(shell, separation, spacing, directions)
+
+
+def spread_among(
+    shell: np.ndarray,
+    separation: float,
+    spacing: np.ndarray,
+    directions: int | None,
+    wedge: Wedge | None = None,
+) -> np.ndarray:
+    """So many of the offsets of a `shell`, or all, spread evenly over the sphere or over one `wedge` of it."""
     shell = shell if wedge is None else shell[wedge.holds(shell, spacing)]
     if directions is None or directions >= len(shell):
         return shell

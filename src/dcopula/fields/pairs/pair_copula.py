@@ -9,9 +9,9 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from dcopula._labels.arguments import as_array, one_of, whole_number
-from dcopula._labels.grid_matching import on_grid_of
-from dcopula._labels.lattice import Lattice, lattice_of
+from dcopula._labels.lattice import lattice_of
 from dcopula._labels.results import unit_square
+from dcopula.fields.field_arguments import on_the_same_grid
 from dcopula.fields.field_variables import PAIR_COPULA
 from dcopula.fields.pairs.pair_graph import Pairing, all_pairs, random_pairs
 from dcopula.fields.pairs.pair_rows import checked_offsets, checked_wedges, rows_around, rows_of_offsets
@@ -98,7 +98,7 @@ def pair_copula(
         raise ValueError("Give either separations, such as [2, 6], or offsets in cells, such as [(4, 0, 0)].")
     lattice = lattice_of(fields[0], dims, needs_distances=offsets is None)
     bins = whole_number("bins", bins, 2, _MOST_BINS)
-    fields += [] if other is None else [_on_the_same_grid(fields[0], other, lattice)]
+    fields += [] if other is None else [on_the_same_grid(fields[0], other, lattice)]
     sub_boxes, parameters = checked_jackknife(jackknife, lattice)
     parameters |= {"bins": bins, "periodic": int(one_of("periodic", periodic, (False, True)))}
     wedges = checked_wedges(fields[0], lattice, los, mu_bins)
@@ -137,17 +137,3 @@ def pair_copula(
         result.xi.attrs["units"] = " ".join(f"({each})" for each in sorted(units - {"1"}))
     result.update(rows.means)
     return result.assign_coords(coords)
-
-
-def _on_the_same_grid(
-    field: xr.DataArray, given: xr.DataArray | np.ndarray, lattice: Lattice
-) -> xr.DataArray:
-    other = as_array("other", given)
-    if other.ndim == field.ndim and "dim_0" in (field.dims[0], other.dims[0]):
-        other = xr.DataArray(
-            other.data, dims=field.dims, attrs=other.attrs
-        )  # without names, axes go by position
-    other = on_grid_of(field, other, ("field", "other"))
-    if not set(lattice.dims) <= set(other.dims):
-        raise ValueError(f"other has the dimensions {dict(other.sizes)}, but field has {dict(field.sizes)}.")
-    return other

@@ -7,9 +7,10 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from dcopula._labels.arguments import between, one_of, whole_number
+from dcopula._labels.arguments import one_of, whole_number
 from dcopula._labels.lattice import Lattice, offset_label
-from dcopula.fields.kernels.offsets import Wedge, cosines, lengths, offsets_around
+from dcopula.fields.field_arguments import offsets_at
+from dcopula.fields.kernels.offsets import Wedge, cosines, lengths, spread_among
 from dcopula.fields.snapshots import lengths_along
 
 _MOST_DIRECTIONS = 2000
@@ -124,13 +125,9 @@ def _around(
     """
     if separation == 0 and not either_way and not wedges:
         return [np.zeros((1, len(lattice.dims)), int)]
-    lattice.require_within_half("separations", between("Each of separations", separation, 0), periodic)
-    shape = None if periodic else lattice.shape
-    every: Sequence[Wedge | None] = wedges or [None]
-    rows = [offsets_around(separation, lattice.spacing, directions, shape, wedge) for wedge in every]
-    if not any(map(len, rows)):
-        raise ValueError(
-            f"No two cells are about {lattice.length(separation)} apart: the nearest are "
-            f"{lattice.length(lattice.spacing.min())} apart. Choose larger separations."
-        )
+    if wedges:
+        shell = offsets_at(separation, lattice, None, periodic)
+        rows = [spread_among(shell, separation, lattice.spacing, directions, wedge) for wedge in wedges]
+    else:
+        rows = [offsets_at(separation, lattice, directions, periodic)]
     return rows if either_way else [np.concatenate([row, -row]) for row in rows]
