@@ -81,7 +81,7 @@ def spread_among(
     directions: int | None,
     wedge: Wedge | None = None,
 ) -> np.ndarray:
-    """So many of the offsets of a `shell`, or all, spread evenly over the sphere or over one `wedge` of it."""
+    """So many of the offsets of a `shell`, or all, spread over the sphere or over one `wedge` of it."""
     shell = shell if wedge is None else shell[wedge.holds(shell, spacing)]
     if directions is None or directions >= len(shell):
         return shell
