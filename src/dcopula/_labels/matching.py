@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from dcopula._labels.arguments import Series, as_series
+from dcopula._labels.arguments import Series, as_series, listing
 from dcopula._labels.calendars import Dim, Timeline, date_dims, find_dims
 from dcopula._labels.date_forms import holds_dates, with_dates
 from dcopula._labels.grid_matching import on_grid_of, take
@@ -58,21 +58,12 @@ def align(x: Series, y: Series, dim: Dim = "time") -> tuple[xr.DataArray, xr.Dat
 
 def match(x: Series, y: Series, dim: Dim, step: float | None = None) -> Matched:
     """Both inputs on the steps and the grid that they share. `step` is their frequency in days, if known."""
-    x, y = as_series("x", x, dim), as_series("y", y, dim)
-    dims = find_dims("x", x, dim)
-    record: dict[str, object] = {}
-    dated = _dated(x, dims)
-    y = _along(y, dims, dated)
-    if dated is not None and holds_dates(y, dated):
-        x_steps, y_steps, record = match_times(x, y, dated, step)
-        x, y = take(x, {dated: x_steps}), take(y, {dated: y_steps})
-    else:
-        dated = None
-    return Matched(x, on_grid_of(x, y, ("x", "y"), skip=dated), dims, record)
+    (x, y), dims, record = match_all([x, y], dim, step)
+    return Matched(x, y, dims, record)
 
 
 def match_all(
-    arrays: Sequence[Series], dim: Dim
+    arrays: Sequence[Series], dim: Dim, step: float | None = None
 ) -> tuple[list[xr.DataArray], list[Hashable], dict[str, object]]:
     """As `match`, for any number of inputs: all of them matched, the series' dimensions, and the record."""
     names = input_names(len(arrays))
@@ -87,13 +78,24 @@ def match_all(
             inputs[name] = y if dated is None or holds_dates(y, dated) else on_grid_of(x, y, ("x", "y"))
     record: dict[str, object] = {}
     if dated is not None and others:
-        inputs, record = _on_common_steps(inputs, dated)
+        inputs, record = _on_common_steps(inputs, dated, step)
 
     matched = [inputs["x"]]
     for name in names[1:]:
         with _called_y(name):
             matched.append(on_grid_of(grid_of(matched), inputs[name], ("x", "y"), skip=dated))
     return matched, dims, record
+
+
+@contextmanager
+def naming_inputs(names: Sequence[str]) -> Iterator[None]:
+    """Say in errors of matching which of a user's variables the inputs are."""
+    try:
+        yield
+    except ValueError as error:
+        if list(names) == (own := input_names(len(names))):
+            raise
+        raise ValueError(f"{error} The inputs {listing(own)} are {listing(names)}.") from None
 
 
 def input_names(count: int) -> list[str]:
@@ -118,20 +120,25 @@ def _along(y: xr.DataArray, dims: list[Hashable], dated: Hashable | None) -> xr.
 
 
 def _on_common_steps(
-    inputs: dict[str, xr.DataArray], dated: Hashable
+    inputs: dict[str, xr.DataArray], dated: Hashable, step: float | None
 ) -> tuple[dict[str, xr.DataArray], dict[str, object]]:
     """The inputs on the steps that all of them have, and a record of that."""
     x, pairings = inputs["x"], {}
     for name in list(inputs)[1:]:
         with _called_y(name):
-            pairings[name] = match_times(x, inputs[name], dated)[:2]
-    common = reduce(np.intersect1d, (ours for ours, _ in pairings.values()))
+            pairings[name] = match_times(x, inputs[name], dated, step)
+    if len(pairings) == 1:  # which is common enough to spare it the rest
+        ((ours, theirs, record),) = pairings.values()
+        return {"x": take(x, {dated: ours}), "y": take(inputs["y"], {dated: theirs})}, record
+    common = reduce(np.intersect1d, (ours for ours, *_ in pairings.values()))
     timeline = Timeline(x[dated])
     if not len(common):
-        spans = "; ".join(f"{timeline.span(ours)} with {name}" for name, (ours, _) in pairings.items())
+        spans = "; ".join(f"{timeline.span(ours)} with {name}" for name, (ours, *_) in pairings.items())
         raise ValueError(f"No step is common to all inputs: x shares {spans}.")
-    steps = {"x": common} | {name: theirs[np.isin(ours, common)] for name, (ours, theirs) in pairings.items()}
-    record: dict[str, object] = {"common_span": timeline.span(common)}
+    steps = {"x": common} | {
+        name: theirs[np.isin(ours, common)] for name, (ours, theirs, _) in pairings.items()
+    }
+    record = {"common_span": timeline.span(common)}
     record |= {f"{name}_steps_dropped": array.sizes[dated] - len(common) for name, array in inputs.items()}
     return {name: take(array, {dated: steps[name]}) for name, array in inputs.items()}, record
 

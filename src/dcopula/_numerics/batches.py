@@ -77,16 +77,17 @@ def run_in_batches(
 
 
 def once_for_empty_cells(function: Callable[..., Results]) -> Callable[..., Results]:
-    """For a kernel of x and y: cells that lack either throughout, as under a land mask, share one result."""
+    """For a kernel of several series: cells that lack one throughout, as under a mask, share one result."""
 
     @wraps(function)
-    def run(x: np.ndarray, y: np.ndarray, **options: object) -> Results:
-        empty = _is_empty(x) | _is_empty(y)
+    def run(*series: np.ndarray, **options: object) -> Results:
+        empty = np.logical_or.reduce([_is_empty(values) for values in series])
         if "given" in options or empty.sum() < 2:
-            return function(x, y, **options)
+            return function(*series, **options)
         kept = np.append(np.flatnonzero(~empty), empty.argmax())
         place = np.where(empty, -1, np.cumsum(~empty) - 1)
-        return {name: found[place] for name, found in function(x[kept], y[kept], **options).items()}
+        found = function(*(values[kept] for values in series), **options)
+        return {name: values[place] for name, values in found.items()}
 
     return run
 

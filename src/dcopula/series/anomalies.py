@@ -103,7 +103,7 @@ def pseudo_observations(
     >>> float(pairs.u.min()) == 1 / (x.sizes["time"] + 1)
     True
     """
-    x, y, dims, record = matched(x, y, dim, baseline)
+    (x, y), dims, record = matched([x, y], dim, baseline)
     plan = plan_margins([x, y], dims, by, baseline, detrend, margins)
     outputs, parameters = declarations(Pairs._fields), along(dims) | plan.record | record
     if baseline is not None:

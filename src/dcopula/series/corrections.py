@@ -20,15 +20,18 @@ ON_MASSES = (
 
 
 def count_corrections(result: xr.Dataset) -> dict[str, dict[str, int]]:
-    """For x, for y and for the copula: in how many cells each thing was done. It computes."""
+    """For each variable and for the copula: in how many cells each thing was done. It computes."""
+    found_in = {name[0]: result[name] for name in CORRECTIONS if name in result}
+    if "corrections" in result:
+        found_in = {str(name): result.corrections.sel(margin=name) for name in result.margin.values}
     totals = {
-        (name[0], words): ((result[name].astype("int8") & int(done)) > 0).sum()
-        for name in CORRECTIONS
-        if name in result
+        (name, words): ((codes.astype("int8") & int(done)) > 0).sum()
+        for name, codes in found_in.items()
         for done, words in _WORDS.items()
     }
     if "tau_waves" in result:
-        totals["copula", "follows the season"] = (abs(result.tau_waves[..., 1:]) > 0).any("wave").sum()
+        own = [dim for dim in ("pair", "wave") if dim in result.tau_waves.dims]
+        totals["copula", "follows the season"] = (abs(result.tau_waves[..., 1:]) > 0).any(own).sum()
     counts = xr.Dataset({str(place): total for place, total in enumerate(totals.values())}).compute()
     found: dict[str, dict[str, int]] = {}
     for (subject, words), count in zip(totals, counts.data_vars.values(), strict=True):
@@ -37,5 +40,7 @@ def count_corrections(result: xr.Dataset) -> dict[str, dict[str, int]]:
 
 
 def has_masses(counts: dict[str, dict[str, int]]) -> bool:
-    """Whether y has one in any cell."""
-    return _WORDS[Correction.MASS] in counts.get("y", {})
+    """Whether the response, which is the last variable, has one in any cell."""
+    return any(
+        _WORDS[Correction.MASS] in counts[name] for name in [each for each in counts if each != "copula"][-1:]
+    )

@@ -9,6 +9,7 @@ from dcopula.series.dependence.kernels.selection import NoAnswer, Status
 from dcopula.series.margins.kernels.learning import Correction
 
 CORRECTIONS = ("x_corrections", "y_corrections")
+_DONE = {int(done): str(done.name).lower() for done in Correction}
 ON_MARKS = (
     "undeclared_missing: a value such as -999 or 1e20 lies far from the cell's others. Declare it with "
     "dc.open(..., missing=-999) or --missing -999; or, if it is a value, pass missing=[] or --missing none."
@@ -30,11 +31,16 @@ SERIES = {
         name: Declaration(
             f"what was done to {name[0]}",
             "int8",
-            flags={done: str(done.name).lower() for done in Correction},
+            flags=_DONE,
             bits=True,
         )
         for name in CORRECTIONS
     },
+    "corrections": Declaration(
+        "what was done to each variable", "int8", dims=("margin",), flags=_DONE, bits=True
+    ),
+    "order": Declaration("the variable at each place of the vine", "int8", dims=("place",)),
+    "swapped": Declaration("the copula's u is the later of its two places", "bool"),
     "tau": Declaration("Kendall's tau of the copula"),
     "tau_by_month": Declaration("Kendall's tau of the copula in the middle of each month", dims=("month",)),
     "tau_waves": Declaration("annual harmonics of atanh(tau); 0 where it is constant", dims=("wave",)),

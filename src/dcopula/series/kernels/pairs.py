@@ -1,5 +1,6 @@
 """Pseudo-observations: points in the unit square, or rectangles where values are tied."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,33 @@ OUTSIDE_SUPPORT = np.inf  # of the margin that was asked for; then the whole row
 UNDECLARED_MISSING = 2.0  # the row holds a value such as −999, and so has none either
 
 
+class Known(NamedTuple):
+    """One variable's probability is `centre`, or where it is tied lies in an interval around that.
+
+    Where all steps are points, the width may be one column of 0.
+    """
+
+    centre: np.ndarray
+    width: np.ndarray
+
+    @classmethod
+    def point(cls, centre: np.ndarray) -> "Known":
+        return cls(centre, np.zeros((len(centre), 1)))
+
+
+def with_like_widths(variables: Sequence[Known]) -> list[Known]:
+    """If any of them has a width at every step, all have."""
+    if all(each.width.shape[1] == 1 for each in variables):
+        return list(variables)
+    return [Known(c, width if width.shape == c.shape else np.zeros(c.shape)) for c, width in variables]
+
+
+def drop_unshared(series: Sequence[np.ndarray]) -> None:
+    """Set all to NaN wherever any is missing. The first collects the gaps, and then hands them out."""
+    for other in (*series[1:], *series[1:-1]):
+        drop_unpaired(series[0], other)
+
+
 class Pairs(NamedTuple):
     """Each step lies in the rectangle u ± u_width / 2, v ± v_width / 2, which is mostly a point.
 
@@ -31,6 +59,11 @@ class Pairs(NamedTuple):
     @classmethod
     def points(cls, u: np.ndarray, v: np.ndarray) -> "Pairs":
         return cls(u, v, np.zeros((len(u), 1)), np.zeros((len(u), 1)))
+
+    @classmethod
+    def of(cls, *variables: Known) -> "Pairs":
+        first, second = with_like_widths(variables)
+        return cls(first.centre, second.centre, first.width, second.width)
 
     def rows(self, chosen: np.ndarray) -> "Pairs":
         return Pairs(*(part[chosen] for part in self))

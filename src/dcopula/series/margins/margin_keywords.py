@@ -10,7 +10,7 @@ import xarray as xr
 from dcopula._labels.arguments import as_series, listing, one_of
 from dcopula._labels.calendars import find_dims
 from dcopula._labels.grid_matching import on_grid_of
-from dcopula._labels.matching import Matched, match
+from dcopula._labels.matching import match_all
 from dcopula._labels.steps import Steps, span_record
 from dcopula._numerics.usual_marks import is_screened
 from dcopula.series.cellwise import Table
@@ -21,10 +21,12 @@ from dcopula.series.margins.kernels.observing import BASELINE_SERIES, Method
 from dcopula.series.margins.seasons import Calendar, in_span
 from dcopula.series.margins.training_record import Training, Variable
 
-#: "auto" or "ranks", or one margin for x and one for y.
+#: "auto" or "ranks", or a margin for each variable.
 Margins: TypeAlias = str | Sequence[Any]
 #: Two dates, or a historical array for each input.
 Span: TypeAlias = Sequence[Any] | slice | xr.DataArray | None
+#: The coordinate by which the results of `runs`, and models trained on them, say how often a run comes.
+RUNS_PER_YEAR = "runs_per_year"
 
 
 class Plan(NamedTuple):
@@ -49,14 +51,16 @@ class Plan(NamedTuple):
         return self.training.calendar.by != "none"
 
 
-def matched(x: Any, y: Any, dim: Any, baseline: Span) -> Matched:
-    """As `match`, but a baseline's own arrays tell the frequency, which a few new steps cannot."""
-    given = _listed(baseline, 2)
+def matched(
+    arrays: Sequence[Any], dim: Any, baseline: Span
+) -> tuple[list[xr.DataArray], list[Hashable], dict[str, object]]:
+    """As `match_all`, but a baseline's own arrays tell the frequency, which a few new steps cannot."""
+    given = _listed(baseline, len(arrays))
     if not (given and np.ndim(given[0])):
-        return match(x, y, dim)
+        return match_all(arrays, dim)
     first = as_series("baseline", given[0], dim)
     dates = Steps(first, [each for each in first.dims if each in first.coords]).timeline
-    return match(x, y, dim, step=dates.step if dates else None)
+    return match_all(arrays, dim, dates.step if dates else None)
 
 
 def plan_margins(
@@ -81,6 +85,8 @@ def plan_margins(
     inside = in_span(steps.dates("A span as baseline"), given) if given and not arrays else None
     learnt = Steps(arrays[0], dims, in_order) if arrays else steps if inside is None else steps.at(inside)
 
+    if by == "auto" and any(RUNS_PER_YEAR in each.coords for each in inputs):
+        by = None  # runs are too few to tell seasons apart, and none belongs to one season alone
     calendar = Calendar.of(by, learnt if arrays else steps)
     seasons, keys = calendar.seasons(learnt)
     automatic = by is not None and learnt.timeline is not None
@@ -89,13 +95,14 @@ def plan_margins(
     detrend = AUTO if detrend == AUTO else bool(detrend)
     if detrend is True:
         steps.require_time("detrend=True")
-    pair = _checked_margins(margins, automatic, of_anomalies=calendar.by != "none" or detrend is True)
+    of_anomalies = calendar.by != "none" or detrend is True
+    chosen = _checked_margins(margins, names, automatic, of_anomalies)
     knots = np.arange(len(keys)) if every_slot else calendar.knots(keys)
-    method = Method(seasons, choices_of(pair, detrend, calendar, inputs)[: len(inputs)], knots, bool(given))
+    method = Method(seasons, choices_of(chosen, detrend, calendar, inputs)[: len(inputs)], knots, bool(given))
     variables = [Variable.of(name, array) for name, array in zip(names, arrays or inputs, strict=False)]
     training = Training.of(variables, learnt, calendar, seasons.per_year)
     record: dict[str, object] = {"by": calendar.by, "detrend": detrend if detrend == AUTO else int(detrend)}
-    record["margins"] = " ".join(map(_margin_name, pair))
+    record["margins"] = " ".join(map(_margin_name, chosen))
 
     if given and seasons.shortest < (fewest := FEWEST_IN_SEASON + (detrend is True)):
         raise ValueError(
@@ -150,7 +157,9 @@ def _listed(baseline: Span, inputs: int) -> Sequence[Any]:
         return [baseline.start, baseline.stop]
     given = baseline if isinstance(baseline, list | tuple) else [baseline]
     if [np.ndim(each) > 0 for each in given] not in ([False, False], [True] * inputs):
-        arrays = "a historical array" + " for each of x and y" * (inputs == 2)
+        arrays = "a historical array" + (
+            " for each of x and y" if inputs == 2 else " for each variable" * (inputs > 2)
+        )
         shown = (
             repr(baseline)
             if isinstance(baseline, str)
@@ -167,7 +176,7 @@ def _own_arrays(
     arrays = [as_series("baseline", array, dims[-1]) for array in given]
     last = dims[-1] if dims[-1] in arrays[0].dims else find_dims("baseline", arrays[0], "time")[0]
     find_dims("baseline", arrays[0], [*dims[:-1], last])
-    arrays = list(match(arrays[0], arrays[1], [*dims[:-1], last])[:2]) if len(arrays) == 2 else arrays
+    arrays = match_all(arrays, [*dims[:-1], last])[0]
     matched = []
     for ours, theirs in zip(inputs, arrays, strict=True):
         grid = ours.isel(dict.fromkeys(dims, 0), drop=True, missing_dims="ignore")
@@ -182,20 +191,25 @@ def _own_arrays(
     return matched
 
 
-def _checked_margins(margins: Margins, automatic: bool, of_anomalies: bool) -> list[Any]:
-    pair = (margins, margins) if isinstance(margins, str) and margins in (AUTO, RANKS) else margins
-    if not isinstance(pair, list | tuple) or len(pair) != 2:
-        raise ValueError(
-            'margins must be "auto", "ranks", or a pair for x and y, such as ("gamma", "norm"), '
-            f"not {margins!r}."
+def _checked_margins(
+    margins: Margins, names: Sequence[str], automatic: bool, of_anomalies: bool
+) -> list[Any]:
+    each = [margins] * len(names) if isinstance(margins, str) and margins in (AUTO, RANKS) else margins
+    if not isinstance(each, list | tuple) or len(each) != len(names):
+        several = (
+            f"a pair for {' and '.join(names)}" if len(names) == 2 else f"one for each of {listing(names)}"
         )
-    for name, margin in zip(map(_margin_name, pair), pair, strict=True):
+        example = ("gamma", *["norm"] * (len(names) - 1))
+        raise ValueError(
+            f'margins must be "auto", "ranks", or {several}, such as {example}, not {margins!r}.'
+        )
+    for name, margin in zip(map(_margin_name, each), each, strict=True):
         if of_anomalies and support(margin)[0] >= 0:
             raise ValueError(
                 f"margins has {name}, which is for positive values, but anomalies have both signs. "
                 'Use "norm" or "ranks", or by=None to describe the values as they are.'
             )
-    return [RANKS if margin == AUTO and not automatic else margin for margin in pair]
+    return [RANKS if margin == AUTO and not automatic else margin for margin in each]
 
 
 def _margin_name(margin: Any) -> str:

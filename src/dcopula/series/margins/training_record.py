@@ -82,7 +82,7 @@ class Training:
         return cls(**fields)
 
     def describe_variables(self) -> str:
-        return " and ".join(each.describe() for each in self.variables)
+        return " and ".join(listing(each.describe() for each in self.variables).rsplit(", ", 1))
 
     def time_at(self, share: np.ndarray) -> np.ndarray:
         """The scaled time by which this `share` of the record has passed. Its gaps do not count."""

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from dcopula._labels.arguments import Series, as_series, listing, probability_levels
 from dcopula._labels.calendars import Timeline, date_dims, scalar_dates
-from dcopula._labels.matching import match
+from dcopula._labels.matching import match_all, naming_inputs
 from dcopula._labels.results import only
 from dcopula._labels.steps import span_record
 from dcopula.series.cellwise import each_cell
@@ -30,7 +30,7 @@ def apply(
     alpha: float = 0.05,
     rule: str = "opposite",
 ) -> xr.Dataset:
-    """Flag the steps at which the response is improbable given the driver, under a trained model.
+    """Flag the steps at which the response is improbable given the drivers, under a trained model.
 
     Each step is judged on its own, so one map gets the flags that it would get among many.
 
@@ -40,15 +40,17 @@ def apply(
         As `train` gives it, or the path that it was written to.
     x, y
         The driver and the response, at any steps of the model's frequency, on its grid and in its units. Or
-        give as `x` a mapping or a Dataset that has them under the model's names.
+        give as `x` a mapping or a Dataset that has them under the model's names, as a model of three or four
+        variables needs.
     alpha, rule
-        As for `flag_anomalies`.
+        As for `flag_anomalies`. With several drivers, "opposite" flags a low response only where they put its
+        median above the usual one, and a high one only where below.
 
     Returns
     -------
     xarray.Dataset
-        `flag`; `p`, the probability of a response this low given the driver; `extrapolated`, where the driver
-        lies beyond the range trained on; and the pairs, as from `pseudo_observations`.
+        `flag`; `p`, the probability of a response this low given the drivers; `extrapolated`, where a driver
+        lies beyond the range trained on; and with two variables the pairs, as from `pseudo_observations`.
 
     Examples
     --------
@@ -60,14 +62,18 @@ def apply(
     flagging, flag_record = checked_flagging(alpha, rule, probability=True)
     stored = open_model(model)
     training = stored_margins.training_of(stored)
+    size = len(training.variables)
     if y is None and not isinstance(x, Mapping):
+        all_of = "both" if size == 2 else "all"
         raise TypeError(
-            f"apply needs both of the model's variables, {training.describe_variables()}, but got one series."
+            f"apply needs {all_of} of the model's variables, {training.describe_variables()}, but got one series."
         )
-    new = _NewSteps.of(stored, training, _chosen(by_name(x, y), training, 2) or [x, y])
+    if size > 2 and rule == "quadrant":
+        raise ValueError('rule="quadrant" is for a single driver. With several, choose "opposite" or "band".')
+    new = _NewSteps.of(stored, training, _chosen(by_name(x, y) or [x, y], training, size))
     flagging = replace(flagging, season_size=training.season_size)
     kernel = partial(model_batches.apply, use=new.use, flagging=flagging)
-    outputs = ["flag", "p", *Pairs._fields, *Extrapolation._fields]
+    outputs = ["flag", "p", *(Pairs._fields + Extrapolation._fields if size == 2 else ["extrapolated"])]
     of_pairs = {name: stored.attrs[name] for name in ("by", "detrend", "margins")}
     record = new.record | of_pairs | {"season_size": training.season_size} | flag_record
     return new.as_given(
@@ -80,7 +86,7 @@ def predict(
     drivers: Series | Mapping[str, Series] | xr.Dataset,
     quantiles: ArrayLike = (0.05, 0.5, 0.95),
 ) -> xr.DataArray:
-    """The quantiles of the response in its own units, given the driver at each of its steps.
+    """The quantiles of the response in its own units, given the drivers at each of their steps.
 
     They follow the seasons and the trend of the model's margins, and never cross.
 
@@ -89,7 +95,7 @@ def predict(
     model
         As `train` gives it, or the path that it was written to.
     drivers
-        The driver's values, as for `apply`, or a mapping or a Dataset that has them under the model's name.
+        The driver's values, as for `apply`, or a mapping or a Dataset that has each driver's under the model's name.
     quantiles
         They become the dimension `quantile`.
 
@@ -106,9 +112,9 @@ def predict(
     """
     levels, stored = probability_levels("quantiles", quantiles), open_model(model)
     training = stored_margins.training_of(stored)
-    new = _NewSteps.of(stored, training, _chosen(by_name(drivers, None), training, 1) or [drivers])
-    response = training.variables[-1]
-    meaning = f"quantile of {response.name} given {training.variables[0].name}"
+    *known, response = training.variables
+    new = _NewSteps.of(stored, training, _chosen(by_name(drivers, None) or [drivers], training, len(known)))
+    meaning = f"quantile of {response.name} given {' and '.join(each.name for each in known)}"
     found = each_cell(
         "predict",
         partial(model_batches.predict, use=new.use, quantiles=levels.tolist()),
@@ -144,10 +150,9 @@ class _NewSteps(NamedTuple):
             for dated in date_dims(array)[:1]:
                 training.require_frequency(name, Timeline(array[dated]), "the model")
         record: dict[str, object] = {}
-        if len(arrays) == 2:
-            *arrays, _, record = match(
-                arrays[0], arrays[1], dim if dim in arrays[0].dims else "time", training.step
-            )
+        if len(arrays) > 1:
+            with naming_inputs(names[: len(arrays)]):
+                arrays, _, record = match_all(arrays, dim if dim in arrays[0].dims else "time", training.step)
         model = checked_model(
             stored, arrays, " and ".join(names[: len(arrays)]), along=[dim], with_margins=True
         )
@@ -178,11 +183,17 @@ def _with_steps(name: str, given: Any, dim: str) -> tuple[xr.DataArray, Hashable
     return array.expand_dims(added), added
 
 
-def _chosen(named: dict[str, Any] | None, training: Training, count: int) -> list[Any]:
+def _chosen(named: dict[str, Any] | list[Any], training: Training, count: int) -> list[Any]:
     """The model's first `count` variables, by its names for them or else by those that their arrays had."""
-    if named is None:
-        return []
     wanted = training.variables[:count]
+    if isinstance(named, list):
+        if len(named) == count:
+            return named
+        example = listing(f'"{each.name}": ...' for each in wanted)
+        raise TypeError(
+            f"The model has the variables {training.describe_variables()}, so it needs {count} by their names, "
+            f"as {{{example}}}, but got {len(named)} without."
+        )
     for names in ([each.name for each in wanted], [each.source for each in wanted]):
         if len(set(names)) == count and set(names) <= set(named):
             return [named[str(name)] for name in names]

@@ -17,12 +17,13 @@ from dcopula._labels.steps import Steps
 from dcopula.families import AUTO, Family
 from dcopula.io.reading.stored_results import open_result, require_known_format
 from dcopula.series.cellwise import Table, cells_of
+from dcopula.series.dependence import stored_vines
 from dcopula.series.dependence.kernels.copulas import copula_variables
 from dcopula.series.dependence.kernels.seasonal_copulas import ENDS, WAVES
 from dcopula.series.dependence.model_families import families_of
 from dcopula.series.dependence.year_parts import SEPARATE, Parts
 from dcopula.series.margins import stored_margins
-from dcopula.series.margins.margin_keywords import require_suitable
+from dcopula.series.margins.margin_keywords import RUNS_PER_YEAR, require_suitable
 from dcopula.series.model import stored_replicates
 
 #: A model, or the path that it was written to.
@@ -30,8 +31,6 @@ ModelLike: TypeAlias = xr.Dataset | str | os.PathLike[str]
 
 # What a result says of the model that it came from, each with "model_" before it.
 _DESCRIBING = ("by", "detrend", "margins", "baseline", "per", "method", "criterion")
-#: The coordinate by which the results of `runs`, and models trained on them, say how often a run comes.
-RUNS_PER_YEAR = "runs_per_year"
 
 
 @dataclass(frozen=True)
@@ -82,6 +81,14 @@ def open_model(model: ModelLike) -> xr.Dataset:
     return opened
 
 
+def require_pair(model: xr.Dataset) -> None:
+    if stored_vines.is_vine(model):
+        raise ValueError(
+            "The model joins more than two variables, and this function takes one of two. Use apply, predict, "
+            "probability, compare or sample, or train on the two variables that you mean."
+        )
+
+
 def checked_model(
     model: ModelLike,
     arrays: Sequence[xr.DataArray],
@@ -100,6 +107,8 @@ def checked_model(
     stored = open_model(model)
     families = families_of(stored)
     variables("model", stored, copula_variables(families), "fit")
+    if not with_margins:
+        require_pair(stored)
     grid = grid_of(list(arrays))
     dated = [dim for dim in date_dims(grid) if dim not in stored.theta.dims]
     # Without dates, the model's seasons are just more cells.
@@ -150,7 +159,7 @@ def trained_model(
             raise ValueError(f"{name} has lost the label of its {per}. Select it without drop=True.")
         parts = Parts(per, np.ravel(stored[per]), parts.monthly_steps)
     own = _own_dims(stored, families, parts, False) | stored_margins.own_dims(stored, for_thresholds=True)
-    own["status"] = own["theta"]
+    own["status"] = own["n"]
     if with_replicates:
         own |= stored_replicates.own_dims(stored, own, name)
     if RUNS_PER_YEAR in stored.coords:
@@ -200,7 +209,7 @@ def _own_dims(
     for name, dim, labels in (("tau_waves", "wave", WAVES), ("mass", "end", ENDS)):
         if name in own and model[name].sizes.get(dim) != len(labels):
             raise ValueError(f"The model's {name} is not whole: nothing may be selected along {dim}.")
-    return own
+    return stored_vines.own_dims(model, own, per) if stored_vines.is_vine(model) else own
 
 
 def _on_grid(

@@ -8,17 +8,20 @@ import xarray as xr
 
 from dcopula._labels.arguments import Series, listing, whole_number
 from dcopula._labels.calendars import Dim
+from dcopula._labels.matching import naming_inputs
 from dcopula._numerics.batches import Results
 from dcopula.io.reading.describing import data_names
 from dcopula.series.cellwise import along, each_cell
+from dcopula.series.dependence import stored_vines
 from dcopula.series.dependence.keywords import checked_fitting, model_variables, require_in_order
 from dcopula.series.dependence.year_parts import Parts
 from dcopula.series.margins import stored_margins
-from dcopula.series.margins.margin_keywords import Margins, Span, matched, plan_margins
+from dcopula.series.margins.margin_keywords import RUNS_PER_YEAR, Margins, Span, matched, plan_margins
 from dcopula.series.model import stored_replicates
-from dcopula.series.model.checking import RUNS_PER_YEAR
 from dcopula.series.model.kernels import model_batches, resampling
 from dcopula.series.series_variables import CORRECTIONS, declarations
+
+MOST_VARIABLES = 4
 
 
 def train(
@@ -40,7 +43,7 @@ def train(
     replicates: int = 0,
     seed: int = 0,
 ) -> xr.Dataset:
-    """Learn how two series are distributed at each date, and how they depend on each other, in every cell.
+    """Learn how two to four series are distributed at each date, and how they depend on each other, per cell.
 
     Store the model with `write`, use it on other steps with `apply` and `predict`, and ask it about events
     with `probability`. Its size does not grow with the length of the record.
@@ -49,7 +52,8 @@ def train(
     ----------
     x, y
         The driver and the response, matched as by `align`; the model calls them "x" and "y". Or give as `x` a
-        mapping or a Dataset of the two under their own names, with the response last.
+        mapping or a Dataset of two to four under their own names, with the response last. Three or four are
+        joined by a vine of pair copulas, in the order of the drivers that fits each cell best.
     dim, by, detrend, margins
         As for `pseudo_observations`. Later steps are judged by the climate at the end of the record: a trend
         that "auto" finds is held there, and the lines of ``detrend=True`` go on. The results of `runs`
@@ -66,7 +70,8 @@ def train(
     -------
     xarray.Dataset
         What `fit` gives, so it serves wherever that does; `spearman`; and the margins, in the variables whose
-        names start with `margin_`. Those of any replicates start with `replicate_`.
+        names start with `margin_`. Those of any replicates start with `replicate_`. A vine has the
+        variables of its copulas along `pair`, and the `order` of its variables.
 
     Examples
     --------
@@ -76,24 +81,30 @@ def train(
     """
     fitting, fit_record = checked_fitting(family, method, criterion, min_samples, standard_error, goodness)
     named = by_name(x, y) or {"x": x, "y": y}
-    if len(named) != 2 or any(each is None for each in named.values()):
+    if not 2 <= len(named) <= MOST_VARIABLES or any(each is None for each in named.values()):
         found = "one series" if named.get("y", 0) is None else f"{len(named)}: {listing(named)}"
-        raise ValueError(f"train takes two variables, a driver and then the response, but got {found}.")
+        raise ValueError(
+            f"train takes two to four variables, the drivers and then the response, but got {found}."
+        )
     replicates, seed = stored_replicates.checked_count(replicates), whole_number("seed", seed, 0)
-    driver, response = named.values()
-    x, y, dims, record = matched(driver, response, dim, baseline)
-    rates = [each.coords.variables[RUNS_PER_YEAR] for each in (x, y) if RUNS_PER_YEAR in each.coords]
+    with naming_inputs(list(named)):
+        inputs, dims, record = matched(list(named.values()), dim, baseline)
+    rates = [each.coords.variables[RUNS_PER_YEAR] for each in inputs if RUNS_PER_YEAR in each.coords]
     if rates:
-        # Runs are too few to tell seasons apart, and none belongs to one season alone.
-        x, by = x.assign_coords({RUNS_PER_YEAR: rates[0]}), None if by == "auto" else by
+        inputs[0] = inputs[0].assign_coords({RUNS_PER_YEAR: rates[0]})
     plan = plan_margins(
-        [x, y], dims, by, baseline, detrend, margins, names=list(named), in_order=standard_error
+        inputs, dims, by, baseline, detrend, margins, names=list(named), in_order=standard_error
     )
     parts = Parts.of(per, plan.learnt_steps, plan.has_seasons)
 
-    outputs = model_variables(fitting, parts, ["spearman"]) | declarations(CORRECTIONS)
+    if len(inputs) == 2:
+        outputs = model_variables(fitting, parts, ["spearman"]) | declarations(CORRECTIONS)
+    else:
+        outputs = stored_vines.declarations(fitting, parts, list(named))
     outputs |= stored_margins.declarations(plan.method.choices)
-    coordinates = parts.coordinates() | stored_margins.coordinates(plan)
+    coordinates = (
+        parts.coordinates() | stored_margins.coordinates(plan) | stored_vines.coordinates(len(inputs))
+    )
     kernel: Callable[..., Results] = model_batches.train
     if replicates:
         require_in_order(plan.learnt_steps, "replicates")
@@ -104,7 +115,7 @@ def train(
     return each_cell(
         "train",
         partial(kernel, method=plan.method, fitting=fitting, year=parts.year(plan.learnt_steps)),
-        [x, y],
+        inputs,
         dims,
         outputs,
         along(dims) | plan.record | fit_record | parts.record | record | stored_margins.record(plan),

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from dcopula._labels.arguments import between, one_of
 from dcopula._labels.results import only
-from dcopula.series.model.checking import Model, ModelLike, open_model
+from dcopula.series.model.checking import Model, ModelLike, open_model, require_pair
 from dcopula.series.model.evaluating import Kernel, at_each_step, at_probabilities
 from dcopula.series.probabilities.kernels import probability_batches
 
@@ -61,6 +61,7 @@ def compound(
         for each in [] if isinstance(threshold, xr.DataArray) else np.ravel(threshold).tolist():
             between(name, each, 0, 1)
     flips, stored = _flips(corner), open_model(model)
+    require_pair(stored)
     if stored.attrs.get("family_chosen") == 0:
         raise ValueError(
             "The model is a sweep with the default family, Frank's, which has no tails and makes joint "

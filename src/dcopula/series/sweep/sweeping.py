@@ -73,7 +73,7 @@ def sweep(
     named = "frank" if family is None else family
     fitting, fit_record = checked_fitting(named, method, criterion, min_samples, standard_error, goodness)
     flagging, flag_record = checked_flagging(alpha, rule, probability)
-    x, y, dims, record = matched(x, y, dim, baseline)
+    (x, y), dims, record = matched([x, y], dim, baseline)
     plan = plan_margins([x, y], dims, by, baseline, detrend, margins, in_order=standard_error)
     parts = Parts.of(per, plan.learnt_steps, plan.has_seasons)
 

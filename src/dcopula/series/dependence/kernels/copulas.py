@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from dcopula._numerics.root_finding import solve_between
 from dcopula.families import AUTO, Family
 from dcopula.series.kernels.pairs import intervals
 
 NO_FAMILY = -1
-
-_BISECTIONS = 45
 
 
 def parameter_variables(families: Iterable[type[Family]]) -> list[str]:
@@ -31,8 +31,8 @@ class Copulas:
     family: np.ndarray
     rotation: np.ndarray
     parameters: Mapping[str, np.ndarray]
-    #: Whether the formulas get u and v exchanged, before any rotation.
-    is_transposed: bool = False
+    #: Whether the formulas get u and v exchanged, before any rotation: in all rows, or in each.
+    is_transposed: Any = False
 
     @classmethod
     def of(cls, model: Mapping[str, np.ndarray], families: tuple[type[Family], ...]) -> "Copulas":
@@ -46,9 +46,8 @@ class Copulas:
 
     def rows(self, chosen: np.ndarray) -> "Copulas":
         parameters = {name: values[chosen] for name, values in self.parameters.items()}
-        return replace(
-            self, family=self.family[chosen], rotation=self.rotation[chosen], parameters=parameters
-        )
+        transposed = self.is_transposed[chosen] if np.ndim(self.is_transposed) else self.is_transposed
+        return Copulas(self.families, self.family[chosen], self.rotation[chosen], parameters, transposed)
 
     def only(self, rows: np.ndarray) -> "Copulas":
         """With no copula but in the `rows` that are marked."""
@@ -65,17 +64,22 @@ class Copulas:
         theta = np.where(turns | (flip_u == flip_v), self.theta, -self.theta)
         return replace(self, rotation=rotation, parameters={**self.parameters, "theta": theta})
 
-    def transposed(self) -> "Copulas":
-        """The copulas of (V, U)."""
-        return replace(self, rotation=(360 - self.rotation) % 360, is_transposed=not self.is_transposed)
+    def transposed(self, where: Any = True) -> "Copulas":
+        """The copulas of (V, U), in all rows or `where` they are marked."""
+        rotation = np.where(where, (360 - self.rotation) % 360, self.rotation)
+        return replace(self, rotation=rotation, is_transposed=self.is_transposed ^ where)
 
     def by_family(self) -> Iterator[tuple[type[Family], np.ndarray]]:
-        """Each family that occurs, with its rows."""
+        """Each family that occurs, with its rows. Those that are transposed come apart, if that matters."""
         left = self.family > NO_FAMILY
         for family in self.families:
             if len(rows := np.flatnonzero(self.family == family.code)):
                 left[rows] = False
-                yield family, rows
+                if family.exchangeable or not np.ndim(self.is_transposed):
+                    yield family, rows
+                else:
+                    turned = self.is_transposed[rows]
+                    yield from ((family, some) for some in (rows[turned], rows[~turned]) if len(some))
         if left.any():
             choices = ", ".join(f"{family.code} ({family.name})" for family in self.families)
             raise ValueError(
@@ -114,7 +118,7 @@ class Copulas:
         """The copulas of rows that are all of one family."""
         model = {each.name: self.parameters[each.name][rows, None] for each in family.parameters}
         rotation = self.rotation[rows, None]
-        if self.is_transposed:
+        if not family.exchangeable and np.broadcast_to(self.is_transposed, len(self.family))[rows[0]]:
             return family.from_variables(model | {"rotation": (360 - rotation) % 360}).transposed()
         return family.from_variables(model | {"rotation": rotation})
 
@@ -130,21 +134,20 @@ class Copulas:
             p[rows] = np.where(wide, np.clip(mass / (right - left), 0.0, 1.0), p[rows])
         return p
 
-    def conditional_inverse(self, u: np.ndarray, u_width: np.ndarray, q: float) -> np.ndarray:
+    def conditional_inverse(self, u: np.ndarray, u_width: np.ndarray, q: np.ndarray | float) -> np.ndarray:
         """The v at which `conditional` is q."""
-        v = self.evaluate("h_inverse", u, np.full(u.shape, q))
+        levels = q + np.zeros(u.shape)
+        v = self.evaluate("h_inverse", u, levels)
         if not u_width.any():
             return v
-        # An interval has no formula, but each row has few different ones.
+        # An interval has no formula. For a single q, each row has few different ones to solve.
         row, step = np.nonzero((u_width > 0) & np.isfinite(v))
-        _, first, which = np.unique(row + 1j * u[row, step], return_index=True, return_inverse=True)
-        some, centre, width = (
-            self.rows(row[first]),
-            u[row, step][first, None],
-            u_width[row, step][first, None],
-        )
-        found = np.full(centre.shape, 0.5)
-        for k in range(2, _BISECTIONS if len(first) else 0):
-            found += 0.5**k * np.sign(q - some.conditional(centre, width, found))
+        if np.ndim(q):
+            first = which = np.arange(len(row))
+        else:
+            _, first, which = np.unique(row + 1j * u[row, step], return_index=True, return_inverse=True)
+        some = self.rows(row[first])
+        centre, width, target = (part[row, step][first, None] for part in (u, u_width, levels))
+        found = solve_between(lambda trial: some.conditional(centre, width, trial), target, 0.0, 1.0)
         v[row, step] = found[which, 0]
         return v

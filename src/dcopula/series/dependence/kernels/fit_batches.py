@@ -1,6 +1,6 @@
 """What fitting does to one batch, for any `per`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -16,9 +16,11 @@ from dcopula.series.dependence.kernels.seasonal_copulas import (
     with_kendall,
 )
 from dcopula.series.dependence.kernels.selection import Fitting, fit_rows
-from dcopula.series.kernels.pairs import Ranked, checked_pairs, reaches_ends
+from dcopula.series.dependence.kernels.vine_search import fit_vine
+from dcopula.series.dependence.kernels.vines import by_pair
+from dcopula.series.kernels.pairs import Known, Ranked, checked_pairs, reaches_ends
 from dcopula.series.margins.kernels.margin import Choices
-from dcopula.series.margins.kernels.observing import Method, learn_margins
+from dcopula.series.margins.kernels.observing import Learnt, Method, learn_margins
 
 
 def fit_model(ranked: Ranked, fitting: Fitting, year: Year | None) -> Results:
@@ -26,22 +28,46 @@ def fit_model(ranked: Ranked, fitting: Fitting, year: Year | None) -> Results:
     if year and year.separate:
         return year.folding.unfold(fit_model(Ranked.of(ranked.pairs.folded(year.folding)), fitting, None))
     model = fit_rows(ranked, fitting, year if year and year.waves is not None else None)
-    copulas, (rows, steps) = Copulas.of(model, fitting.families), ranked.pairs.u.shape
-    model["tau"] = copulas.kendall()
+    rows, steps = ranked.pairs.u.shape
     model["spearman"] = np.where(np.isnan(model["kendall"]), np.nan, ranked.spearman())
     if ranked.pairs.u_width.shape[1] == steps:
         month = year.column[year.folding.part] if year else np.zeros(steps, np.int64)
         pooled = month * (year is not None and year.own_masses)
         mass = _masses(*ranked.pairs, pooled, pooled.max() + 1)
         model["mass"] = np.broadcast_to(mass, (rows, month.max() + 1, len(ENDS))) if year else mass[:, 0]
+    return model | _taus(model, fitting, year)
+
+
+def fit_learnt(learnt: Learnt, fitting: Fitting, year: Year | None) -> Results:
+    """The same for two to four variables."""
+    if len(learnt.variables) == 2:
+        return fit_model(learnt.to_fit, fitting, year)
+    if year and year.separate:
+        folded = [
+            Known(year.folding.fold(centre), year.folding.fold(w, 0.0)) for centre, w in learnt.variables
+        ]
+        return year.folding.unfold(_fit_vine(folded, fitting, None))
+    return _fit_vine(learnt.variables, fitting, year)
+
+
+def _fit_vine(variables: list[Known], fitting: Fitting, year: Year | None) -> Results:
+    model = fit_vine(variables, fitting, year if year and year.waves is not None else None)
+    taus = [_taus(pair, fitting, year) for pair in by_pair(model, fitting.families, year)]
+    return model | {name: np.stack([own[name] for own in taus], axis=1) for name in taus[0]}
+
+
+def _taus(model: Mapping[str, np.ndarray], fitting: Fitting, year: Year | None) -> Results:
+    """The τ of one pair's copula, and where that may follow the season its τ in each month."""
+    copulas = Copulas.of(model, fitting.families)
+    found = {"tau": copulas.kendall()}
     if year and year.monthly_waves is not None:
         months = year.monthly_waves.shape[1]
-        model["tau_by_month"] = np.repeat(model["tau"][:, None], months, axis=1)
+        found["tau_by_month"] = np.repeat(found["tau"][:, None], months, axis=1)
         if len(rows := np.flatnonzero(follows_season(model["tau_waves"]))):
             tau = kendall_of_waves(model["tau_waves"][rows], year.monthly_waves).ravel()
             each = with_kendall(copulas.rows(np.repeat(rows, months)), tau)
-            model["tau_by_month"][rows] = each.kendall().reshape(-1, months)
-    return model
+            found["tau_by_month"][rows] = each.kendall().reshape(-1, months)
+    return found
 
 
 def fit_pairs(*parts: np.ndarray, fitting: Fitting, year: Year | None) -> Results:

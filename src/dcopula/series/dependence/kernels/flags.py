@@ -1,5 +1,6 @@
 """Flags the steps at which v is improbable given u."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,9 +11,12 @@ from dcopula._numerics.compiling import kernel
 from dcopula._numerics.elementary import where
 from dcopula.families.evaluation import EDGE
 from dcopula.series.dependence.kernels.seasonal_copulas import Fitted, rough_kendall
-from dcopula.series.kernels.pairs import Extrapolation, Pairs, mass_or_middle
+from dcopula.series.dependence.kernels.vines import Conditionals, Path, Vine, probability_given
+from dcopula.series.kernels.pairs import Known, mass_or_middle
 
 RULES = ("opposite", "quadrant", "band")
+
+_NO_LEAN = 1e-12
 
 
 @dataclass(frozen=True)
@@ -26,38 +30,74 @@ class Flagging:
     season_size: float = np.inf
 
 
-def flag_steps(fitted: Fitted, *parts: np.ndarray, flagging: Flagging) -> Results:
-    """`flag`, and perhaps `p` = P(V ≤ v given U = u). `parts` make `Pairs`, then any `Extrapolation`."""
-    pairs, beyond = Pairs(*parts[:4]), Extrapolation(*parts[4:]) if parts[4:] else None
-    # The probability runs from the least to the most as v runs over a mass.
-    ends = mass_or_middle(pairs.v, pairs.v_width) if pairs.v_width.any() else [pairs.v]
-    found = [fitted.copulas.conditional(pairs.u, pairs.u_width, v) for v in ends]
-    if beyond is not None and beyond.extrapolated.any():
-        at = np.divmod(np.flatnonzero(beyond.extrapolated), pairs.u.shape[1])
-        mean, spread = extrapolate(fitted, pairs.u[at], beyond.u_excess[at], at[0], flagging.season_size)
+def flag_steps(vine: Vine, *parts: np.ndarray, flagging: Flagging) -> Results:
+    """`flag`, and perhaps `p`, the probability of the response's value or less given the drivers.
+
+    `parts` are each variable's probabilities, then their widths, and then perhaps which steps are
+    extrapolated, and each variable's excess scores.
+    """
+    size = vine.size
+    *drivers, response = map(Known, parts[:size], parts[size : 2 * size])
+    leading = vine.leading_to(size - 1, vine.conditionals(vine.known_by_place(drivers)))
+    # The probability runs from the least to the most as the response runs over a mass.
+    ends = mass_or_middle(*response) if response.width.any() else [response.centre]
+    found = [probability_given(leading, v) for v in ends]
+    lean, mirrored = _lean(leading, flagging.rule)
+    if len(parts) > 2 * size and (extrapolated := parts[2 * size]).any():
+        at, (*excess, own_excess) = np.nonzero(extrapolated), parts[2 * size + 1 :]
+        mean, spread = extrapolate(vine, drivers, excess, at, flagging.season_size)
         for p, v in zip(found, ends, strict=True):
-            p[at] = special.ndtr((_score(v[at]) + beyond.v_excess[at] - mean) / spread)
+            p[at] = special.ndtr((_score(v[at]) + own_excess[at] - mean) / spread)
+        if size > 2 and flagging.rule == "opposite":
+            lean[at] = np.where(mean == 0, lean[at], 0.5 + np.sign(mean))
 
     least, most = found[0], found[-1]
     p = least if len(ends) == 1 else 0.5 * (least + most)
-    mirrored = fitted.is_negative() if flagging.rule == "opposite" else np.zeros(len(p), bool)
-    flag = _flag(pairs.u, least, most, flagging.alpha, flagging.rule == "band", mirrored)
+    flag = _flag(lean, least, most, flagging.alpha, flagging.rule == "band", mirrored)
     return {"flag": flag, "p": p} if flagging.probability else {"flag": flag}
 
 
-def extrapolate(
-    fitted: Fitted, u: np.ndarray, excess: np.ndarray, rows: np.ndarray, season_size: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """The mean and the spread of v's normal score, given values of u beyond the range trained on in `rows`.
+def _lean(leading: Sequence[tuple[Fitted, Known]], rule: str) -> tuple[np.ndarray, np.ndarray]:
+    """Above ½ at the steps where the drivers favour a high response; or below, in the rows that are mirrored."""
+    (pair, u), rows = leading[0], len(leading[0][1].centre)
+    if len(leading) == 1 or rule != "opposite":
+        return u.centre, pair.is_negative() if rule == "opposite" else np.zeros(rows, bool)
+    above_median = 1.0 - probability_given(leading, np.full(u.centre.shape, 0.5))
+    # Where no driver tells, the sample's own leaning decides, as it does for an independent pair.
+    by_sample = 0.5 + sum(pair.kendall[:, None] * (u.centre - 0.5) for pair, u in leading)
+    return np.where(np.abs(above_median - 0.5) < _NO_LEAN, by_sample, above_median), np.zeros(rows, bool)
 
-    No data says what the copula's tail is like there, and Frank's would level off. So this is the regression
-    of a Gaussian copula with the same τ, widened by the errors of the season's mean, its spread and
-    the slope.
+
+def extrapolate(
+    vine: Vine,
+    drivers: Sequence[Known],
+    excess: Sequence[np.ndarray],
+    at: tuple[np.ndarray, ...],
+    season_size: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and the spread of the response's normal score, `at` steps beyond the range trained on.
+
+    No data says what a copula's tail is like there, and Frank's would level off. So this is the regression of
+    Gaussian copulas with the same τ, widened by the errors of the season's mean, its spread and the slopes.
     """
-    rho, n = np.sin(0.5 * np.pi * rough_kendall(fitted.copulas))[rows], fitted.n[rows]
-    score, years = _score(u) + excess, np.minimum(season_size, n)
+    rows, last = at[0], vine.size - 1
+
+    def rho(one: int, other: int) -> np.ndarray:
+        return np.sin(0.5 * np.pi * rough_kendall(vine.pair(one, other).copulas))[rows]
+
+    def residual(path: Path, first: np.ndarray, other: np.ndarray) -> np.ndarray:
+        return (first - (own := rho(path[0], path[-1])) * other) / np.sqrt(1.0 - own * own)
+
+    parts = (vine.by_place(each) for each in ([driver.centre for driver in drivers], excess))
+    residuals = Conditionals([_score(u[at]) + more[at] for u, more in zip(*parts, strict=True)], residual)
+    # Each driver adds what the nearer ones leave of it, to explain what they leave of the response.
+    mean, left, squares = np.zeros(len(rows)), np.ones(len(rows)), np.zeros(len(rows))
+    for first in reversed(range(last)):
+        score, own = residuals.first_of(tuple(range(first, last))), rho(first, last)
+        mean, left, squares = mean + own * score * np.sqrt(left), left * (1.0 - own * own), squares + score**2
+    n = vine.pairs[0].n[rows]
     with np.errstate(divide="ignore", invalid="ignore"):  # a cell without a fit has no pairs
-        return rho * score, np.sqrt((1 - rho**2) * (1 + 1 / years + score**2 * (rho**2 / years + 1 / n)))
+        return mean, np.sqrt(left * (1.0 + (1.0 + mean**2) / np.minimum(season_size, n) + squares / n))
 
 
 def _score(p: np.ndarray) -> np.ndarray:

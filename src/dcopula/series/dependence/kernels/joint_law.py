@@ -5,54 +5,40 @@ Nothing else there knows how many variables a copula joins.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import Any
 
 import numpy as np
 
+from dcopula._numerics.batches import Results
 from dcopula.families import Family
-from dcopula.series.dependence.kernels.copulas import Copulas, copula_variables
-from dcopula.series.dependence.kernels.seasonal_copulas import Year, under_copulas
-from dcopula.series.kernels.pairs import intervals
-
-
-class Within(NamedTuple):
-    """A variable's probability lies above `low` and up to `high`. None stands for 0 or for 1."""
-
-    low: np.ndarray | None
-    high: np.ndarray | None
-
-    @property
-    def width(self) -> np.ndarray:
-        if self.high is None:
-            assert self.low is not None
-            return 1.0 - self.low
-        return self.high if self.low is None else np.maximum(self.high - self.low, 0.0)
-
-
-class Known(NamedTuple):
-    """A variable's probability is `centre`, or where it is tied lies in an interval around that."""
-
-    centre: np.ndarray
-    width: np.ndarray
-
-
-#: What is asked of one variable; None if nothing is.
-Side: TypeAlias = Within | Known | None
+from dcopula.series.dependence.kernels import vine_chances
+from dcopula.series.dependence.kernels.seasonal_copulas import Year
+from dcopula.series.dependence.kernels.sides import Side, Within
+from dcopula.series.dependence.kernels.vines import Vine, joining_variables, quantile_given, under_vines
+from dcopula.series.kernels.pairs import Known, intervals
 
 
 def dependence_variables(families: Sequence[type[Family]]) -> list[str]:
     """Those of a model that a `JointLaw` reads, where the model has them."""
-    return [*copula_variables(families), "tau_waves"]
+    return [*joining_variables(families), "order"]
 
 
 class JointLaw:
-    """For the rows of a batch of a model, at the steps of `year`. All arrays are (row, step)."""
+    """For the rows of a batch of a model, at the steps of `year`. All arrays are (row, step).
+
+    `bodies` has the range between the masses of each variable that has any. A vine was fitted given that a
+    variable in its middle lies in such a mass, wherever in it, and is used in the same way.
+    """
 
     def __init__(
-        self, model: Mapping[str, np.ndarray], families: tuple[type[Family], ...], year: Year | None
+        self,
+        model: Mapping[str, np.ndarray],
+        families: tuple[type[Family], ...],
+        year: Year | None,
+        bodies: Sequence[Within | None] = (),
     ) -> None:
         self._model = {name: model[name] for name in dependence_variables(families) if name in model}
-        self._families, self._year = families, year
+        self._families, self._year, self._bodies = families, year, list(bodies)
 
     def chance(self, sides: Sequence[Side]) -> np.ndarray:
         """The probability of the sides that are `Within`, times the copula's density at those `Known`.
@@ -62,60 +48,57 @@ class JointLaw:
         asked = [side for side in sides if side is not None]
         if len(asked) == 1:
             return asked[0].width if isinstance(asked[0], Within) else 1.0 + 0.0 * asked[0].centre
-        first, second = asked
-        if isinstance(first, Within) and isinstance(second, Within):
-            return self._box(first, second)
-        known, within = (first, second) if isinstance(first, Known) else (second, first)
-        assert isinstance(known, Known)
-        assert isinstance(within, Within)
-        return self._given(known, within, transposed=known is second)
+        return self._each(lambda *own: [vine_chances.chance(*own)], sides)[0]
 
     def draw(self, independent: Sequence[np.ndarray]) -> list[np.ndarray]:
         """Each variable's probabilities, from as many independent uniform ones."""
-        u, p = independent
-        return [u, self._each(lambda copulas, u, p: copulas.evaluate("h_inverse", u, p), u, p)]
+        return self._each(_draw, [Within(None, p) for p in independent])
 
     def independent(self, observed: Sequence[Known]) -> list[tuple[np.ndarray, np.ndarray]]:
         """The inverse of `draw`, Rosenblatt's transform: the ends of the interval that each step lies in."""
-        first, second = observed
-        ends = intervals(*second) if second.width.any() else [second.centre]
-        found = [self._given(first, Within(None, end), transposed=False) for end in ends]
-        return [intervals(*first), (found[0], found[-1])]
+        ends = self._each(_independent, observed)
+        return list(zip(ends[::2], ends[1::2], strict=True))
 
-    def _box(self, first: Within, second: Within) -> np.ndarray:
-        (flip_u, u_ends), (flip_v, v_ends) = _from_zero(first), _from_zero(second)
+    def _each(self, function: Callable[..., list[np.ndarray]], sides: Sequence[Side]) -> list[np.ndarray]:
+        """`function(vine, sides, bodies)`, with each step under its own copulas."""
+        given = [*sides, *self._bodies]
 
-        def cdf(copulas: Copulas, u: np.ndarray, v: np.ndarray) -> np.ndarray:
-            return copulas.mirrored(flip_u, flip_v).evaluate("cdf", u, v)
+        def kernel(vine: Vine, *steps: np.ndarray) -> Results:
+            parts = iter(steps)
+            own: list[Any] = [
+                side and type(side)(*(part if part is None else next(parts) for part in side))
+                for side in given  # type: ignore[arg-type]
+            ]
+            return {
+                str(k): each for k, each in enumerate(function(vine, own[: len(sides)], own[len(sides) :]))
+            }
 
-        return np.maximum(sum(a * b * self._each(cdf, u, v) for a, u in u_ends for b, v in v_ends), 0.0)
-
-    def _given(self, known: Known, within: Within, transposed: bool) -> np.ndarray:
-        flip, ends = _from_zero(within)
-
-        def conditional(copulas: Copulas, u: np.ndarray, v: np.ndarray, width: np.ndarray) -> np.ndarray:
-            ordered = copulas.transposed() if transposed else copulas
-            return ordered.mirrored(False, flip).conditional(u, width, v)
-
-        terms = (sign * self._each(conditional, known.centre, v, known.width) for sign, v in ends)
-        return np.maximum(sum(terms), 0.0)
-
-    def _each(self, function: Callable[..., np.ndarray], *steps: np.ndarray) -> np.ndarray:
-        """`function(copulas, *steps)`, with each step under its own copula."""
-        return under_copulas(
-            lambda fitted, *own: {"found": function(fitted.copulas, *own)},
-            self._model,
-            self._families,
-            self._year,
-            steps,
-        )["found"]
+        steps = [part for side in given for part in side or () if part is not None]
+        return list(under_vines(kernel, self._model, self._families, self._year, steps).values())
 
 
-def _from_zero(side: Within) -> tuple[bool, list[tuple[float, np.ndarray]]]:
-    """Whether to mirror the variable, and the signed intervals from 0 that then add up to the side.
+def _draw(vine: Vine, independent: Sequence[Within], bodies: Sequence[Within | None]) -> list[np.ndarray]:
+    drawn: list[np.ndarray] = []
+    known: list[Known] = []
+    conditionals, zero = vine.conditionals(known), np.zeros((len(independent[0].width), 1))
+    if has_masses := any(bodies):
+        floors, ceilings = map(
+            vine.by_place, zip(*(body or (zero, zero + 1.0) for body in bodies), strict=True)
+        )
+    for place, side in enumerate(independent):
+        drawn.append(p := quantile_given(vine.leading_to(place, conditionals), side.width))
+        in_middle = 0 < place < vine.size - 1 and has_masses
+        known.append(_with_masses(p, floors[place], ceilings[place]) if in_middle else Known.point(p))
+    return vine.by_variable(drawn)
 
-    An upper tail is mirrored, as 1 − u − v + C cancels just where it matters.
-    """
-    if side.low is None or side.high is None:
-        return side.high is None, [(1.0, side.width)]
-    return False, [(1.0, side.high), (-1.0, np.minimum(side.low, side.high))]
+
+def _with_masses(p: np.ndarray, floor: np.ndarray, ceiling: np.ndarray) -> Known:
+    low = np.where(p > ceiling, ceiling, np.where(p < floor, 0.0, p))
+    high = np.where(p < floor, floor, np.where(p > ceiling, 1.0, p))
+    return Known(0.5 * (low + high), np.nan_to_num(high - low))
+
+
+def _independent(vine: Vine, observed: Sequence[Known], _: object) -> list[np.ndarray]:
+    conditionals = vine.conditionals(vine.known_by_place(observed))
+    each = (conditionals.first_of(tuple(range(place, -1, -1))) for place in range(vine.size))
+    return [end for known in each for end in intervals(*known)]

@@ -1,13 +1,12 @@
 """Gives each step the copula of its own part of the year."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from dcopula._numerics.batches import Results
 from dcopula.families import Family, Independence, OneSided
 from dcopula.series.dependence.kernels.copulas import Copulas, copula_variables
 from dcopula.series.dependence.kernels.estimation import kendall_table
@@ -91,41 +90,6 @@ class Fitted(NamedTuple):
             elif family is not Independence:
                 negative[rows] = rough_kendall(self.copulas.rows(rows)) < 0
         return negative
-
-
-def under_copulas(
-    kernel: Callable[..., Results],
-    model: Mapping[str, np.ndarray],
-    families: tuple[type[Family], ...],
-    year: Year | None,
-    steps: Sequence[np.ndarray],
-) -> Results:
-    """`kernel(fitted, *steps)`, which gives results per step, with each step under its own copula.
-
-    The first two of `steps` are probabilities, and NaN where a step is missing. The others are 0 there.
-    """
-    if year is None or not len(rows := varying_rows(model, year)):
-        return kernel(Fitted.of(model, families), *steps)
-    all_vary = len(rows) == len(steps[0])
-    folded = [
-        year.folding.fold(part if all_vary else part[rows], np.nan if k < 2 else 0)
-        for k, part in enumerate(steps)
-    ]
-    found = kernel(by_part(model, families, year, rows), *folded)
-    found = year.folding.unfold(found, tuple(found))
-    if all_vary:
-        return found
-    if len(rows) < len(steps[0]) // 4:  # doing a few rows twice is quicker than parting them from the rest
-        whole = kernel(Fitted.of(model, families), *steps)
-    else:
-        others = np.setdiff1d(np.arange(len(steps[0])), rows, assume_unique=True)
-        steady = kernel(Fitted.of(model, families).rows(others), *(part[others] for part in steps))
-        whole = {name: np.empty((len(steps[0]), *part.shape[1:]), part.dtype) for name, part in found.items()}
-        for name, part in steady.items():
-            whole[name][others] = part
-    for name, part in found.items():
-        whole[name][rows] = part
-    return whole
 
 
 def varying_rows(model: Mapping[str, np.ndarray], year: Year) -> np.ndarray:

@@ -10,7 +10,7 @@ from dcopula._numerics.batches import Results
 from dcopula._numerics.ranks import rank_rows
 from dcopula.series.dependence.kernels.copulas import Copulas
 from dcopula.series.dependence.kernels.diagnostics import cramer_von_mises, distance_from_empirical
-from dcopula.series.dependence.kernels.joint_law import JointLaw, Known
+from dcopula.series.dependence.kernels.joint_law import JointLaw
 from dcopula.series.dependence.kernels.seasonal_copulas import (
     Year,
     follows_season,
@@ -20,7 +20,7 @@ from dcopula.series.dependence.kernels.seasonal_copulas import (
 from dcopula.series.dependence.kernels.selection import Fitting, Status, fit_rows
 from dcopula.series.kernels.folding import Folding
 from dcopula.series.kernels.memory import Memory, cell_generators
-from dcopula.series.kernels.pairs import Pairs, Ranked, checked_pairs
+from dcopula.series.kernels.pairs import Known, Pairs, Ranked, checked_pairs
 
 _FEWEST_EXCEEDANCES = 5
 _GROUPS = 4  # of the parts of a year whose dependence follows the season

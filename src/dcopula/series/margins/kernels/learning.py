@@ -11,7 +11,13 @@ from dcopula._numerics.compiling import kernel
 from dcopula._numerics.elementary import where
 from dcopula._numerics.ranks import Ranking, drop_unpaired, rank_rows
 from dcopula._numerics.usual_marks import undeclared_marks
-from dcopula.series.kernels.pairs import CONSTANT_SEASON, OUTSIDE_SUPPORT, UNDECLARED_MISSING, Pairs, Ranked
+from dcopula.series.kernels.pairs import (
+    CONSTANT_SEASON,
+    OUTSIDE_SUPPORT,
+    UNDECLARED_MISSING,
+    Known,
+    drop_unshared,
+)
 from dcopula.series.kernels.serial import memory_of
 from dcopula.series.margins.kernels import quantile_table, ties, trends
 from dcopula.series.margins.kernels.distributions import (
@@ -48,33 +54,36 @@ class Correction(IntFlag):
 
 def learn(
     series: Sequence[np.ndarray], seasons: Seasons, choices: Sequence[Choices]
-) -> tuple[Ranked, list["Learner"]]:
-    """The pairs of x and y, which it may overwrite, and what was learnt of each.
+) -> tuple[list[Known], list[Ranking], list["Learner"]]:
+    """The probabilities of the series, which it may overwrite; their rankings; and what was learnt of each.
 
-    Each series is standardised on its own steps, and made uniform on those that both have.
+    Each series is standardised on its own steps, and made uniform on those that all have.
     """
-    x, y = learners = [Learner(values, seasons, own) for values, own in zip(series, choices, strict=True)]
-    lost, with_values = _lost_steps(x.values, x.anomalies, y.values, y.anomalies)
+    learners = [Learner(values, seasons, own) for values, own in zip(series, choices, strict=True)]
+    x, *others = learners
+    lost, with_values = np.sum([_lost_steps(x.values, x.anomalies, y.values, y.anomalies) for y in others], 0)
     for learner in learners if with_values else ():
-        learner.mark_constant(np.isfinite(x.values) & np.isfinite(y.values))
-    for first, second in (
-        ((x.anomalies, y.anomalies), (x.anomalies, x.values), (y.anomalies, y.values)) if lost else ()
-    ):
-        drop_unpaired(first, second)
+        learner.mark_constant(np.all([np.isfinite(each.values) for each in learners], axis=0))
+    if lost:
+        drop_unshared([each.anomalies for each in learners])
+        for learner in learners:
+            drop_unpaired(learner.anomalies, learner.values)
 
-    (u, x_ranking, x_changed), (v, y_ranking, y_changed) = x.make_uniform(), y.make_uniform()
-    if x_changed.any() or y_changed.any():
-        counts = [np.isfinite(uniform).sum(axis=1) for uniform in (u, v)]
-        drop_unpaired(u, v)
-        unequal = counts[0] != counts[1]
-        _rank_again(x_ranking, u, x_changed | unequal)
-        _rank_again(y_ranking, v, y_changed | unequal)
-    for learner in learners if x.marked.any() or y.marked.any() else ():
-        learner.width[x.marked | y.marked] = UNDECLARED_MISSING
-    points = x.widths is None and y.widths is None
-    return Ranked(
-        Pairs.points(u, v) if points else Pairs(u, v, x.width, y.width), x_ranking, y_ranking
-    ), learners
+    uniform, rankings, changed = zip(*(learner.make_uniform() for learner in learners), strict=True)
+    if np.any(changed):
+        unequal = np.ptp([np.isfinite(each).sum(axis=1) for each in uniform], axis=0) > 0
+        drop_unshared(uniform)
+        for own, ranking, rows in zip(uniform, rankings, changed, strict=True):
+            _rank_again(ranking, own, rows | unequal)
+    marked = np.any([learner.marked for learner in learners], axis=0)
+    for learner in learners if marked.any() else ():
+        learner.width[marked] = UNDECLARED_MISSING
+    points = all(learner.widths is None for learner in learners)
+    known = [
+        Known.point(own) if points else Known(own, each.width)
+        for own, each in zip(uniform, learners, strict=True)
+    ]
+    return known, list(rankings), learners
 
 
 class Learner:

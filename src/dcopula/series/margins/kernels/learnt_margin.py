@@ -64,14 +64,21 @@ class LearntMargin(Margin):
             p[rows] = self._with_masses(p[rows], cut[rows], step[rows], inclusive)
         return self._without_trend(p)
 
+    def body(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """The probabilities at which the mass at the low end stops and that at the high end starts, if any."""
+        if not len(rows := self._mass_rows):
+            return None
+        _, below, _, above = self._masses_by_step
+        low, high = (np.full((len(self._top), len(self._steps.slot)), end) for end in (0.0, 1.0))
+        low[rows], high[rows] = below, 1.0 - above
+        return self._without_trend(low), self._without_trend(high)
+
     def up_to_quantile(self, quantile: float, inclusive: bool = True) -> np.ndarray:
         """`up_to` each step's own quantile. That is the quantile itself, unless it falls into a mass."""
         p = np.full((len(self._top), len(self._steps.slot)), quantile)
-        if len(rows := self._mass_rows):
-            _, below, _, above = self._masses_by_step
-            ends = p.copy(), p.copy()
-            ends[0][rows], ends[1][rows] = below, 1.0 - above
-            low, high = (self._without_trend(end)[rows] for end in ends)
+        if body := self.body():
+            rows = self._mass_rows
+            low, high = (end[rows] for end in body)
             from_ceiling = np.where(quantile > high, 1.0 if inclusive else high, quantile)
             p[rows] = np.where(quantile <= low, low * inclusive, from_ceiling) + 0.0 * low
         return p if self._is_constant is None else np.where(self._is_constant, float(inclusive), p)

@@ -2,21 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from dcopula._numerics.batches import Results, by_cell
-from dcopula._numerics.ranks import drop_unpaired
-from dcopula.series.kernels.pairs import Extrapolation, Pairs, Ranked
+from dcopula._numerics.ranks import Ranking
+from dcopula.series.kernels.pairs import Extrapolation, Known, Pairs, Ranked, drop_unshared, with_like_widths
 from dcopula.series.margins.kernels import trends
 from dcopula.series.margins.kernels.learning import Correction, Learner, learn
-from dcopula.series.margins.kernels.margin import Choices, Margin, Placed
+from dcopula.series.margins.kernels.margin import Choices, Margin
 from dcopula.series.margins.kernels.seasonal_moments import Moments
 from dcopula.series.margins.kernels.timing import Placement, Seasons
 
 #: The names under which a kernel is given a baseline's own series.
-BASELINE_SERIES = ("baseline_x", "baseline_y")
+BASELINE_SERIES = ("baseline_x", "baseline_y", "baseline_3", "baseline_4")
 
 
 @dataclass(frozen=True)
@@ -54,12 +55,18 @@ class Method:
 class Learnt(NamedTuple):
     """What the steps that are learnt from tell."""
 
-    #: The pairs to fit a copula to.
-    to_fit: Ranked
-    #: Those steps' pairs as they are judged, and the margins behind them. In a baseline they keep any trend.
-    judged: Pairs
+    #: The variables to fit a copula to, and their rankings.
+    variables: list[Known]
+    rankings: list[Ranking]
+    #: Those steps as they are judged, and the margins behind them. In a baseline they keep any trend.
+    judged: list[Known]
     learners: list[Learner]
     corrections: Results
+
+    @property
+    def to_fit(self) -> Ranked:
+        """Of two variables."""
+        return Ranked(Pairs.of(*self.variables), *self.rankings)
 
 
 class Observed(NamedTuple):
@@ -75,14 +82,16 @@ class Observed(NamedTuple):
 def learn_margins(series: Sequence[np.ndarray], method: Method) -> Learnt:
     """From the series to learn from, which it may overwrite."""
     keeps_trend = method.has_baseline and any(own.detrend == "auto" for own in method.choices)
-    to_fit, learners = learn(
+    variables, rankings, learners = learn(
         [values.copy() if keeps_trend else values for values in series], method.seasons, method.choices
     )
-    corrections = {f"{name}_corrections": own.corrections() for name, own in zip("xy", learners, strict=True)}
-    if not (keeps_trend and any((done & Correction.TREND).any() for done in corrections.values())):
-        return Learnt(to_fit, to_fit.pairs, learners, corrections)
-    judged, learners = learn(series, method.seasons, [replace(own, detrend=False) for own in method.choices])
-    return Learnt(to_fit, judged.pairs, learners, corrections)
+    done, judged = [learner.corrections() for learner in learners], variables
+    if keeps_trend and np.any(np.bitwise_and(done, Correction.TREND)):
+        without = [replace(own, detrend=False) for own in method.choices]
+        judged, _, learners = learn(series, method.seasons, without)
+    of_pair = {f"{name}_corrections": own for name, own in zip("xy", done, strict=False)}
+    corrections = of_pair if len(done) == 2 else {"corrections": np.column_stack(done)}
+    return Learnt(variables, rankings, judged, learners, corrections)
 
 
 def observe(
@@ -90,35 +99,45 @@ def observe(
 ) -> Observed:
     """The steps that are learnt from get exact ranks, and the others go through the margins."""
     learnt = learn_margins(method.learnt_from(series, given), method)
+    judged = Pairs.of(*learnt.judged)
     if method.placement is None:
-        return Observed(learnt.to_fit, learnt.judged, None, learnt.corrections)
+        return Observed(learnt.to_fit, judged, None, learnt.corrections)
     margins = [
         Margin(learner.kept(method.knots), choices, method.placement)
         for learner, choices in zip(learnt.learners, method.choices, strict=True)
     ]
     if method.inside is None or method.outside is None:
-        return Observed(learnt.to_fit, *place(series, margins), learnt.corrections)
+        return Observed(learnt.to_fit, *as_pairs(place(series, margins)), learnt.corrections)
 
-    later, beyond = place([values.take(method.outside, axis=1) for values in series], margins)
+    later, beyond = as_pairs(place([values.take(method.outside, axis=1) for values in series], margins))
     order = np.argsort(np.append(method.inside, method.outside))
 
     def joined(own: np.ndarray, other: np.ndarray) -> np.ndarray:
-        parts = (np.broadcast_to(own, learnt.judged.u.shape), np.broadcast_to(other, later.u.shape))
+        parts = (np.broadcast_to(own, judged.u.shape), np.broadcast_to(other, later.u.shape))
         return np.concatenate(parts, axis=1).take(order, axis=1)
 
-    every = Pairs(*map(joined, learnt.judged, later))
+    every = Pairs(*map(joined, judged, later))
     within = (np.zeros((), part.dtype) for part in beyond)
     return Observed(learnt.to_fit, every, Extrapolation(*map(joined, within, beyond)), learnt.corrections)
 
 
-def place(series: Sequence[np.ndarray], margins: Sequence[Margin]) -> tuple[Pairs, Extrapolation]:
-    """The pairs of steps that the margins were not learnt from."""
-    x = margins[0].uniform(series[0])
-    y = margins[1].uniform(series[1], x.beyond)
-    drop_unpaired(x.centre, y.centre)
-    points = x.width is None and y.width is None
-    pairs = Pairs.points(x.centre, y.centre) if points else Pairs(x.centre, y.centre, _width(x), _width(y))
-    return pairs, Extrapolation(x.beyond & np.isfinite(x.centre), x.excess, y.excess)
+def place(series: Sequence[np.ndarray], margins: Sequence[Margin]) -> list[np.ndarray]:
+    """Steps that the margins were not learnt from, of the drivers and perhaps of the response.
+
+    It gives each one's probabilities, their widths, whether any driver lies beyond its range, and their
+    excess scores. For two variables those are `Pairs` and an `Extrapolation`.
+    """
+    placed = [margin.uniform(values) for margin, values in zip(margins[:-1], series, strict=False)]
+    beyond = reduce(np.logical_or, [each.beyond for each in placed])
+    placed += [margins[-1].uniform(values, beyond) for values in series[len(placed) :]]
+    drop_unshared([each.centre for each in placed])
+    known = [Known.point(each.centre) if each.width is None else Known(*each[:2]) for each in placed]
+    centres, widths = zip(*with_like_widths(known), strict=True)
+    return [*centres, *widths, beyond & np.isfinite(centres[0]), *(each.excess for each in placed)]
+
+
+def as_pairs(placed: Sequence[np.ndarray]) -> tuple[Pairs, Extrapolation]:
+    return Pairs(*placed[:4]), Extrapolation(*placed[4:])
 
 
 def pair_variables(pairs: Pairs, extrapolation: Extrapolation | None, prefix: str = "") -> Results:
@@ -155,7 +174,3 @@ def anomalies_of(
         return {"anomaly": residuals}
     mean, spread = trend.between(steps).curves(steps, extended=True)
     return {"anomaly": (anomalies - mean) / spread}
-
-
-def _width(placed: Placed) -> np.ndarray:
-    return np.zeros(placed.centre.shape) if placed.width is None else placed.width

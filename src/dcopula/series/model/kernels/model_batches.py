@@ -10,14 +10,24 @@ from scipy import special
 
 from dcopula._numerics.batches import Results, once_for_empty_cells
 from dcopula.families import Family
-from dcopula.series.dependence.kernels.fit_batches import fit_model
+from dcopula.series.dependence.kernels.fit_batches import fit_learnt
 from dcopula.series.dependence.kernels.flags import Flagging, extrapolate, flag_steps
 from dcopula.series.dependence.kernels.joint_law import JointLaw
-from dcopula.series.dependence.kernels.seasonal_copulas import Fitted, Year, under_copulas
+from dcopula.series.dependence.kernels.seasonal_copulas import Year
 from dcopula.series.dependence.kernels.selection import Fitting
+from dcopula.series.dependence.kernels.sides import Within
+from dcopula.series.dependence.kernels.vines import Vine, quantile_given, under_vines
+from dcopula.series.kernels.pairs import Known
 from dcopula.series.margins.kernels.learnt_margin import LearntMargin
 from dcopula.series.margins.kernels.margin import PREFIX, Choices, Margin
-from dcopula.series.margins.kernels.observing import Learnt, Method, learn_margins, pair_variables, place
+from dcopula.series.margins.kernels.observing import (
+    Learnt,
+    Method,
+    as_pairs,
+    learn_margins,
+    pair_variables,
+    place,
+)
 from dcopula.series.margins.kernels.quantile_table import LARGEST_SCORE
 from dcopula.series.margins.kernels.rounding import for_thresholds
 from dcopula.series.margins.kernels.timing import Placement
@@ -38,7 +48,11 @@ class Use:
     def climate(self, given: Mapping[str, np.ndarray]) -> tuple[list[LearntMargin], JointLaw]:
         """A batch of the model as the law of the steps that it was learnt from."""
         margins, others = self.split(given, LearntMargin)
-        return margins, JointLaw(others, self.families, self.year)
+        # Only a variable in the middle of a vine needs its masses, and neither end of a pair is one.
+        bodies = [margin.body() if len(margins) > 2 else None for margin in margins]
+        return margins, JointLaw(
+            others, self.families, self.year, [each and Within(*each) for each in bodies]
+        )
 
     def split(self, given: Mapping[str, np.ndarray], kind: type[Kind]) -> tuple[list[Kind], Results]:
         """A batch of the model as margins of this `kind`, and its other variables."""
@@ -61,7 +75,7 @@ def train(
     given: Mapping[str, np.ndarray] | None = None,
 ) -> Results:
     learnt = learn_margins(method.learnt_from(series, given), method)
-    return fit_model(learnt.to_fit, fitting, year) | learnt.corrections | kept_margins(learnt, method)
+    return fit_learnt(learnt, fitting, year) | learnt.corrections | kept_margins(learnt, method)
 
 
 def kept_margins(learnt: Learnt, method: Method) -> Results:
@@ -74,49 +88,41 @@ def kept_margins(learnt: Learnt, method: Method) -> Results:
 
 def apply(*series: np.ndarray, given: Mapping[str, np.ndarray], use: Use, flagging: Flagging) -> Results:
     margins, dependence = use.split(given, Margin)
-    pairs, beyond = place(series, margins)
-    judge = partial(flag_steps, flagging=flagging)
-    return under_copulas(judge, dependence, use.families, use.year, [*pairs, *beyond]) | pair_variables(
-        pairs, beyond
+    placed = place(series, margins)
+    found = under_vines(partial(flag_steps, flagging=flagging), dependence, use.families, use.year, placed)
+    return found | (
+        pair_variables(*as_pairs(placed)) if len(series) == 2 else {"extrapolated": placed[2 * len(series)]}
     )
 
 
 def predict(
-    x: np.ndarray, *, given: Mapping[str, np.ndarray], use: Use, quantiles: Sequence[float]
+    *drivers: np.ndarray, given: Mapping[str, np.ndarray], use: Use, quantiles: Sequence[float]
 ) -> Results:
-    (driver, response), dependence = use.split(given, Margin)
-    placed = driver.uniform(x)
-    width = np.zeros((len(x), 1)) if placed.width is None else placed.width
-    extrapolated = placed.beyond & np.isfinite(placed.centre)
-    steps = [placed.centre, placed.centre, width, extrapolated, placed.excess]
-    curves = np.empty((*x.shape, len(quantiles)))
-    for k, q in enumerate(quantiles):
-        kernel = partial(_conditional_quantile, q=q, season_size=use.season_size)
-        found = under_copulas(kernel, dependence, use.families, use.year, steps)
-        curves[..., k] = response.quantile(found["v"], found["excess"], extrapolated)
+    margins, dependence = use.split(given, Margin)
+    placed = place(drivers, margins)
+    kernel = partial(_conditional_quantiles, quantiles=quantiles, season_size=use.season_size)
+    found = under_vines(kernel, dependence, use.families, use.year, [placed[0], *placed])
+    curves = np.empty((*placed[0].shape, len(quantiles)))
+    for k in range(len(quantiles)):
+        curves[..., k] = margins[-1].quantile(found[f"v{k}"], found[f"excess{k}"], placed[2 * len(drivers)])
     return {"y_quantile": curves}
 
 
-def _conditional_quantile(
-    fitted: Fitted,
-    u: np.ndarray,
-    _: np.ndarray,
-    width: np.ndarray,
-    extrapolated: np.ndarray,
-    u_excess: np.ndarray,
-    *,
-    q: float,
-    season_size: float,
+def _conditional_quantiles(
+    vine: Vine, _: np.ndarray, *parts: np.ndarray, quantiles: Sequence[float], season_size: float
 ) -> Results:
-    """The v at which `apply` would give p = q, and its excess score."""
-    v, excess, at = (
-        fitted.copulas.conditional_inverse(u, width, q),
-        np.zeros(u.shape),
+    """For each q, the v at which `apply` would give p = q, and its excess score. `place` gives the `parts`."""
+    count, found = vine.size - 1, {}
+    drivers, (extrapolated, *excess) = list(map(Known, parts[:count], parts[count:])), parts[2 * count :]
+    leading, at = (
+        vine.leading_to(count, vine.conditionals(vine.known_by_place(drivers))),
         np.nonzero(extrapolated),
     )
-    if len(at[0]):
-        mean, spread = extrapolate(fitted, u[at], u_excess[at], at[0], season_size)
+    mean, spread = extrapolate(vine, drivers, excess, at, season_size) if len(at[0]) else np.empty((2, 0))
+    for k, q in enumerate(quantiles):
+        v, beyond = quantile_given(leading, q), np.zeros(extrapolated.shape)
         score = mean + spread * special.ndtri(q)
         held = np.clip(score, -LARGEST_SCORE, LARGEST_SCORE)
-        v[at], excess[at] = special.ndtr(held), score - held
-    return {"v": v, "excess": excess}
+        v[at], beyond[at] = special.ndtr(held), score - held
+        found |= {f"v{k}": v, f"excess{k}": beyond}
+    return found

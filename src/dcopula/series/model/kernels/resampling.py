@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from dcopula._numerics.batches import Results
-from dcopula.series.dependence.kernels.joint_law import JointLaw, Known
+from dcopula.series.dependence.kernels.joint_law import JointLaw
 from dcopula.series.dependence.kernels.seasonal_copulas import Year
 from dcopula.series.dependence.kernels.selection import Fitting
 from dcopula.series.kernels.memory import Memory, cell_generators
@@ -76,7 +76,8 @@ def without_replicates(model: Mapping[str, np.ndarray]) -> Results:
 
 def generators_of(model: Mapping[str, np.ndarray], seed: int) -> list[np.random.Generator]:
     """One for each row of a trained model."""
-    return cell_generators(seed, model["kendall"], model["n"], model[PREFIX + "top"])
+    # Sorted, so that the order in which the drivers were given changes nothing.
+    return cell_generators(seed, model["kendall"], model["n"], np.sort(model[PREFIX + "top"], axis=1))
 
 
 class _World:
@@ -98,8 +99,7 @@ class _World:
         placement = Placement(seasons.slot, seasons.time, slots, slots, np.zeros(len(slots)))
         self._use = Use(fitting.families, method.choices, placement, year, np.inf)
         self._model = model | kept_margins(learnt, replace(method, knots=slots))
-        pairs = learnt.to_fit.pairs
-        memory = Memory.of(law.independent([Known(pairs.u, pairs.u_width), Known(pairs.v, pairs.v_width)]))
+        memory = Memory.of(law.independent(learnt.variables))
         # A step that has no pair may still tell of one variable's season.
         self._memory = memory._replace(present=np.any(self._observed, axis=0))
         self._streams = generators_of(model, seed)

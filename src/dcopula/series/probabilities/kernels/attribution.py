@@ -8,8 +8,8 @@ from math import comb
 import numpy as np
 
 from dcopula._numerics.batches import Results
-from dcopula.series.dependence.kernels.joint_law import Side
 from dcopula.series.dependence.kernels.selection import Status
+from dcopula.series.dependence.kernels.sides import Side
 from dcopula.series.margins.kernels.learnt_margin import LearntMargin
 from dcopula.series.model.kernels.dates_asked import Nodes, Period
 from dcopula.series.probabilities.kernels.answering import Batch, answer, have_fit, interval_ends, status_of

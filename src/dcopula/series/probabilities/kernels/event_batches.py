@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 from dcopula._numerics.batches import Results
-from dcopula.series.dependence.kernels.joint_law import Within
 from dcopula.series.dependence.kernels.selection import NoAnswer
+from dcopula.series.dependence.kernels.sides import Within
 from dcopula.series.model.kernels.dates_asked import Nodes, Period
 from dcopula.series.model.kernels.resampling import generators_of
 from dcopula.series.probabilities.kernels.answering import Batch, answer, have_fit, interval_ends, status_of

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dcopula.series.dependence.kernels.joint_law import Known, Side, Within
+from dcopula.series.dependence.kernels.sides import Side, Within
+from dcopula.series.kernels.pairs import Known
 from dcopula.series.margins.kernels.learnt_margin import LearntMargin
 from dcopula.series.model.kernels.dates_asked import Nodes
 

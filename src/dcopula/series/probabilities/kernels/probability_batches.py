@@ -15,10 +15,10 @@ from dcopula.series.dependence.kernels.seasonal_copulas import (
     Fitted,
     Year,
     by_part,
-    under_copulas,
     varying_rows,
 )
 from dcopula.series.dependence.kernels.selection import Fitting
+from dcopula.series.dependence.kernels.vines import under_copulas, under_vines
 from dcopula.series.kernels.folding import Folding
 from dcopula.series.kernels.pairs import checked_pairs
 from dcopula.series.margins.kernels.margin import Choices
@@ -57,7 +57,7 @@ def flag(
     *parts: np.ndarray, given: Given, families: Families, year: Year | None, flagging: Flagging
 ) -> Results:
     steps = [*checked_pairs(*parts[:4]), *map(np.nan_to_num, parts[4:])]
-    return under_copulas(partial(flag_steps, flagging=flagging), given, families, year, steps)
+    return under_vines(partial(flag_steps, flagging=flagging), given, families, year, steps)
 
 
 def conditional_quantile(

@@ -9,8 +9,9 @@ from dcopula._numerics.batches import Results, once_for_empty_cells
 from dcopula.series.dependence.kernels.copulas import copula_variables
 from dcopula.series.dependence.kernels.fit_batches import fit_model
 from dcopula.series.dependence.kernels.flags import Flagging, count_flags, flag_steps
-from dcopula.series.dependence.kernels.seasonal_copulas import Year, under_copulas
+from dcopula.series.dependence.kernels.seasonal_copulas import Year
 from dcopula.series.dependence.kernels.selection import Fitting
+from dcopula.series.dependence.kernels.vines import under_vines
 from dcopula.series.margins.kernels.observing import Method, observe
 
 
@@ -30,7 +31,7 @@ def sweep(
     needed = (*copula_variables(fitting.families), "kendall", "n", "tau_waves")
     dependence = {name: model[name] for name in needed if name in model}
     steps = [*observed.every, *(observed.extrapolation or ())]
-    found = under_copulas(partial(flag_steps, flagging=flagging), dependence, fitting.families, year, steps)
+    found = under_vines(partial(flag_steps, flagging=flagging), dependence, fitting.families, year, steps)
 
     by_part = year.folding if year and year.separate else None
     n_low, n_high = count_flags(by_part.fold(found["flag"]) if by_part else found["flag"])
