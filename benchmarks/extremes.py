@@ -3,8 +3,6 @@
 Both peers are installed by hand: no extra has them. `--cpu` counts CPU time, for a machine that is busy.
 """
 
-import sys
-import time
 from functools import partial
 
 import numpy as np
@@ -14,6 +12,7 @@ from scipy import signal, special
 
 import dcopula as dc
 from benchmarks.inputs import Grid, climate
+from benchmarks.timing import best_of
 
 INDICES = [
     (Grid(540, "MS", 40, 100), 0.0),
@@ -22,17 +21,6 @@ INDICES = [
     (Grid(10_957, "D", 10, 20), 0.7),
 ]
 MAXIMA = [Grid(40, "YS", 40, 100), Grid(150, "YS", 40, 100)]
-CLOCK = time.process_time if "--cpu" in sys.argv else time.perf_counter
-
-
-def race(calls, rounds=4):
-    """Each call's answer, and then its least time, taken in turns."""
-    answers, seconds = [call() for call in calls], np.empty((rounds, len(calls)))
-    for turn, k in np.ndindex(seconds.shape):
-        started = CLOCK()
-        calls[k]()
-        seconds[turn, k] = CLOCK() - started
-    return answers, seconds.min(axis=0)
 
 
 def print_row(label, grid, ours, theirs):
@@ -50,7 +38,7 @@ def runs():
     print("| index | `runs`, µs a cell | climate-indices | ratio |\n|---|--:|--:|--:|")
     for grid, memory in INDICES:
         index = index_with_memory(grid, memory)
-        (ours, theirs), seconds = race(
+        (ours, theirs), seconds = best_of(
             [partial(dc.runs, index, -1.0), partial(identify_runs_xarray, index, -1.0)]
         )
         severity = ours.severity.transpose(..., "time").values
@@ -70,7 +58,7 @@ def margins():
     for grid in MAXIMA:
         maxima = -np.log(-special.log_ndtr(climate(grid._replace(dtype="float64")) - 1.0))
         train = partial(dc.train, maxima, margins=("gev", "gev"), family="independence")
-        (ours, theirs), seconds = race([train, partial(fits_cell_by_cell, maxima)])
+        (ours, theirs), seconds = best_of([train, partial(fits_cell_by_cell, maxima)])
         found = ours.margin_parameters.sel(parameter=["shape", "location", "scale"]).transpose("margin", ...)
         np.testing.assert_allclose(found.values.reshape(theirs.shape), theirs, atol=1e-5)
         print_row(grid, grid, *seconds)

@@ -4,13 +4,13 @@
 """
 
 import sys
-import time
 from functools import partial
 
 import numpy as np
 
 import dcopula as dc
 from benchmarks.inputs import Grid, climate
+from benchmarks.timing import best_of
 from dcopula.families import Clayton, Frank, Gaussian, Gumbel, Student
 from tests.known_laws import normal_pair
 
@@ -19,17 +19,6 @@ GRIDS = [
     Grid(540, "MS", 400, 100, condition="trend and skew"),
     Grid(3653, "D", 400, 100, condition="dry days"),
 ]
-CLOCK = time.process_time if "--cpu" in sys.argv else time.perf_counter
-
-
-def best_of(calls, rounds=3):
-    """Each call's least time, taken in turns."""
-    seconds = np.empty((rounds, len(calls)))
-    for turn, k in np.ndindex(seconds.shape):
-        started = CLOCK()
-        calls[k]()
-        seconds[turn, k] = CLOCK() - started
-    return seconds.min(axis=0)
 
 
 def probabilities():

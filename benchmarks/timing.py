@@ -1,5 +1,6 @@
 """Times two ways to the same answer, in turns, and checks that they agree."""
 
+import sys
 import time
 from collections.abc import Callable
 from typing import NamedTuple
@@ -59,6 +60,17 @@ def timed(function):
     started = time.perf_counter()
     answer = function()
     return time.perf_counter() - started, answer
+
+
+def best_of(calls, rounds=3):
+    """Each call's least time, taken in turns. With `--cpu` it is CPU time, for a machine that is busy."""
+    clock = time.process_time if "--cpu" in sys.argv else time.perf_counter
+    seconds = np.empty((rounds, len(calls)))
+    for turn, k in np.ndindex(seconds.shape):
+        started = clock()
+        calls[k]()
+        seconds[turn, k] = clock() - started
+    return seconds.min(axis=0)
 
 
 def quickest(function):

@@ -62,6 +62,20 @@ def _compare(x, y, **keywords):
     return dc.compare(first, second, **{"event": EVENT} | keywords).assign_attrs(steps)
 
 
+def _of_three(x, y):
+    """A vine, and its variables. The third is made of the two."""
+    x, y = dc.align(x, y)
+    named = {"x": x, "z": dc.gaussianize(x * y), "y": y}
+    steps = {name: value for name, value in x.attrs.items() if name.endswith(("dropped", "common_span"))}
+    return dc.train(named, family=["frank", "gumbel"]).assign_attrs(steps), named, steps
+
+
+def _apply_three(x, y):
+    model, named, steps = _of_three(x, y)
+    chance = dc.probability(model, EVENT | {"z": dc.above(0)}, months=1).probability
+    return dc.apply(model, named).assign(probability=chance).assign_attrs(steps)
+
+
 def _goodness(x, y, **keywords):
     pairs = dc.pseudo_observations(x, y)
     return dc.goodness_test(dc.fit(pairs, family="frank"), pairs, **{"replicates": 9} | keywords)
@@ -83,6 +97,7 @@ MARGINS = {"margins": ("norm", "cauchy")}
 SPACE = {"dims": ["x", "depth"]}
 
 CATALOGUE = {
+    "apply[vine]": Entry(_apply_three, "dated xy", {}),
     "standardize": Entry(dc.standardize, "x", SEASONS, ("dim", "by")),
     "rank": Entry(dc.rank, "x", DIM),
     "rank[whole]": Entry(lambda x, dim=...: dc.rank(x, dim), "x", DIM),

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
+import dcopula as dc
 from tests.generated import climate, field
 
 WORKFLOWS = Path(__file__).parents[1] / "workflows"
@@ -70,6 +71,16 @@ def test_hot_and_dry(run):
     assert number("tenths meet", run("hot_and_dry.py", "air.nc", "pr_wtr.eatm.mon.mean.nc")) == pytest.approx(
         3, abs=0.4
     )
+
+
+def test_impact(run):
+    printed = run(
+        "impact.py", "air.nc", "pr_wtr.eatm.mon.mean.nc", "--months", "7", "--box", "0", "0", "0", "60"
+    )
+    # The index is made of two cells, and tells nothing of the others.
+    corner = 0.2 - dc.families.Frank(-4).cdf(0.8, 0.2)
+    assert number("hot:", printed) == pytest.approx(100 * corner / 0.2, abs=4)
+    assert number("warm too:", printed) == pytest.approx(number("hot:", printed), abs=4)
 
 
 def test_the_notebook_runs_and_draws():

@@ -13,7 +13,7 @@ from dcopula.cli import summaries
 from dcopula.cli.job import Job, job_options
 from dcopula.cli.model_inputs import selected_cells
 from dcopula.cli.options import together
-from dcopula.cli.pair_inputs import selection_from
+from dcopula.cli.series_inputs import selection_from
 
 if TYPE_CHECKING:
     import xarray as xr

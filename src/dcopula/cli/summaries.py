@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 _INDENT = 10
+_SUMMARISED = ("status", "family", "theta", "spearman", "order")
 
 
 def of_model(result: xr.Dataset) -> list[str]:
@@ -19,7 +20,7 @@ def of_model(result: xr.Dataset) -> list[str]:
     from dcopula.series.dependence.kernels.selection import Status
     from dcopula.series.series_variables import ON_MARKS
 
-    cells, attrs = result[["status", "family", "theta", "spearman"]].compute(), result.attrs
+    cells, attrs = result[[name for name in _SUMMARISED if name in result]].compute(), result.attrs
     groups = cells.status.sizes.get(attrs["per"], 1)
     each = f" × {groups} {attrs['per']}s" if attrs["per"] in cells.status.dims else ""
     lines = [_steps(result), f"Cells     {cells.status.size // groups:,}{each}: {_counts(cells.status)}"]
@@ -28,10 +29,18 @@ def of_model(result: xr.Dataset) -> list[str]:
     done = count_corrections(result)
     for subject, counts in done.items():
         said = ", ".join(f"{words} in {count:,}" for words, count in counts.items())
-        lines += [f"{subject.capitalize():{_INDENT}}{said}"] if said else []
+        lines += [f"{subject.capitalize():{_INDENT - 1}} {said}"] if said else []
 
     fitted = cells.theta.notnull().values
-    if fitted.any():
+    if fitted.any() and "order" in cells:
+        nearest = (
+            cells.order.isel(place=-2)
+            .where(cells.theta.notnull().all("pair"))
+            .assign_attrs(cells.order.attrs)
+        )
+        lines.append(f"Vines     next to the response: {_counts(nearest)}")
+        lines.append(f"Families  {_counts(cells.family)} ({attrs['method']}, by {attrs['criterion']})")
+    elif fitted.any():
         lines.append(f"Spearman  {_range(cells.spearman.values[fitted])}")
         # The parameters of different families have no common scale.
         if attrs["family"] in dc.families.FAMILIES:

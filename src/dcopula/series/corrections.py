@@ -23,7 +23,9 @@ def count_corrections(result: xr.Dataset) -> dict[str, dict[str, int]]:
     """For each variable and for the copula: in how many cells each thing was done. It computes."""
     found_in = {name[0]: result[name] for name in CORRECTIONS if name in result}
     if "corrections" in result:
-        found_in = {str(name): result.corrections.sel(margin=name) for name in result.margin.values}
+        found_in = {
+            str(name): result.corrections.sel(margin=name, drop=True) for name in result.margin.values
+        }
     totals = {
         (name, words): ((codes.astype("int8") & int(done)) > 0).sum()
         for name, codes in found_in.items()

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from dcopula._labels.arguments import listing
 from dcopula._labels.calendars import date_dims
 from dcopula._labels.sphere import sphere_of
 from dcopula.plot import area_figure, maps
@@ -52,7 +53,9 @@ def sections(result: xr.Dataset) -> Iterator[Section]:
     if any(result.sizes[dim] > 1 for dim in first):
         notes = [f"This shows only {place(result, first)}. Draw the rest with dc.plot."]
     result = result.isel(first)
-    if dims and "status" in result:
+    if "order" in result:
+        yield Section("The vine", [*notes, *_vine(result, season, bool(dims))])
+    elif dims and "status" in result:
         yield Section("Maps", [*notes, *_maps(result, season)])
     elif "status" in result:
         yield Section("The fit", [*notes, _fit(result, season)])
@@ -118,6 +121,25 @@ def _maps(result: xr.Dataset, season: str | None) -> Iterator[str | Picture]:
             yield picture(caption, _map, result[name])
 
 
+def _vine(result: xr.Dataset, season: str | None, has_map: bool) -> Iterator[str | Picture | Table]:
+    *drivers, response = map(str, result.margin.values)
+    yield (
+        f"In each cell, {listing(drivers)} stand in a row in the order that fits best, and {response} stands "
+        "last. A pair such as 1-3|2 joins the first and the third, given the second."
+    )
+    if season in result.dims:
+        yield f"This shows only {place(result, {season: 0})}."
+        result = result.isel({season: 0})
+    if not has_map:
+        yield f"Here the order is {listing(result.margin.values[result.order.values.astype(int)])}."
+        yield _fit(result, "pair")
+        return
+    nearest = result.order.isel(place=-2).where(result.loglik.notnull()).assign_attrs(result.order.attrs)
+    yield picture(f"The driver next to {response}.", _map, nearest.assign_attrs(long_name="driver"))
+    for pair in result.pair.values:
+        yield picture(f"Kendall's τ of the pair {pair}.", _map, result.tau.sel(pair=pair), 1.0)
+
+
 def _map(array: xr.DataArray, limit: float | None = None, **keywords: Any) -> None:
     scale: dict[str, Any] = {"vmin": -limit, "vmax": limit} if limit else {}
     maps.map(maps.thinned(array, maps.map_dims(array), _MOST_CELLS), **(scale | keywords))
@@ -126,7 +148,7 @@ def _map(array: xr.DataArray, limit: float | None = None, **keywords: Any) -> No
 def _fit(result: xr.Dataset, season: str | None) -> Table:
     rows = []
     for name, array in result.data_vars.items():
-        if set(array.dims) <= {season}:
+        if array.dims == (season,) if season in result.dims else not array.dims:
             codes, meanings = (array.attrs.get(key, "") for key in ("flag_values", "flag_meanings"))
             words = dict(zip(np.ravel(codes), meanings.split(), strict=False))
             rows.append([name, *(words.get(value) or number(value) for value in np.ravel(array.values))])

@@ -96,13 +96,13 @@ def plan_margins(
     if detrend is True:
         steps.require_time("detrend=True")
     of_anomalies = calendar.by != "none" or detrend is True
-    chosen = _checked_margins(margins, names, automatic, of_anomalies)
+    named = _checked_margins(margins, names, automatic, of_anomalies)
     knots = np.arange(len(keys)) if every_slot else calendar.knots(keys)
-    method = Method(seasons, choices_of(chosen, detrend, calendar, inputs)[: len(inputs)], knots, bool(given))
+    method = Method(seasons, choices_of(named, detrend, calendar, inputs)[: len(inputs)], knots, bool(given))
     variables = [Variable.of(name, array) for name, array in zip(names, arrays or inputs, strict=False)]
     training = Training.of(variables, learnt, calendar, seasons.per_year)
     record: dict[str, object] = {"by": calendar.by, "detrend": detrend if detrend == AUTO else int(detrend)}
-    record["margins"] = " ".join(map(_margin_name, chosen))
+    record["margins"] = " ".join(map(_margin_name, named))
 
     if given and seasons.shortest < (fewest := FEWEST_IN_SEASON + (detrend is True)):
         raise ValueError(

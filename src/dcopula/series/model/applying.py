@@ -66,7 +66,8 @@ def apply(
     if y is None and not isinstance(x, Mapping):
         all_of = "both" if size == 2 else "all"
         raise TypeError(
-            f"apply needs {all_of} of the model's variables, {training.describe_variables()}, but got one series."
+            f"apply needs {all_of} of the model's variables, {training.describe_variables()}, "
+            "but got one series."
         )
     if size > 2 and rule == "quadrant":
         raise ValueError('rule="quadrant" is for a single driver. With several, choose "opposite" or "band".')
@@ -95,7 +96,7 @@ def predict(
     model
         As `train` gives it, or the path that it was written to.
     drivers
-        The driver's values, as for `apply`, or a mapping or a Dataset that has each driver's under the model's name.
+        The driver's values, as for `apply`, or a mapping or a Dataset of the drivers under their names.
     quantiles
         They become the dimension `quantile`.
 
@@ -191,8 +192,8 @@ def _chosen(named: dict[str, Any] | list[Any], training: Training, count: int) -
             return named
         example = listing(f'"{each.name}": ...' for each in wanted)
         raise TypeError(
-            f"The model has the variables {training.describe_variables()}, so it needs {count} by their names, "
-            f"as {{{example}}}, but got {len(named)} without."
+            f"The model has the variables {training.describe_variables()}, so it needs {count} by their "
+            f"names, as {{{example}}}, but got {len(named)} without."
         )
     for names in ([each.name for each in wanted], [each.source for each in wanted]):
         if len(set(names)) == count and set(names) <= set(named):

@@ -84,8 +84,8 @@ def open_model(model: ModelLike) -> xr.Dataset:
 def require_pair(model: xr.Dataset) -> None:
     if stored_vines.is_vine(model):
         raise ValueError(
-            "The model joins more than two variables, and this function takes one of two. Use apply, predict, "
-            "probability, compare or sample, or train on the two variables that you mean."
+            "The model joins more than two variables, and this function takes one of two. Use apply, "
+            "predict, probability, compare or sample, or train on the two variables that you mean."
         )
 
 

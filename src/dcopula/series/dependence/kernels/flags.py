@@ -58,7 +58,7 @@ def flag_steps(vine: Vine, *parts: np.ndarray, flagging: Flagging) -> Results:
 
 
 def _lean(leading: Sequence[tuple[Fitted, Known]], rule: str) -> tuple[np.ndarray, np.ndarray]:
-    """Above ½ at the steps where the drivers favour a high response; or below, in the rows that are mirrored."""
+    """Above ½ where the drivers favour a high response; or below, in the rows that are mirrored."""
     (pair, u), rows = leading[0], len(leading[0][1].centre)
     if len(leading) == 1 or rule != "opposite":
         return u.centre, pair.is_negative() if rule == "opposite" else np.zeros(rows, bool)

@@ -61,13 +61,13 @@ class JointLaw:
 
     def _each(self, function: Callable[..., list[np.ndarray]], sides: Sequence[Side]) -> list[np.ndarray]:
         """`function(vine, sides, bodies)`, with each step under its own copulas."""
-        given = [*sides, *self._bodies]
+        given: list[Any] = [*sides, *self._bodies]
 
         def kernel(vine: Vine, *steps: np.ndarray) -> Results:
             parts = iter(steps)
-            own: list[Any] = [
+            own = [
                 side and type(side)(*(part if part is None else next(parts) for part in side))
-                for side in given  # type: ignore[arg-type]
+                for side in given
             ]
             return {
                 str(k): each for k, each in enumerate(function(vine, own[: len(sides)], own[len(sides) :]))

@@ -65,7 +65,7 @@ class LearntMargin(Margin):
         return self._without_trend(p)
 
     def body(self) -> tuple[np.ndarray, np.ndarray] | None:
-        """The probabilities at which the mass at the low end stops and that at the high end starts, if any."""
+        """The probabilities between the mass at the low end and that at the high end, if any row has one."""
         if not len(rows := self._mass_rows):
             return None
         _, below, _, above = self._masses_by_step

@@ -131,7 +131,9 @@ def place(series: Sequence[np.ndarray], margins: Sequence[Margin]) -> list[np.nd
     beyond = reduce(np.logical_or, [each.beyond for each in placed])
     placed += [margins[-1].uniform(values, beyond) for values in series[len(placed) :]]
     drop_unshared([each.centre for each in placed])
-    known = [Known.point(each.centre) if each.width is None else Known(*each[:2]) for each in placed]
+    known = [
+        Known.point(each.centre) if each.width is None else Known(each.centre, each.width) for each in placed
+    ]
     centres, widths = zip(*with_like_widths(known), strict=True)
     return [*centres, *widths, beyond & np.isfinite(centres[0]), *(each.excess for each in placed)]
 

@@ -111,8 +111,8 @@ def predict(
 def _conditional_quantiles(
     vine: Vine, _: np.ndarray, *parts: np.ndarray, quantiles: Sequence[float], season_size: float
 ) -> Results:
-    """For each q, the v at which `apply` would give p = q, and its excess score. `place` gives the `parts`."""
-    count, found = vine.size - 1, {}
+    """For each q, the v at which `apply` would give p = q, and its excess. `place` gives the `parts`."""
+    count, found = vine.size - 1, dict[str, np.ndarray]()
     drivers, (extrapolated, *excess) = list(map(Known, parts[:count], parts[count:])), parts[2 * count :]
     leading, at = (
         vine.leading_to(count, vine.conditionals(vine.known_by_place(drivers))),

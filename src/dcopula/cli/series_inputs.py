@@ -1,9 +1,9 @@
-"""What the commands of two series share: opening X and Y, and the options for learning from them."""
+"""What the commands of series share: opening their inputs, and the options for learning from them."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -22,11 +22,10 @@ from dcopula.cli.options import (
 if TYPE_CHECKING:
     import xarray as xr
 
-#: The arguments and options whose values make a `Pair`.
-pair_options = together(
-    click.argument("x"),
-    click.argument("y", required=False),
-    click.option("--x-var", metavar="NAME", help="The variable in X, if it has several."),
+#: The arguments and options whose values make `Inputs`. Those for X may be repeated, for several drivers.
+input_options = together(
+    click.argument("paths", nargs=-1, required=True, metavar="X [Y]"),
+    click.option("--x-var", multiple=True, metavar="NAME", help="The variable in X, if it has several."),
     click.option("--y-var", metavar="NAME", help="The variable in Y, if it has several."),
     click.option(
         "--sel",
@@ -38,6 +37,7 @@ pair_options = together(
         click.option(
             f"--{side}-stamps",
             type=click.Choice(["start", "end"]),
+            multiple=side == "x",
             help=f"Which end of its period each date of {side.upper()} is, if it has no bounds.",
         )
         for side in "xy"
@@ -85,7 +85,9 @@ def learning_options(family: str | None) -> Decorator:
         click.option(
             "--baseline", metavar="FROM:TO", help="Take seasons, margins and copula from this span."
         ),
-        click.option("--x-baseline", metavar="PATH", help="Or from historical runs: this of X,"),
+        click.option(
+            "--x-baseline", multiple=True, metavar="PATH", help="Or from historical runs: this of X,"
+        ),
         click.option("--y-baseline", metavar="PATH", help="and this of Y, if it is not in the same file."),
         click.option(
             "--detrend/--no-detrend",
@@ -104,32 +106,34 @@ def learning_options(family: str | None) -> Decorator:
 
 
 @dataclass
-class Pair:
-    """Where the two series are stored, and what to select of them."""
+class Inputs:
+    """Where the series are stored, with the response last, and what to select of them."""
 
-    x: str
-    y: str | None
-    x_var: str | None
+    #: One for each series, or one that holds all.
+    paths: Sequence[str]
+    x_var: Sequence[str]
     y_var: str | None
+    x_stamps: Sequence[str]
+    y_stamps: str | None
     selection: dict[Hashable, str | slice]
-    #: The other arguments of `dc.open`. Each input has its own `stamps`.
-    reading: dict[str, Any]
-    stamps: tuple[str | None, str | None]
     anonymous: bool
+    #: The other arguments of `dc.open`.
+    reading: dict[str, Any]
     #: Once they are opened: the lines that say where a nearest point is, and the selection without time.
     places: list[str] = field(default_factory=list)
     in_space: dict[Hashable, str | slice] = field(default_factory=dict)
 
     @classmethod
-    def taken_from(cls, options: dict[str, Any]) -> Pair:
-        """Remove the pair's options from those of a command."""
-        x, y, x_var, y_var, sel = map(options.pop, ("x", "y", "x_var", "y_var", "sel"))
+    def taken_from(cls, options: dict[str, Any]) -> Inputs:
+        """Remove the inputs' options from those of a command."""
+        own = {
+            name: options.pop(name)
+            for name in ("paths", "x_var", "y_var", "x_stamps", "y_stamps", "anonymous")
+        }
         reading = {name: options.pop(name) for name in ("missing", "date_order", "decimal")}
-        x_stamps, y_stamps = options.pop("x_stamps"), options.pop("y_stamps")
-        stamps = x_stamps, y_stamps or (None if y else x_stamps)
-        return cls(x, y, x_var, y_var, selection_from(sel), reading, stamps, options.pop("anonymous"))
+        return cls(**own, selection=selection_from(options.pop("sel")), reading=reading)
 
-    def open(self, usual: tuple[str | None, ...] = (None, None)) -> list[xr.DataArray]:
+    def open(self, usual: Sequence[str | None] = ()) -> list[xr.DataArray]:
         """Each input, with the part of the selection that applies to it.
 
         Where a file has several variables and none is named, the `usual` one is taken.
@@ -138,18 +142,26 @@ class Pair:
         from dcopula.io.reading.finding import find_sources
         from dcopula.io.reading.opening import Reading, open_selected
 
-        if self.y is None and (self.x_var or usual[0]) == (self.y_var or usual[1]):
-            raise ValueError("One file must hold both series. Name two variables with --x-var and --y-var.")
+        one_file = len(self.paths) == 1
+        count = max(len(usual), len(self.x_var) + 1, 2) if one_file else len(self.paths)
+        if usual and count != len(usual):
+            raise ValueError(f"The model has {len(usual)} variables, but {count} are given.")
+        named, usual = [*_for_each("--x-var", self.x_var, count - 1), self.y_var], usual or [None] * count
+        stamps = [*_for_each("--x-stamps", self.x_stamps, count - 1), self.y_stamps]
+        stamps = [next(filter(None, stamps), None)] * count if one_file else stamps
+        if one_file and len({ours or theirs for ours, theirs in zip(named, usual, strict=True)}) < count:
+            raise ValueError(
+                "One file must hold all the series. Name different variables with --x-var and --y-var."
+            )
         inputs, meant = [], []
-        sides = (self.x, self.x_var, usual[0], "--x-var"), (self.y or self.x, self.y_var, usual[1], "--y-var")
-        for (path, variable, otherwise, option), stamps in zip(sides, self.stamps, strict=True):
-            with choosing_with(option):
-                sources = find_sources(path, None, self.anonymous)
-                reading = Reading(variable or otherwise, stamps=stamps, **self.reading)
+        for k, (variable, otherwise) in enumerate(zip(named, usual, strict=True)):
+            with choosing_with("--x-var" if k < count - 1 else "--y-var"):
+                sources = find_sources(self.paths[0 if one_file else k], None, self.anonymous)
+                reading = Reading(variable or otherwise, stamps=stamps[k], **self.reading)
                 try:
                     array, own = open_selected(sources, reading, self.selection, lenient=True)
                 except ValueError:
-                    if variable or not (otherwise and self.y):
+                    if variable or one_file or not otherwise:
                         raise
                     reading = replace(reading, variable=None)
                     array, own = open_selected(sources, reading, self.selection, lenient=True)
@@ -171,7 +183,7 @@ class Pair:
         return inputs
 
     def learning_keywords(self, options: dict[str, Any]) -> dict[str, Any]:
-        """The `learning_options` as the functions take them. The pair has been opened."""
+        """The `learning_options` as the functions take them. The inputs have been opened."""
         keywords = {
             name: None if name in ("by", "per") and value == "none" else value
             for name, value in options.items()
@@ -181,12 +193,26 @@ class Pair:
             "detrend": "auto" if options["detrend"] is None else options["detrend"],
         }
         span, x, y = keywords["baseline"], keywords.pop("x_baseline"), keywords.pop("y_baseline")
-        if (x or y) and (span or not x or (self.y and not y)):
+        if (x or y) and (span or not x or (len(self.paths) > 1 and not y)):
             raise ValueError("Give either --baseline FROM:TO, or --x-baseline and --y-baseline.")
         if span and span.count(":") != 1:
             raise ValueError("--baseline takes FROM:TO, such as 1981:2010.")
-        historical = replace(self, x=x, y=y, selection=self.in_space).open() if x else None
+        historical = replace(self, paths=[*x, y] if y else x, selection=self.in_space).open() if x else None
         return keywords | {"baseline": span.split(":") if span else historical}
+
+
+def by_names(inputs: Sequence[xr.DataArray]) -> dict[str, xr.DataArray]:
+    """Two are x and y. More go by their variables' names, which are numbered where they are alike."""
+    names = ["x", "y"] if len(inputs) == 2 else [str(array.name) for array in inputs]
+    return {name + str(k + 1) * (names.count(name) > 1): inputs[k] for k, name in enumerate(names)}
+
+
+def _for_each(option: str, given: Sequence[str], drivers: int) -> list[str | None]:
+    if len(given) not in (0, 1, drivers):
+        raise ValueError(
+            f"{option} is given {len(given)} times for {drivers} of X. Give it once, or once for each."
+        )
+    return list(given) if len(given) == drivers else [given[0] if given else None] * drivers
 
 
 def _places(inputs: list[xr.DataArray], meant: list[dict[Hashable, Hashable]]) -> list[str]:
@@ -194,7 +220,7 @@ def _places(inputs: list[xr.DataArray], meant: list[dict[Hashable, Hashable]]) -
     from dcopula._labels.places import role
 
     lines = []
-    for label, array, own in zip("XY", inputs, meant, strict=True):
+    for label, array, own in zip("X" * (len(inputs) - 1) + "Y", inputs, meant, strict=True):
         points = [
             f"{name}={array[name].item():g}"
             for name in own.values()
