@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 
 from dcopula._labels.arguments import finite_numbers
-from dcopula._numerics.usual_marks import undeclared_marks
+from dcopula._numerics.usual_marks import is_mark, undeclared_marks
 
 #: The numbers that mean "missing". An empty list says that there are none, and None that nobody has said.
 Missing: TypeAlias = float | Sequence[float] | None
@@ -19,8 +19,8 @@ def listed_marks(missing: Missing) -> np.ndarray:
 def without_marks(values: np.ndarray, missing: Missing, what: str) -> np.ndarray:
     """A table's values with NaN for those that are `missing`. Any other usual mark is refused."""
     marks = listed_marks(missing)
-    if len(marks):
-        values = np.where(np.isin(values, marks), np.nan, values)
+    for mark in marks:
+        values = np.where(is_mark(values, mark), np.nan, values)
     if values.size and (missing is None or len(marks)):
         found = undeclared_marks(values.reshape(len(values), -1).T)
         if len(found := found[~np.isnan(found)]):

@@ -11,6 +11,7 @@ import numpy as np
 import xarray as xr
 
 from dcopula._numerics.large_integers import require_distinct
+from dcopula._numerics.usual_marks import is_mark
 
 _MARKS = ("_FillValue", "missing_value")
 VALID_RANGE = ("valid_range", "valid_min", "valid_max")
@@ -21,7 +22,7 @@ _NETCDF_FILL = 9.969209968386869e36  # it outlives a conversion to any other for
 
 
 class Unpacking:
-    """Called on any block of the stored variable. `missing` has further marks, stored or unpacked."""
+    """Called on any block of the stored variable. `missing` has further marks, in the unpacked units."""
 
     def __init__(self, stored: xr.Variable, missing: Iterable[float] = ()) -> None:
         attrs, native = stored.attrs, stored.dtype.newbyteorder("=")
@@ -32,14 +33,21 @@ class Unpacking:
         self._meant = np.dtype(f"{kind}{native.itemsize}") if kind and native.kind in "iu" else native
 
         marks = [mark for key in _MARKS for mark in _numbers(attrs.get(key, []))]
-        marks += [*_numbers(stored.encoding.get(UNWRITTEN, [])), *map(np.float64, missing)]
+        marks += [*_numbers(stored.encoding.get(UNWRITTEN, []))]
         marks += [_NETCDF_FILL] * (native.kind == "f" and native.itemsize > 2 and "_FillValue" not in attrs)
         self._marks = {self._as_stored(mark) for mark in marks if np.isfinite(mark)}
 
         packing = [_numbers(attrs[key])[0] for key in ("scale_factor", "add_offset") if key in attrs]
         self._scale = _numbers(attrs.get("scale_factor", 1))[0]
         self._offset = _numbers(attrs.get("add_offset", 0))[0]
-        self._value_marks = list(missing) if packing else []
+        given = np.fromiter(missing, float)
+        self._value_marks = list(given) if packing or native.kind == "f" else []
+        if not packing:
+            self._marks |= {self._as_stored(mark) if native.kind == "f" else mark for mark in given}
+        elif native.kind in "iu":
+            # Within the type's range, a stored -999 is a value like any other.
+            span = np.iinfo(self._meant)
+            self._marks |= set(given[(given <= span.min + 1) | (given >= span.max - 1)])
 
         ends = [_numbers(attrs.get(key, attrs.get("valid_range", []))) for key in ("valid_min", "valid_max")]
         self._stored_limits, self._value_limits = [], []
@@ -64,7 +72,9 @@ class Unpacking:
             require_distinct(block.reshape(1, -1))
         if self._scale != 1 or self._offset != 0:
             values = values * self.dtype.type(self._scale) + self.dtype.type(self._offset)
-        masks += [np.abs(values - mark) <= 0.5 * abs(self._scale) for mark in self._value_marks]
+        masks += [is_mark(values, mark) for mark in self._value_marks]
+        if self._stored.kind != "f":  # packing has rounded the marks too
+            masks += [np.abs(values - mark) <= 0.5 * abs(self._scale) for mark in self._value_marks]
         masks += [beyond(block, limit) for beyond, limit in self._stored_limits]
         masks += [beyond(values, limit) for beyond, limit in self._value_limits]
         for missing in masks:
@@ -72,11 +82,15 @@ class Unpacking:
                 values = np.where(missing, np.nan, values)
         return np.asarray(values)
 
-    def _as_stored(self, number: np.generic) -> Any:
+    def _as_stored(self, number: np.number) -> Any:
         if self._stored.kind == "f":
             with np.errstate(over="ignore"):
                 return self._stored.type(number)
-        return number.astype(self._stored).view(self._meant) if self._meant != self._stored else number
+        if self._meant == self._stored:
+            return number
+        span = np.iinfo(self._stored)
+        fits = span.min <= int(number) <= span.max
+        return number.astype(self._stored).view(self._meant) if fits else number
 
 
 def _numbers(attribute: Any) -> np.ndarray:
