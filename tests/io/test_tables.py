@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 
+import dcopula as dc
 from dcopula._engine.sources import Source
 from dcopula.io.reading.tables import is_table, open_table
 
@@ -269,3 +270,72 @@ def test_series_that_would_be_nearly_all_gaps_are_refused(read):
     times = pd.date_range("2000", periods=22_000, freq="min", name="time")
     with pytest.raises(ValueError, match="22,000 times and 11,000 stations in only 22,000 rows"):
         read(pd.DataFrame({"station": np.arange(22_000) // 2, "a": 1.5}, times).to_csv())
+
+
+AUTUMNS = pd.date_range("2000-10", periods=24, freq="MS")
+
+
+def by_months(heading, months):
+    rows = (
+        f"{year}," + ",".join(f"{12 * k + n}.5" for n in range(12)) for k, year in enumerate((2001, 2002))
+    )
+    return "\n".join([",".join([heading, *months]), *rows])
+
+
+def water_years(heading):
+    return f"{heading},month,value\n" + "".join(
+        f"{day.year + (day.month > 9)},{day.month},{k}.5\n" for k, day in enumerate(AUTUMNS)
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "times"),
+    [
+        (by_months("Water Year", AUTUMNS[:12].strftime("%b")), AUTUMNS),
+        (water_years("WY"), AUTUMNS),
+        (by_months("YEAR", ["DJ,JF,FM,MA,AM,MJ,JJ,JA,AS,SO,ON,ND"]), AUTUMNS.shift(3)),
+        (
+            "date,time,value\n2000-10-01,0000,0.5\n2000-10-01,0130,1.5",
+            ["2000-10-01 00:00", "2000-10-01 01:30"],
+        ),
+        ("MESS_DATUM_BEGINN;value\n20001001;0.5\n20001101;1.5", AUTUMNS[:2]),
+        ("system:index,value\n2000_10_01,0.5\n2000_11_01,1.5", AUTUMNS[:2]),
+        ("ends,begins,value\n2000-11-01,2000-10-01,0.5\n2000-12-01,2000-11-01,1.5", AUTUMNS[:2]),
+    ],
+)
+def test_agencies_ways_with_dates(read, text, times):
+    found = read(text).value
+    assert list(found.indexes["time"]) == list(pd.to_datetime(times))
+    assert list(found) == list(np.arange(len(times)) + 0.5)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (by_months("Year", AUTUMNS[9:21].strftime("%b")), "spans two calendar years"),
+        (by_months("WY", AUTUMNS[9:21].strftime("%b")), "spans two calendar years"),
+        (water_years("year"), "spans two calendar years"),
+        ("year,season,v\n2000,1,0.5\n2000,2,1.5", "do not tell the months"),
+        ("year,v\n2000-01,0.5\n2001-02,1.5", "spans of two years"),
+        ("year,week,v\n2000,1,0.5\n2000,2,1.5", '"week" is not read'),
+        ("year,month,dekad,v\n2000,1,1,0.5\n2000,1,2,1.5", '"dekad" is not read'),
+        ("updated,seen,v\n2020-03-01,2000-01-01,0.5\n2020-03-02,2000-01-02,1.5", "under updated, seen"),
+    ],
+)
+def test_dates_that_would_be_guesses_are_refused(read, text, words):
+    with pytest.raises(ValueError, match=words):
+        read(text)
+
+
+def test_columns_of_one_name_are_chosen_by_number(read):
+    assert list(read("YR MON A ANOM B ANOM\n2000 1 9 0.5 9 1.5\n2000 2 9 2.5 9 3.5", "ANOM 2").ANOM) == [
+        1.5,
+        3.5,
+    ]
+
+
+def test_files_of_different_stations_are_not_spliced(tmp_path):
+    for year, name in enumerate(["Oslo", "Rome"], 2000):
+        (tmp_path / f"{name}.csv").write_text(f"station,date,v\n{name},{year}-01-01,1\n{name},{year}-02-01,2")
+    with pytest.raises(ValueError, match=r"Oslo in Oslo\.csv, Rome in Rome\.csv"):
+        dc.open(tmp_path / "*.csv")

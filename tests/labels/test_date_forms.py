@@ -138,3 +138,47 @@ def test_periods_that_cannot_be_told(ours, theirs, words):
     x, y = (pd.Series(A[:50], pd.date_range("1950", periods=50, freq=step)) for step in (ours, theirs))
     with pytest.raises(ValueError, match=words):
         dc.spearman(x, y)
+
+
+def by_levels(*levels, names=None):
+    return pd.MultiIndex.from_arrays(levels, names=names)
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        by_levels(MONTHS.year, MONTHS.month, names=[None, None]),
+        by_levels(MONTHS.year, MONTHS.month, names=["date", "date"]),
+        by_levels(MONTHS.year, MONTHS.month, names=["YR", "MO"]),
+        by_levels(MONTHS.year, MONTHS.strftime("%b"), names=["year", "month"]),
+        pd.IntervalIndex.from_arrays(MONTHS, MONTHS + pd.offsets.MonthBegin()),
+        MONTHS.tz_localize("Europe/London").tz_convert("UTC"),
+    ],
+)
+def test_an_index_that_stands_for_months(index):
+    x, y = dc.align(X[:, 0], pd.Series(X[:, 0].values, index))
+    np.testing.assert_array_equal([x, y], [X[:, 0]] * 2)
+
+
+def test_unnamed_levels_that_may_be_quarters_are_refused():
+    with pytest.raises(ValueError, match="Name the levels"):
+        dc.rank(pd.Series(A[:40], by_levels(MONTHS.year[::3], MONTHS.quarter[::3], names=[None, None])))
+
+
+DAYS = (MONTHS - pd.Timestamp("1899-12-30")).days
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [MONTHS.as_unit("s").asi8, DAYS, 2415018.5 + DAYS, 100 * (MONTHS.year - 1990) + MONTHS.month],
+)
+def test_dates_that_cannot_be_read_are_not_seasonless(labels):
+    with pytest.raises(ValueError, match=r"cannot be read.*by=None"):
+        dc.standardize(X.assign_coords(time=labels))
+
+
+def test_lazy_dates_are_read_and_lost_ones_are_asked_for():
+    lazy = FORMS["beside"](X).chunk()
+    assert dc.align(lazy, Y[12:])[0].sizes["Time"] == 108
+    with pytest.raises(ValueError, match=r"dc\.open.*keep their seasons"):
+        dc.rank(lazy.drop_vars("XTIME"))

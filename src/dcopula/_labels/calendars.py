@@ -60,7 +60,15 @@ def find_dims(name: str, array: xr.DataArray, dim: Dim) -> list[Hashable]:
 def _no_single_time(name: str, array: xr.DataArray, dated: list[Hashable]) -> str:
     problem = f"several dimensions of dates ({listing(dated)})" if dated else "no time dimension"
     remedy = "Name the one that the series run along with dim."
+    if not dated:
+        remedy += " Steps without dates keep their seasons."
     for dim in array.dims if not dated else ():
+        if is_named_time(dim, {}):
+            remedy = (
+                f"{dim} has no dates. Open the file with dc.open, which finds them in other variables, or "
+                f'assign some. With dim="{dim}" alone, the steps keep their seasons.'
+            )
+            break
         if dates_beside(array, dim):
             remedy = f'If the series run along {dim}, which has dates, say so with .rename({dim}="time").'
     return f"{name} has {problem}. Its dimensions are: {listing(array.dims)}. {remedy}"

@@ -5,6 +5,7 @@ The labels themselves stay as they are, so that a result still lines up with its
 
 import re
 from collections.abc import Hashable, Mapping
+from itertools import takewhile
 from typing import TypeVar
 
 import cftime
@@ -12,11 +13,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from dcopula._labels.numbered_dates import dates_from_numbers
 from dcopula._labels.written_dates import (
-    dates_from_digits,
+    PART_NAMES,
     dates_from_parts,
     dates_from_text,
     looks_like_date,
+    month_number,
 )
 
 Labelled = TypeVar("Labelled", xr.DataArray, xr.Dataset)
@@ -24,9 +27,11 @@ Labelled = TypeVar("Labelled", xr.DataArray, xr.Dataset)
 _OF_TIME = re.compile(r"time|date|^(t|day|month|yyyy\w*|ym|ymd|init|start|years?|yr)$", re.IGNORECASE)
 _OF_YEARS = re.compile(r"(^|_)(years?|yr)$", re.IGNORECASE)
 _UNITS_OF_DATES = re.compile(r"$|.*(year|yr|yy|%y|date)", re.IGNORECASE)
-PARTS = ("year", "month", "day", "hour")
+_OF_ENDS = re.compile(r"(^|_)end|End")
+_PART_RANGES = {"year": (0, 9999), "month": (1, 12), "day": (1, 31), "hour": (0, 24)}
+_HOUR = np.timedelta64(1, "h")
 #: Whole numbers outside this span may as well count the steps, unless they are called years.
-_LIKELY_YEARS = (1500, 2300)
+LIKELY_YEARS = (1500, 2300)
 
 
 def is_decoded(coord: xr.Variable | xr.DataArray) -> bool:
@@ -61,13 +66,13 @@ def dates_of(array: xr.DataArray | xr.Dataset, name: Hashable, date_order: str |
     if getattr(first.dtype, "tz", None):
         return _without_zone(pd.DatetimeIndex(first.data))
     if is_decoded(first):
-        return first.values
+        return in_local_months(first.values)
     dates: np.ndarray | None
     if len(sources) > 1:
-        dates = dates_from_parts(*(coords[part].values.astype(np.int64) for part in sources))
+        dates = dates_from_parts(*(part_numbers(coords[part].values) for part in sources))
     else:
-        dates = _spelled(sources[0], first.values.ravel(), date_order)
-    if dates is None or np.isnat(dates).any():
+        dates = _spelled(sources[0], first, date_order)
+    if dates is None or (dates.dtype.kind == "M" and np.isnat(dates).any()):
         raise ValueError(
             f"{' and '.join(map(str, sources))} should hold dates, but some of them do not exist in the "
             "standard calendar. Give the steps dates of their own calendar, as xarray.date_range makes."
@@ -84,9 +89,21 @@ def with_dates(array: Labelled, dim: Hashable) -> Labelled:
 
 
 def without_zones(array: xr.DataArray) -> xr.DataArray:
-    """No store keeps a time zone, so results have the dates that `dates_of` gives."""
-    zoned = {name: c for name, c in array.coords.variables.items() if getattr(c.dtype, "tz", None) and c.ndim}
-    plain = {name: (coord.dims, dates_of(array, name), coord.attrs) for name, coord in zoned.items()}
+    """With the dates that results can keep: in memory, as an index is, and without a time zone."""
+    coords = array.coords.variables
+    plain = {
+        name: (coord.dims, dates_of(array, name), coord.attrs)
+        for name, coord in coords.items()
+        if getattr(coord.dtype, "tz", None) and coord.ndim
+    }
+    for name, coord in coords.items():
+        if coord.ndim != 1 or coord.chunks is None:
+            continue
+        is_dated = coord.dims[0] in coords and is_decoded(coords[coord.dims[0]])
+        if not is_dated and (coord.dtype.kind == "M" or is_named_time(name, coord.attrs) or part_named(name)):
+            from dcopula._engine.small_reads import read_now  # it needs Dask, which is slow to import
+
+            plain[name] = (coord.dims, read_now(coord.data), coord.attrs)
     return array.assign_coords(plain) if plain else array
 
 
@@ -97,20 +114,65 @@ def dates_beside(array: xr.DataArray | xr.Dataset, dim: Hashable) -> list[Hashab
         for name, coord in array.coords.variables.items()
         if coord.dims == (dim,) and coord.chunks is None
     }
-    numbers = {str(name).lower(): name for name, coord in along.items() if coord.dtype.kind in "fiu"}
-    count = next((k for k, part in enumerate(PARTS) if part not in numbers), len(PARTS))
-    others = {name: coord for name, coord in along.items() if name != dim}
-    decoded = [name for name, coord in others.items() if is_decoded(coord)]
-    if decoded:
-        named = [name for name in decoded if others[name].attrs.get("standard_name") == "time"]
+    # The end of a period would date it a step late.
+    others = sorted(along.keys() - {dim}, key=lambda n: (bool(_OF_ENDS.search(str(n))), list(along).index(n)))
+    if decoded := [name for name in others if is_decoded(along[name])]:
+        named = [name for name in decoded if along[name].attrs.get("standard_name") == "time"]
         return (named or decoded)[:1]
-    if count > 1:
-        return [numbers[part] for part in PARTS[:count]]
-    if dim in along and spells_dates(dim, along[dim]):
+    by_part = {part_in(name, coord): name for name, coord in along.items()}
+    parts = [by_part[part] for part in takewhile(by_part.__contains__, PART_NAMES)]
+    if len(parts) > 1 and _tell_apart([along[name] for name in parts]):
+        return parts
+    if dim in along and spells_dates(dim, along[dim]) and not (parts[1:] and are_whole_years(along[dim])):
         return []
-    spelled = [name for name, c in others.items() if is_named_time(name, c.attrs) and spells_dates(name, c)]
+    spelled = [n for n in others if is_named_time(n, along[n].attrs) and spells_dates(n, along[n])]
     # Years that come several times each do not date their steps.
-    return [name for name in spelled if len(np.unique(others[name].values)) == others[name].size][:1]
+    return [name for name in spelled if _tell_apart([along[name]])][:1] or (parts if parts[1:] else [])
+
+
+def part_named(name: Hashable) -> str | None:
+    """Which part of a date a name stands for, if any."""
+    return next((part for part, names in PART_NAMES.items() if re.fullmatch(names, str(name).lower())), None)
+
+
+def part_in(name: Hashable, coord: xr.Variable) -> str | None:
+    """The same, if the values bear it out: dd may be the wind's direction, and mm rain."""
+    if (part := part_named(name)) is None or not coord.size:
+        return None
+    is_sure = str(name).lower() == part and coord.dtype.kind in "fiu"
+    return part if is_sure or fit_part(coord.values, part) else None
+
+
+def fit_part(values: np.ndarray, part: str) -> bool:
+    """Whether all could be that part of a date."""
+    if values.dtype.kind not in "fiu":
+        return part == "month" and bool(part_numbers(values).all())
+    least, most = _PART_RANGES[part]
+    return bool(((values >= least) & (values <= most) & (values == np.floor(values))).all())
+
+
+def part_numbers(values: np.ndarray) -> np.ndarray:
+    """Whole numbers, also for the names of months."""
+    if values.dtype.kind in "fiu":
+        return values.astype(np.int64)
+    names, codes = np.unique(values.astype(str), return_inverse=True)
+    return np.array([month_number(name) for name in names])[codes]
+
+
+def hours_before_months(dates: np.ndarray) -> np.ndarray:
+    """How long before a month each date is, if all could be local starts of months in UTC. Else empty."""
+    if dates.dtype.kind != "M" or dates.ndim != 1 or len(dates) < 2 or abs(dates[1] - dates[0]) < 600 * _HOUR:
+        return np.empty(0)
+    hours = ((dates + 14 * _HOUR).astype("datetime64[M]") - dates) / _HOUR
+    # Noon on the last day is a usual stamp of its own month.
+    fits = ((hours >= 0) & (hours % 0.5 == 0)).all() and not np.isin(np.unique(hours).tolist(), (0, 12)).all()
+    return hours if fits else np.empty(0)
+
+
+def in_local_months(dates: np.ndarray) -> np.ndarray:
+    """Local starts of months that were saved in UTC show by their summer time, as 23:00 and 22:00 do."""
+    hours = hours_before_months(dates)
+    return dates + (60 * hours).astype("timedelta64[m]") if len(hours) and np.ptp(hours) == 1 else dates
 
 
 def spells_dates(name: Hashable, coord: xr.Variable) -> bool:
@@ -125,58 +187,56 @@ def spells_dates(name: Hashable, coord: xr.Variable) -> bool:
     if "since" in units or not _UNITS_OF_DATES.match(units):
         return False
     # The ends alone tell of nearly all that are no dates.
-    return all(_from_numbers(name, some) is not None for some in (labels[[0, -1]], labels))
+    return all(_from_numbers(name, some, coord.attrs) is not None for some in (labels[[0, -1]], labels))
 
 
 def are_whole_years(labels: xr.Variable) -> bool:
     """Of labels that spell dates."""
-    return labels.dtype.kind in "fiu" and bool(((labels.values % 1 == 0) & (labels.values < 10_000)).all())
+    if labels.dtype.kind not in "fiu" or str(labels.attrs.get("units")).lower().startswith("yyyymm"):
+        return False
+    return bool(((labels.values % 1 == 0) & (labels.values < 10_000)).all())
+
+
+def _tell_apart(coords: list[xr.Variable]) -> bool:
+    """Whether no two steps have the same labels."""
+    return not pd.DataFrame(dict(enumerate(coord.values for coord in coords))).duplicated().any()
 
 
 def _are_digits(name: Hashable, texts: np.ndarray) -> bool:
     texts = texts.astype(str) if texts.dtype.kind == "S" else np.array([str(text) for text in texts])
-    return bool(np.strings.isdecimal(texts).all()) and _from_numbers(name, texts.astype(float)) is not None
+    return (
+        bool(np.strings.isdecimal(texts).all()) and _from_numbers(name, texts.astype(float), {}) is not None
+    )
 
 
-def _spelled(name: Hashable, labels: np.ndarray, date_order: str | None) -> np.ndarray | None:
-    if labels.dtype.kind in "fiu" or _are_digits(name, labels):
-        return _from_numbers(name, labels.astype(float))
-    return dates_from_text(labels, date_order)
+def _spelled(name: Hashable, coord: xr.Variable, date_order: str | None) -> np.ndarray | None:
+    labels = coord.values.ravel()
+    if labels.dtype.kind in "fiu":
+        return _from_numbers(name, labels, coord.attrs)
+    if _are_digits(name, labels):
+        return _from_numbers(name, labels.astype(float), coord.attrs)
+    dates = dates_from_text(labels, date_order)
+    return None if dates is None else in_local_months(dates)
 
 
-def _from_numbers(name: Hashable, numbers: np.ndarray) -> np.ndarray | None:
-    numbers = numbers.astype(float)
+def _from_numbers(name: Hashable, numbers: np.ndarray, attrs: Mapping[Hashable, object]) -> np.ndarray | None:
+    units = str(attrs.get("units", ""))
+    is_said = _OF_YEARS.search(str(name)) or units.lower().startswith("yyyy")
     least, most = numbers.min(), numbers.max()
-    if (_LIKELY_YEARS[0] <= least and most < _LIKELY_YEARS[1]) or (
-        _OF_YEARS.search(str(name)) and 0 <= least <= most < 10_000
-    ):
-        return _from_years(numbers)
-    if not 10**5 <= least <= most < 10**14:
+    if most < 10_000 and not (is_said or LIKELY_YEARS[0] <= least <= most < LIKELY_YEARS[1]):
         return None
-    whole = np.floor(numbers).astype(np.int64)
-    if 10**6 <= least <= most < 10**7:  # a year and a day of that year
-        year, day = np.divmod(whole, 1000)
-        valid = (whole == numbers) & (day >= 1) & (day <= 366) & (year < _LIKELY_YEARS[1])
-        return dates_from_parts(year) + (day - 1) * np.timedelta64(1, "D") if valid.all() else None
-    if 10**7 <= least <= most < 10**8 and (days := dates_from_digits(whole)) is not None:
-        return days + np.round((numbers - whole) * 1440).astype("timedelta64[m]")
-    return dates_from_digits(numbers)
-
-
-def _from_years(years: np.ndarray) -> np.ndarray:
-    """Decimal years are rounded, so a month's may fall just short of its start."""
-    distinct = np.unique(years)
-    step = np.median(np.diff(distinct)) if len(distinct) > 1 else 1.0
-    if step > 0.07:
-        year, month = np.divmod(np.floor(12 * years + 0.25).astype(np.int64), 12)
-        return dates_from_parts(year, month + 1)
-    whole = np.floor(years).astype(np.int64)
-    start, stop = dates_from_parts(whole), dates_from_parts(whole + 1)
-    return start + (stop - start) * (years - whole + min(step, 1 / 365) / 4)
+    return dates_from_numbers(numbers, units, str(attrs.get("calendar", "")).lower())
 
 
 def _without_zone(stamps: pd.DatetimeIndex) -> np.ndarray:
     """Days and months are those of the local clock. Finer steps are moments, which UTC makes comparable."""
     local, utc = stamps.tz_localize(None), stamps.tz_convert(None)
     finer = (np.diff(np.unique(utc)) < np.timedelta64(22, "h")).any()
-    return (utc if finer or (utc.is_normalized and not local.is_normalized) else local).to_numpy()
+    dates = (utc if finer or (utc.is_normalized and not local.is_normalized) else local).to_numpy()
+    dates = in_local_months(dates)
+    if local.equals(utc) and len(hours_before_months(dates)):
+        raise ValueError(
+            f"{stamps[0]} may end its month, or begin the next by a local clock. Give the dates that clock's "
+            "zone with tz_convert, or keep their months with tz_localize(None)."
+        )
+    return dates

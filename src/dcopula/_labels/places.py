@@ -13,8 +13,8 @@ PLACES = ("latitude", "longitude")
 
 #: For coordinates that have none of CF's marks.
 _NAMES = {
-    "latitude": re.compile(r"lats?|latitude|nav_lat\w*|xlat(_[muv])?"),
-    "longitude": re.compile(r"lons?|long|longitude|nav_lon\w*|xlong(_[muv])?"),
+    "latitude": re.compile(r"lats?|latitude|nav_lat\w*|xlat(_[muv])?|lat(cell|edge|vertex)"),
+    "longitude": re.compile(r"lons?|long|longitude|nav_lon\w*|xlong(_[muv])?|lon(cell|edge|vertex)"),
     "level": re.compile(r"p?lev|level|pressure(_level)?|isobaricinhpa"),
 }
 _MARKS = {
@@ -59,7 +59,7 @@ def place_names(array: xr.DataArray) -> list[Hashable]:
 def places_of(array: xr.DataArray, time: Hashable = None) -> list[xr.Variable]:
     """Those two in degrees, and NaN where a cell has no place. They lose any dimension `time`."""
     found = [
-        in_degrees(array.coords.variables[name].isel({time: 0}, missing_dims="ignore"))
+        in_degrees(array.coords.variables[name].isel({time: 0}, missing_dims="ignore"), name)
         for name in place_names(array)
     ]
     if not found or found[0].ndim < 2 or found[0].sizes != found[1].sizes:
@@ -77,8 +77,9 @@ def places_of(array: xr.DataArray, time: Hashable = None) -> list[xr.Variable]:
     ]
 
 
-def in_degrees(coord: xr.Variable) -> xr.Variable:
-    if not str(coord.attrs.get("units")).lower().startswith("rad"):
+def in_degrees(coord: xr.Variable, name: Hashable = None) -> xr.Variable:
+    usual = "radians" if str(name).endswith(("Cell", "Edge", "Vertex")) else "degrees"  # MPAS's
+    if not str(coord.attrs.get("units", usual)).lower().startswith("rad"):
         return coord
     way = "north" if role_of(None, coord.attrs) == "latitude" else "east"
     units = f"degrees_{way}" if role_of(None, coord.attrs) else "degrees"

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Hashable, Sequence
+from datetime import datetime
 
 import numpy as np
 import xarray as xr
@@ -9,6 +10,7 @@ import xarray as xr
 from dcopula._labels.arguments import listing
 from dcopula._labels.calendars import Timeline, date_dims
 from dcopula._labels.date_forms import are_whole_years, dates_beside, is_named_time, spells_dates
+from dcopula._labels.numbered_dates import resemble_dates
 
 _SEASONS = ("month", "season", "dayofyear", "day", "week")
 
@@ -55,6 +57,11 @@ class Steps:
                     f"{dim} holds dates that are not decoded, such as {own.values[0]!s}. Open the file with "
                     f"dc.open or xarray.decode_cf, {otherwise}"
                 )
+            if self.timeline is None and is_named_time(dim, own.attrs) and _are_unread_dates(own):
+                raise ValueError(
+                    f"{dim} seems to hold dates in a form that cannot be read, such as {own.values[0]!s}. "
+                    f"Give the steps dates, as pandas.to_datetime or xarray.date_range makes, {otherwise}"
+                )
             has_seasons = spells_dates("time", own) and not are_whole_years(own)
             if self.timeline is None and (has_seasons or dates_beside(labels, dim)):
                 raise ValueError(
@@ -76,6 +83,12 @@ class Steps:
     def time(self) -> np.ndarray:
         """In years, or in steps without dates."""
         return self.spread(self.timeline.years if self.timeline else np.arange(self._shape[-1]))
+
+
+def _are_unread_dates(labels: xr.Variable) -> bool:
+    if labels.dtype.kind not in "fiu":
+        return labels.size > 0 and isinstance(getattr(labels.values[0], "left", None), datetime)  # intervals
+    return "yymm" in str(labels.attrs.get("units")).lower() or resemble_dates(labels.values)
 
 
 def span_record(steps: Steps) -> dict[str, object]:

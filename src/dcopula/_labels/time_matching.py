@@ -7,6 +7,7 @@ import xarray as xr
 
 from dcopula._labels.calendars import Timeline
 from dcopula._labels.date_forms import dates_of
+from dcopula._labels.lead_times import single_lead
 
 
 def match_times(
@@ -16,6 +17,7 @@ def match_times(
 
     A few dates cannot tell their own frequency, so where it is known, give it as the days of a `step`.
     """
+    _require_equal_leads(x, y, dim)
     x_time = _timeline(x[dim], step)
     if _same_stamps(dates_of(x, dim), dates_of(y, dim)) and len(x_time.gaps()) == x.sizes[dim] - 1:
         x_steps = y_steps = np.arange(x.sizes[dim])
@@ -34,6 +36,16 @@ def match_times(
         "y_steps_dropped": y.sizes[dim] - len(y_steps),
     }
     return x_steps, y_steps, record
+
+
+def _require_equal_leads(x: xr.DataArray, y: xr.DataArray, dim: Hashable) -> None:
+    leads = {"x": single_lead(x, dim), "y": single_lead(y, dim)}
+    for name, lead in leads.items():
+        if lead and leads["x"] != leads["y"]:
+            raise ValueError(
+                f"{name} is a forecast that is dated by its start. Choose its {lead[0]} with dc.open's sel, "
+                f'which dates it by when it is valid, or pair it by its start with .drop_vars("{lead[0]}").'
+            )
 
 
 def _timeline(stamps: xr.DataArray, step: float | None) -> Timeline:

@@ -14,6 +14,13 @@ import pandas as pd
 from dcopula._labels.arguments import one_of
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
+#: What coordinates, levels and columns with a part of a date are called, in lower case.
+PART_NAMES = {
+    "year": r"years?|yr|yy|yyyy|jahr|année|annee|año|ano|anno",
+    "month": r"months?|mon|mnth|mo|mm|monat|mois|mes",
+    "day": r"day|dy|dd|da|dayofmonth|tag|jour|día|dia",
+    "hour": r"hour|hr|hh|stunde|heure|hora",
+}
 
 _MONTH_NAMES = (
     "january januar janvier enero djf",
@@ -47,6 +54,7 @@ _SHAPES = [
         rf"(?P<month>[^\W\d_]{{3,}}){_SEPARATOR}'?(?P<year>0000|00)",
         rf"(?P<year>0000|00){_SEPARATOR}(?P<month>[^\W\d_]{{3,}})",
         rf"(?P<year>0000)(?P<month>00)(?P<day>00)(?=[t_:\ ]0){_CLOCK}",
+        r"(?P<year>0000)_(?P<month>00)_(?P<day>00)",
         rf"""(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\ +)?
              (?P<first>{_FIELD})(?:st|nd|rd|th)?{_SEPARATOR}(?P<middle>{_FIELD})(?:st|nd|rd|th)?{_SEPARATOR}
              (?P<last>0000|00?)(?!0){_CLOCK}""",

@@ -8,8 +8,8 @@ import numpy as np
 import xarray as xr
 from cf_xarray import CFAccessor
 
-from dcopula._labels.date_forms import PARTS, is_named_time, spells_dates
-from dcopula._labels.places import PLACES, place_names, places_of, role_of
+from dcopula._labels.date_forms import is_named_time, part_in, spells_dates
+from dcopula._labels.places import PLACES, in_degrees, place_names, places_of, role_of
 from dcopula.io.reading.dates import counts_time
 from dcopula.io.reading.unpacking import UNWRITTEN, VALID_RANGE, Unpacking
 
@@ -79,7 +79,7 @@ def labelled(
     for key, coord in coords.items():
         if coord.ndim > 1 and time in coord.dims and _lies_on_the_map(key, coord):
             coords[key] = coord.isel({time: 0})
-            if not coord.broadcast_equals(coords[key]):
+            if not _stays(in_degrees(coord, key), time):
                 raise ValueError(f"{key} changes with time, so its cells are no fixed places. Regrid first.")
     array = xr.DataArray(data, coords, name=name)
     places = dict(zip(place_names(array), places_of(array), strict=True))
@@ -126,6 +126,12 @@ def _lies_on_the_map(name: Hashable, coord: xr.Variable) -> bool:
     return role_of(name, coord.attrs) in PLACES or coord.attrs.get("standard_name") == "cell_area"
 
 
+def _stays(coord: xr.Variable, time: Hashable) -> bool:
+    """To some 100 m, as the fixes of a station that does not move do."""
+    steps = coord.transpose(time, ...).values
+    return np.allclose(steps, steps[0], rtol=1e-6, atol=1e-3, equal_nan=True)
+
+
 def _may_date(name: Hashable, variable: xr.Variable) -> bool:
     """Whether it has a date for each step, or a part of one."""
     if variable.dtype.kind not in "fiu":
@@ -133,4 +139,4 @@ def _may_date(name: Hashable, variable: xr.Variable) -> bool:
     if variable.ndim > 1:
         return False
     spelled = variable.ndim and is_named_time(name, variable.attrs) and spells_dates(name, variable)
-    return counts_time(variable) or bool(spelled) or (variable.ndim == 1 and str(name).lower() in PARTS)
+    return counts_time(variable) or bool(spelled) or (variable.ndim == 1 and bool(part_in(name, variable)))

@@ -1,25 +1,28 @@
 """Finds a table's dates: in one column, split over several, or partly in the headings."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from dcopula._labels.arguments import listing
+from dcopula._labels.numbered_dates import dates_from_days_of_year, dates_from_numbers
 from dcopula._labels.written_dates import (
     InvalidDate,
-    dates_from_digits,
     dates_from_parts,
     dates_from_text,
     full_years,
     month_number,
 )
 from dcopula.io.reading.tables.cell_kinds import is_summary, kind_of, text_of
-from dcopula.io.reading.tables.headings import TIME_ROLES
+from dcopula.io.reading.tables.headings import TIME_ROLES, is_water_year
 from dcopula.io.reading.tables.table_body import Table
 
 _EXCEL_EPOCH = np.datetime64("1899-12-30", "us")
-_DAY = np.timedelta64(1, "D")
+#: As the MEI heads its columns. Each belongs to the second of its months.
+_PAIRS_OF_MONTHS = ["dj", "jf", "fm", "ma", "am", "mj", "jj", "ja", "as", "so", "on", "nd"]
+_OF_STARTS = re.compile(r"start|begin|\bfrom\b|\bvon\b", re.IGNORECASE)
 
 
 class Dates(NamedTuple):
@@ -33,15 +36,11 @@ class Dates(NamedTuple):
 
 def find_dates(table: Table, date_order: str | None) -> Dates:
     """Also takes the rows of totals out of the table, since they have no date."""
-    written = sorted(
-        (k for k, kind in enumerate(table.kinds) if kind == "date"),
-        key=lambda k: table.roles[k] not in TIME_ROLES,
-    )
-    _drop_summaries(table, [*written[:1], *table.with_role("date", "year", "month")])
+    written = _date_column(table)
+    _drop_summaries(table, [*written, *table.with_role("date", "year", "month")])
     if written:
-        return _with_time_of_day(
-            table, Dates(_written(table, written[0], date_order)[:, None], written[:1], [])
-        )
+        _refuse_spans_of_years(table, written[0])
+        return _with_time_of_day(table, Dates(_written(table, written[0], date_order)[:, None], written, []))
     if parts := _named_parts(table):
         return _with_time_of_day(table, _from_parts(table, parts))
     for column in table.with_role("date", "time", "month", "day", "year"):
@@ -53,6 +52,30 @@ def find_dates(table: Table, date_order: str | None) -> Dates:
         f"{table.url} has no column of dates among {listing(filter(None, table.names[:12]))}. Write them "
         'as 2000-01-31 under "date", or in columns named "year", "month" and "day".'
     )
+
+
+def _date_column(table: Table) -> list[int]:
+    """The column of written dates that dates the rows, or none."""
+    written = [k for k, kind in enumerate(table.kinds) if kind == "date"]
+    headed = [k for k in written if table.roles[k] in TIME_ROLES]
+    headed += [k for k in written if _OF_STARTS.search(table.names[k])]
+    if not headed and any(not np.array_equal(table.cells(k), table.cells(written[0])) for k in written[1:]):
+        raise ValueError(
+            f"{table.url} has dates under {listing(table.names[k] for k in written)}. "
+            'Head the column that dates the values "date"; of a period, that is its start.'
+        )
+    return (headed or written)[:1]
+
+
+def _refuse_spans_of_years(table: Table, column: int) -> None:
+    """The winters 2000-01 to 2011-12 would pass for months."""
+    cells = list(dict.fromkeys(map(text_of, table.cells(column)[:1000])))
+    spans = [re.fullmatch(r"\d\d(\d\d)[-/](\d\d)", cell.strip()) for cell in cells]
+    if len(spans) > 1 and all(span and (int(span[1]) + 1) % 100 == int(span[2]) for span in spans):
+        raise ValueError(
+            f'{table.url} has spans of two years under "{table.names[column]}", such as {cells[0]}. '
+            'Write the one year that each counts for, under "year".'
+        )
 
 
 def _drop_summaries(table: Table, columns: list[int]) -> None:
@@ -87,13 +110,21 @@ def _with_time_of_day(table: Table, dates: Dates) -> Dates:
     timed = table.with_role("time", "hour") if table.has_header else [dates.used[-1] + 1]
     clocks = [k for k in timed if table.kinds[k : k + 1] == ["clock"]]
     hours = [k for k in table.with_role("hour") if _are_within(table.cells(k), 0, 24)]
-    if not (clocks or hours) or dates.across or (dates.values != dates.values.astype("datetime64[D]")).any():
+    digits = [k for k in timed if table.has_header and k not in dates.used and _is_hhmm(table, k)]
+    if (
+        not (clocks or hours or digits)
+        or dates.across
+        or (dates.values != dates.values.astype("datetime64[D]")).any()
+    ):
         return dates
     if clocks:
         used, times = (
             clocks[:1],
             _written(table, clocks[0], "ymd", "1970-01-01 ") - np.datetime64("1970-01-01"),
         )
+    elif not hours:
+        used, (hour, minute) = digits[:1], np.divmod(_whole(table, digits[0]), 100)
+        times = (60 * hour + minute).astype("timedelta64[m]")
     else:
         # Straight after the hour, these are no minimum and no millimetres.
         following = [
@@ -104,6 +135,13 @@ def _with_time_of_day(table: Table, dates: Dates) -> Dates:
             "timedelta64[m]"
         )
     return Dates(dates.values + times[:, None], [*dates.used, *used], [])
+
+
+def _is_hhmm(table: Table, column: int) -> bool:
+    cells, is_value = table.cells(column), table.names[column].casefold() in ("t", "period")
+    return (
+        not is_value and _are_within(cells, 0, 2400) and cells.max() >= 100 and bool((cells % 100 < 60).all())
+    )
 
 
 def _whole(table: Table, column: int) -> np.ndarray:
@@ -123,6 +161,8 @@ def _whole(table: Table, column: int) -> np.ndarray:
 def _named_parts(table: Table) -> dict[str, int]:
     """The columns of the year and of the smaller parts that follow from it without a gap."""
     first = {role: k for k in reversed(range(len(table.roles))) if (role := table.roles[k])}
+    if years := table.with_role("year"):
+        first["year"] = min(years, key=lambda k: is_water_year(table.names[k]))
     short = [name.casefold() for name in table.names]
     if {"y", "m"} <= set(short):
         first = {role: short.index(role[0]) for role in ("year", "month", "day") if role[0] in short} | first
@@ -158,6 +198,12 @@ def _from_parts(table: Table, columns: dict[str, int]) -> Dates:
     parts = {role: _whole(table, column)[:, None] for role, column in columns.items()}
     if parts["year"].max() < 100:
         parts["year"] = full_years(parts["year"])
+    month = columns.get("month")
+    if month is not None and table.names[month].casefold().startswith("seas") and table.is_numeric(month):
+        raise ValueError(
+            f'{table.url} has numbers under "{table.names[month]}", which do not tell the months. Write the '
+            'seasons as DJF, MAM, JJA and SON, or head the column "quarter" if 1 is January to March.'
+        )
     if "quarter" in parts:
         parts["month"] = 3 * parts.pop("quarter") - 2
     across: dict[int, int] = {}
@@ -165,12 +211,10 @@ def _from_parts(table: Table, columns: dict[str, int]) -> Dates:
         parts["month"] = np.array(list(across))
     elif "month" in parts and "day" not in parts and (across := _numbered_columns(table, 31, "day")):
         parts["day"] = np.array(list(across))
+    if len(parts) > 1:
+        parts["year"] = _calendar_years(table, table.names[columns["year"]], parts, across)
     if "month" not in parts and (day := parts.pop("day of year", parts.pop("day", None))) is not None:
-        dates = dates_from_parts(**parts) + (day - 1) * _DAY
-        dates[
-            (day < 1)
-            | (day > 365 + pd.DatetimeIndex(dates_from_parts(parts["year"][:, 0])).is_leap_year[:, None])
-        ] = None
+        dates = dates_from_days_of_year(parts["year"], day)
     else:
         dates = dates_from_parts(**dict(zip(parts, np.broadcast_arrays(*parts.values()), strict=True)))
     # Under headings, a day such as 30 February has a cell, but no date.
@@ -180,10 +224,46 @@ def _from_parts(table: Table, columns: dict[str, int]) -> Dates:
     return Dates(dates, list(columns.values()), list(across.values()))
 
 
+def _calendar_years(
+    table: Table, heading: str, parts: dict[str, np.ndarray], across: dict[int, int]
+) -> np.ndarray:
+    """A table's year may begin in another month than January. Only a water year's name tells how."""
+    year, month = parts["year"], parts.get("month")
+    if month is None:
+        first = None
+    elif month.ndim == 1:  # in the headings
+        in_order = np.array(sorted(across, key=across.__getitem__))
+        first = _first_month(np.repeat([0, 1], len(in_order)), np.tile(in_order, 2))
+    else:
+        first = _first_month(year[:, 0], month[:, 0])
+    if month is not None and first == 10 and is_water_year(heading):
+        return year - (month >= 10)  # it is named for the year in which it ends
+    if first is not None or is_water_year(heading):
+        raise ValueError(
+            f'In {table.url}, a year under "{heading}" spans two calendar years, and which two cannot be '
+            'told. Give each row its calendar year, in the columns "year" and "month", or write dates.'
+        )
+    return year
+
+
+def _first_month(year: np.ndarray, month: np.ndarray) -> int | None:
+    """The month with which each year begins, if the months run on past December within a year."""
+    years_on, months_on = np.diff(year), np.diff(month)
+    turns, wraps = np.flatnonzero(years_on == 1), np.count_nonzero((years_on == 0) & (months_on < 0))
+    # Rows in any other order go back more often, or begin their years with different months.
+    if not len(turns) or not 0 < wraps <= np.count_nonzero(years_on) + 1 or (months_on[turns] <= 0).any():
+        return None
+    firsts = np.unique(month[turns + 1])
+    return int(firsts[0]) if len(firsts) == 1 else None
+
+
 def _month_columns(table: Table) -> dict[int, int]:
     """By month. Columns for seasons and the year may follow those for the months."""
     if not table.has_header:
         return {month: month for month in range(1, 13)} if len(table.names) in (13, 14) else {}
+    short = [name.casefold() for name in table.names]
+    if set(_PAIRS_OF_MONTHS) <= set(short):
+        return {month: short.index(pair) for month, pair in enumerate(_PAIRS_OF_MONTHS, 1)}
     named = {month: k for k, name in reversed(list(enumerate(table.names))) if (month := month_number(name))}
     # A few such names among many are places, as Mars and Mayo are.
     are_months = len(named) > 2 and 2 * len(named) > table.kinds.count("number") - 1
@@ -215,24 +295,9 @@ def _numbered(table: Table, column: int) -> np.ndarray | None:
 
 
 def _dates_of(numbers: np.ndarray) -> np.ndarray | None:
-    # Smaller numbers count steps.
-    if not numbers.min() >= 1000:
-        return None
-    if not _are_decimal(numbers):
-        return dates_from_digits(numbers)
-    if numbers.max() >= 3000:
-        return None
-    year, share = numbers.astype(np.int64), numbers % 1
-    if _are_within(month := np.round(100 * share, 6), 1, 12):  # 2000.01 to 2000.12
-        return dates_from_parts(year, month.astype(np.int64))
-    # Months are written as twelfths, at their starts or their middles, and often with only two decimals.
-    for twelfths in (12 * numbers, 12 * numbers - 0.5):
-        if (abs(twelfths - np.round(twelfths)) < 0.1).all():
-            year, month = np.divmod(np.round(twelfths).astype(np.int64), 12)
-            return dates_from_parts(year, month + 1)
-    start = dates_from_parts(year)
-    days = share * ((dates_from_parts(year + 1) - start) / _DAY)
-    return start + np.floor(days + 0.25).astype(np.int64) * _DAY
+    """Without units, small numbers count steps, and those with decimals from 3000 up are no years."""
+    are_counts = numbers.min() < 1000 or (3000 <= numbers.max() < 10_000 and _are_decimal(numbers))
+    return None if are_counts else dates_from_numbers(numbers)
 
 
 def _from_headings(table: Table, date_order: str | None) -> Dates | None:

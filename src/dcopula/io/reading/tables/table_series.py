@@ -203,7 +203,9 @@ def _chosen(
         raise ValueError(f"{table.url} has no column of numbers beside its dates.")
     repeated, count = Counter(each.name for each in series).most_common(1)[0]
     if count > 1:
-        raise ValueError(f'{table.url} has {count} columns named "{repeated}". Give each a name of its own.')
+        raise ValueError(
+            f'{table.url} has {count} columns named "{repeated}". Choose one, as "{repeated} 2".'
+        )
     return series
 
 
@@ -229,9 +231,20 @@ def _refuse_repeats(
         what = str(dates.values.flat[positions[0]].astype("datetime64[s]")).removesuffix("T00:00:00")
         for labels in (stations, variables):
             what += f' for "{labels.names[labels.codes[first]]}"' if labels.columns else ""
+        advice = "Remove one" + (
+            "."
+            if stations.columns
+            else ', or name the column that sets them apart "station" if it tells places.'
+        )
+        for k in table.with_role("other period", "hour", "minute", "time"):
+            is_unread = k not in dates.used and not _measures(table, k)
+            if is_unread and table.cells(k)[first] != table.cells(k)[second]:
+                advice = (
+                    f'"{table.names[k]}" is not read as a part of the date, so write whole dates under '
+                    '"date", as 2000-01-31 or 2000-01-31 06:30.'
+                )
         raise ValueError(
-            f"Rows {table.rows[first]} and {table.rows[second]} of {table.url} both hold {what}. Remove one"
-            + ("." if stations.columns else ', or name the column that sets them apart "station".')
+            f"Rows {table.rows[first]} and {table.rows[second]} of {table.url} both hold {what}. {advice}"
         )
 
 
