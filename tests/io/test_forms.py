@@ -280,7 +280,7 @@ def test_a_variable_of_grib_by_name(tmp_path):
 
 
 def test_grib_with_two_forecasts_of_one_time(tmp_path):
-    with pytest.raises(OSError, match="several forecasts for one time"):
+    with pytest.raises(OSError, match="Choose a lead time"):
         dc.open(grib(X[:3], tmp_path / "air.grib", leads=(0, 24)))
     assert [path.name for path in tmp_path.iterdir()] == ["air.grib"]
 

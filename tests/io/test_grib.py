@@ -139,3 +139,44 @@ def test_what_cannot_be_told(opened, messages, words):
 def test_a_bulletins_heading_and_a_second_variable(opened):
     messages = [b"****0000000180****\nYTPA85 KWBC 010000\r\r\n", message(1), message(7, shortName="sp")]
     assert opened(messages, "sp").values.max() == 7
+
+
+def test_a_step_is_chosen_among_lead_times(opened):
+    runs = [message(hours, f"2000-01-0{day}", step=hours) for day in (1, 2) for hours in (0, 24)]
+    with pytest.raises(OSError, match=r'^In .*sel=\{"step": 0\}.* It has: 0, 24'):
+        opened(runs)
+    found = series(opened(runs, sel={"step": "24"}))
+    assert (list(found), list(found.index.day)) == ([24, 24], [2, 3])
+
+
+def test_a_forecast_month_is_chosen(opened):
+    local = {"setLocalDefinition": 1, "localDefinitionNumber": 16, "stream": "msmm", "type": "fcmean"}
+    runs = [
+        message(
+            lead, MONTHS[k], 1, **local, verifyingMonth=int(f"{MONTHS[k + lead - 1]:%Y%m}"), step=720 * lead
+        )
+        for k in range(2)
+        for lead in (1, 2)
+    ]
+    assert series(opened(runs, sel={"forecastMonth": 2})).to_dict() == dict.fromkeys(MONTHS[1:3], 2)
+
+
+def test_rain_that_is_coded_as_an_instant_is_a_running_sum(opened):
+    found = opened(message(k * k, edition=1, paramId=228, timeRangeIndicator=0, P1=k) for k in (1, 2, 3))
+    assert list(series(found)) == [1, 3, 5]
+
+
+def test_of_two_sums_for_a_step_the_shorter_is_read(opened):
+    ranges = [(start, end) for end in (3, 6, 9, 12) for start in (0, (end - 1) // 6 * 6)]
+    assert (
+        list(series(opened(over(end - start, "2000-01-01", (start, end)) for start, end in ranges)))
+        == [3] * 4
+    )
+
+
+def test_one_of_each_run_of_maxima_can_be_selected(opened):
+    assert list(series(opened(running("max"), sel={"step": 24}))) == [10, 26]
+    assert list(series(opened(running("max"), sel={"time": ["2000-01-01 12:00", "2000-01-02 12:00"]}))) == [
+        10,
+        26,
+    ]

@@ -156,3 +156,97 @@ def test_a_zarr_group_has_its_parents_time(tmp_path):
     tree = {"/": xr.Dataset(coords={"time": MONTHS}), "/model": xr.Dataset({"v": ("time", np.ones(24))})}
     xr.DataTree.from_dict(tree).to_zarr(tmp_path / "a.zarr", consolidated=False)
     assert_months(dc.open(tmp_path / "a.zarr", "model/v"))
+
+
+@pytest.mark.parametrize(
+    ("time", "others"),
+    [
+        ((MONTHS.year + MONTHS.month / 100,), {}),
+        ((MONTHS.strftime("%Y%m%d").astype(int).to_numpy("f4"),), {}),
+        ((np.arange(24),), {"yr": ("time", MONTHS.year), "mon": ("time", MONTHS.month)}),
+    ],
+)
+def test_more_numbers_as_dates(opened, time, others):
+    assert_months(opened(time, others))
+
+
+def test_digits_of_a_models_calendar(opened):
+    early = opened((100 * (MONTHS.year - 2000) + MONTHS.month, {"units": "YYYYMM"}))
+    assert str(early.time.values[13])[:7] == "0002-02"
+    assert list(opened(([20000229, 20000230], {"calendar": "360_day"})).time.dt.day) == [29, 30]
+
+
+def test_the_finest_source_of_dates_wins(opened):
+    parts = {"year": ("time", [2000] * 3), "month": ("time", [1, 1, 2])}
+    assert list(opened(([20000130, 20000131, 20000201],), parts).time.dt.day) == [30, 31, 1]
+
+
+def test_the_start_of_a_period_wins_over_its_end(opened):
+    ends = {"xtime_endMonthly": STARTS[1:], "xtime_startMonthly": MONTHS}
+    texts = {
+        name: ("Time", dates.strftime("%Y-%m-%d_%H:%M:%S").to_numpy("S")) for name, dates in ends.items()
+    }
+    assert_months(opened(None, texts, dim="Time"))
+
+
+@pytest.mark.parametrize(
+    ("late", "bounds", "methods"),
+    [
+        (0, np.where(BOUNDS == 59, np.nan, BOUNDS), "time: mean"),
+        (0.5, BOUNDS, "time: mean"),
+        (0, BOUNDS, "time: mean (comment: sampled as time: point)"),
+    ],
+)
+def test_flawed_bounds_still_date_their_steps(opened, late, bounds, methods):
+    time = (EDGES[1:] + late, {"units": UNITS, "bounds": "b"})
+    assert_months(opened(time, {"b": (("time", "d2"), bounds)}, {"cell_methods": methods}))
+
+
+@pytest.mark.parametrize("days", [[365, 730, 1095], [0.25, 0.5, 0.75]])
+def test_years_and_hours_that_lost_their_bounds_are_asked_about(opened, days):
+    with pytest.raises(ValueError, match='stamps="end"'):
+        opened((days, {"units": UNITS, "bounds": "lost"}), attrs=MEAN)
+
+
+def test_some_files_lost_their_bounds(opened, tmp_path):
+    opened((EDGES[1:12], {"units": UNITS}), {"b": (("time", "d2"), BOUNDS[:11])}, variable="v")
+    opened((EDGES[12:], {"units": UNITS}))
+    with pytest.raises(ValueError, match=r"steps of 1\.nc"):
+        dc.open(tmp_path / "*.nc", "v")
+    assert_months(dc.open(tmp_path / "*.nc", "v", stamps="end"))
+
+
+def test_plain_years_have_no_end_stamps(opened):
+    with pytest.raises(ValueError, match="plain years"):
+        opened(([2001, 2002],), stamps="end")
+
+
+def test_local_months_that_were_saved_in_utc(opened):
+    assert_months(opened((MONTHS.tz_localize("Europe/Berlin").tz_convert(None),)))
+    unchanging = (MONTHS.tz_localize("Asia/Tokyo").tz_convert(None),)
+    with pytest.raises(ValueError, match="local clock"):
+        opened(unchanging)
+    assert_months(opened(unchanging, stamps="start"))
+    assert_months(opened((STARTS[1:] - pd.Timedelta("1h"),), stamps="end"))
+    bounds = {"b": (("time", "d2"), BOUNDS - 1 / 24)}
+    assert_months(opened((EDGES[:-1] - 1 / 24, {"units": UNITS, "bounds": "b"}), bounds))
+
+
+@pytest.mark.parametrize(
+    ("lead", "starts"),
+    [
+        ({"forecastMonth": [1, 3]}, MONTHS - pd.DateOffset(months=2)),
+        ({"step": ("step", [1, 3], {"units": "days"})}, MONTHS - pd.Timedelta("3D")),
+    ],
+)
+def test_a_forecast_of_one_lead_time_is_dated_by_when_it_is_valid(tmp_path, lead, starts):
+    (key,) = lead
+    values = (("forecast_reference_time", key), np.arange(48.0).reshape(24, 2))
+    forecast = xr.Dataset({"v": values}, {"forecast_reference_time": starts, **lead}).v
+    for k, (kept, sel) in enumerate([(slice(None), {key: 3}), ([1], {}), (1, {})]):
+        forecast[:, kept].to_netcdf(tmp_path / f"{k}.nc")
+        assert_months(found := dc.open(tmp_path / f"{k}.nc", sel=sel))
+    found.to_netcdf(tmp_path / "again.nc")
+    assert_months(dc.open(tmp_path / "again.nc"))
+    with pytest.raises(ValueError, match="y is a forecast that is dated by its start"):
+        dc.align(found, forecast[:, 1])

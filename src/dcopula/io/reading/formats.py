@@ -3,6 +3,7 @@
 import base64
 import re
 import zipfile
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import h5py
@@ -13,7 +14,7 @@ import zarr
 from xarray.core import indexing
 
 from dcopula._engine.sources import Source, without_secrets
-from dcopula.io.reading.grib import open_grib
+from dcopula.io.reading.grib import LEADS, open_grib
 from dcopula.io.reading.netcdf3 import Header
 from dcopula.io.reading.tables import is_table
 from dcopula.io.reading.unpacking import UNWRITTEN
@@ -29,20 +30,25 @@ _SIGNATURES = {
     ".npy": rb"\x93NUMPY",
     "GRIB": rb".{0,200}GRIB...[\1\2]",  # a bulletin's heading may come first
 }
+_NAMED_AS_ARRAYS = re.compile(r"\.(nc4?|cdf|h5|he5|hdf5?|gri?b[12]?|npy|zip)$", re.IGNORECASE)
 _ZARR_METADATA = ("zarr.json", ".zmetadata", ".zgroup")
 
 
 class Stored:
-    """A file or a store, whose format is told by its contents."""
+    """A file or a store, whose format is told by its contents. `sel` may choose GRIB's lead times."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, sel: Mapping[Hashable, Any] | None = None) -> None:
         self.source, self.form = source, _form(source)
+        #: The part of `sel` that opening settles.
+        self.leads = {key: sel[key] for key in LEADS if sel and key in sel and self.form == "GRIB"}
 
     def open(self, group: str | None = None, variable: str | None = None) -> xr.Dataset:
         """One group's variables. GRIB has no groups, but may mix grids, so there `variable` narrows it."""
         try:
             return self._open(group, variable)
         except (OSError, ValueError, KeyError, IndexError, EOFError, zipfile.BadZipFile) as error:
+            if self.form == "GRIB":
+                raise OSError(f"In {self.source.url}, {without_secrets(error).rstrip('.')}.") from None
             reason = without_secrets(error).partition("\n")[0].split(". ")[0].rstrip(".")
             raise OSError(
                 f"Cannot open {self.source.url} as a whole Zarr store or NetCDF, HDF5, GRIB or .npy file: "
@@ -69,7 +75,7 @@ class Stored:
         if form in ("zip", "GRIB", ".npy") and not source.is_local:
             raise ValueError(f"a {form} file must be on a local disk, so download it first")
         if form == "GRIB":
-            return open_grib(source.path, variable, _RAW)
+            return open_grib(source.path, variable, self.leads, _RAW)
         if form == ".npy":
             array = _Npy(source.path)
             dims = [f"phony_dim_{axis}" for axis in range(array.ndim)]
@@ -89,7 +95,7 @@ class Stored:
         elif form == "HDF5":
             target, options = self._hdf5()
         else:
-            raise ValueError("its format is none of those")
+            raise ValueError("its format is none of those, as when a download has failed")
         return _with_default_fills(xr.open_dataset(target, group=group or None, **options, **_RAW))
 
     def _zarr_store(self) -> Any:
@@ -104,7 +110,22 @@ class Stored:
             # Each open file keeps what it has read ahead, by default 50 MB, and a glob can match hundreds.
             return source.fs.open(source.path, block_size=2**20), plain
         with h5py.File(source.path) as file:
-            return source.path, {"engine": "netcdf4"} if "_NCProperties" in file.attrs else plain
+            is_netcdf = "_NCProperties" in file.attrs and not _has_odd_floats(file)
+        return source.path, {"engine": "netcdf4"} if is_netcdf else plain
+
+
+def _has_odd_floats(file: h5py.File) -> bool:
+    """Such as float16. h5py's own objects would take longer to make than the file to open."""
+
+    def is_odd(name: bytes) -> bool | None:
+        if file.id.links.get_info(name).type != h5py.h5l.TYPE_HARD:
+            return None
+        member = h5py.h5o.open(file.id, name)
+        kind = member.get_type() if isinstance(member, h5py.h5d.DatasetID) else None
+        # The visit ends at the first answer that is not None.
+        return True if isinstance(kind, h5py.h5t.TypeFloatID) and kind.get_size() not in (4, 8) else None
+
+    return bool(file.id.links.visit(is_odd))
 
 
 def is_unlisted_store(source: Source) -> bool:
@@ -128,7 +149,8 @@ def _form(source: Source) -> str | None:
     offsets = (2**k for k in range(9, min((fs.size(path) or 0).bit_length(), 24)))
     if not is_table(path) and any(fs.cat_file(path, start=at, end=at + 8) == _HDF5 for at in offsets):
         return "HDF5"
-    return TABLE if is_table(path) or b"\0" not in start else None
+    is_text = b"\0" not in start and not _NAMED_AS_ARRAYS.search(path)
+    return TABLE if is_table(path) or is_text else None
 
 
 def _zarr(store: Any, group: str | None, consolidated: bool) -> xr.Dataset:

@@ -1,6 +1,6 @@
 """Puts the steps of one file or many in the order of their dates, each once."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 
 import numpy as np
 import xarray as xr
@@ -30,6 +30,25 @@ def in_order(stamps: xr.DataArray, files: list[str], origin: np.ndarray | None =
             f"Steps are repeated in {' and '.join(holders)}: {listing(labels[:3])}{more}. Keep one of each."
         )
     return order
+
+
+def lone_station(coords: Mapping[Hashable, xr.Variable]) -> object:
+    """The label of the one station that a file names, or None."""
+    for name, coord in coords.items():
+        if not coord.ndim and (name == "station" or coord.attrs.get("cf_role") == "timeseries_id"):
+            return coord.values.item()
+    return None
+
+
+def require_one_station(stations: list[object], files: list[str]) -> None:
+    """Files that each name their lone station must not be spliced into one series."""
+    found = {station: file for station, file in zip(stations, files, strict=True) if station is not None}
+    if len(found) > 1:
+        shown = listing(f"{station} in {file}" for station, file in found.items())
+        raise ValueError(
+            f"The files are of different stations: {shown}. Open each by itself, and join them with "
+            'xarray.concat(series, "station", join="outer").'
+        )
 
 
 def joined(parts: list[xr.DataArray], files: list[str], dim: Hashable) -> xr.DataArray:

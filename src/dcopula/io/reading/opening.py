@@ -16,7 +16,7 @@ from dcopula.io.reading.describing import coordinates_of, data_names, labelled
 from dcopula.io.reading.finding import PathLike, find_sources
 from dcopula.io.reading.formats import TABLE, Stored
 from dcopula.io.reading.groups import with_scope
-from dcopula.io.reading.joining import in_order, joined
+from dcopula.io.reading.joining import in_order, joined, lone_station, require_one_station
 from dcopula.io.reading.missing_marks import Missing, listed_marks, without_marks
 from dcopula.io.reading.periods import Periods
 from dcopula.io.reading.selecting import Positions, compact, meant_by, positions_of, stored_chunks
@@ -47,6 +47,10 @@ class _Part(NamedTuple):
     file: str
     array: xr.DataArray
     stamps: Stamps | None
+    #: The keys of `sel` that opening it has settled.
+    settled: tuple[Hashable, ...]
+    #: The label of its one station, if it names one.
+    station: object
 
 
 class VariableError(ValueError):
@@ -86,6 +90,7 @@ def open(
     sel
         Labels or slices to select, by dimension. "time", "lat", "lon" and "level" find theirs under any name.
         A latitude or a longitude, in either convention, selects the nearest cell or station.
+        "step" or "forecastMonth" chooses a forecast's lead time.
     box_size
         The side of a field's box, or one per dimension. It sets the spatial coordinates.
     missing
@@ -120,12 +125,13 @@ def open_selected(
     files = [source.path.rstrip("/").rsplit("/", 1)[-1].partition("?")[0] for source in sources]
     if len(set(files)) < len(files):
         files = [source.url for source in sources]
-    parts = [_part(source, file, reading) for source, file in zip(sources, files, strict=True)]
+    parts = [_part(source, file, reading, sel) for source, file in zip(sources, files, strict=True)]
     first = parts[0]
     meant = {key: name for key in sel if (name := meant_by(first.array, key)) is not None}
     if first.stamps and len(parts) > 1:  # even a file of one map then runs along time
         meant |= {key: first.stamps.name for key in sel if key in ("time", first.stamps.name)}
-    sel = {key: label for key, label in sel.items() if key in meant or not lenient}
+    sel = {key: label for key, label in sel.items() if key in meant or not (lenient or key in first.settled)}
+    meant |= {key: key for key in first.settled}
     if first.stamps is None and len(parts) == 1:
         array = _lazy(first, {}, sel, reading)
     else:
@@ -144,6 +150,7 @@ def _along_time(
         dims = listing(undated.array.dims)
         raise ValueError(f"Several files are joined along time, but {undated.file} has only: {dims}.")
     files, stamps = [part.file for part in parts], [part.stamps for part in parts if part.stamps]
+    require_one_station([part.station for part in parts], files)
     periods, dim = Periods.of(stamps, files, reading.stamps), stamps[0].name
     in_time = {key: label for key, label in sel.items() if meant.get(key) == dim}
     in_space = {key: label for key, label in sel.items() if key not in in_time}
@@ -174,8 +181,8 @@ def _along_time(
     return array if is_final else periods.parted(array, wanted)
 
 
-def _part(source: Source, file: str, reading: Reading) -> _Part:
-    stored = Stored(source)
+def _part(source: Source, file: str, reading: Reading, sel: Mapping[Hashable, Any]) -> _Part:
+    stored = Stored(source, sel)
     dataset, name = (
         _of_table(stored, file, reading) if stored.form == TABLE else _of_file(stored, file, reading)
     )
@@ -186,8 +193,11 @@ def _part(source: Source, file: str, reading: Reading) -> _Part:
         )
     try:
         coords = coordinates_of(dataset, name)
-        stamps = decode_time(dataset, name, coords, reading.date_order)
-        return _Part(source, file, labelled(found, coords, name, stamps and stamps.name), stamps)
+        stamps = decode_time(dataset, name, coords, reading.date_order, sel)
+        array = labelled(found, coords, name, stamps and stamps.name)
+        return _Part(
+            source, file, array, stamps, tuple(stored.leads), lone_station({**dataset.variables, **coords})
+        )
     except ValueError as error:
         raise ValueError(f"In {file}, {error}") from None
 

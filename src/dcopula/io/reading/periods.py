@@ -9,10 +9,13 @@ import xarray as xr
 
 from dcopula._labels.arguments import listing
 from dcopula._labels.calendars import Timeline
-from dcopula._labels.date_forms import is_decoded
-from dcopula.io.reading.stamps import Stamps, seconds
+from dcopula._labels.date_forms import hours_before_months, in_local_months, is_decoded
+from dcopula.io.reading.stamps import Stamps, plus_seconds, seconds
 
 _DAY = 86_400
+#: The methods whose running values can be parted into single steps.
+_PARTED = ("sum", "mean")
+_ASK_FOR_STAMPS = 'Say which with stamps="start" or stamps="end" (--x-stamps, --y-stamps).'
 
 
 class Periods(NamedTuple):
@@ -34,29 +37,50 @@ class Periods(NamedTuple):
         origin = np.repeat(np.arange(len(parts)), [len(part.dates) for part in parts])
         start, stop = np.concatenate([part.reach for part in parts]).T
         if not is_decoded(xr.Variable("step", values)):  # plain years
+            if stamped == "end":
+                raise ValueError(
+                    f'{files[0]} has plain years, which name their periods, so leave out stamps="end". '
+                    "If they are one too high, subtract it from the labels."
+                )
             return cls(_labelled(values, first.name), origin, np.arange(len(values)), stop - start, None)
 
+        unbounded, covered = np.isnan(start), stop - start
+        values = in_local_months(values) if unbounded.all() else values
         time = Timeline(_labelled(values, "time"))
-        at_end = (np.abs(stop) <= 1e-4 * (stop - start)) & (start < stop) & (first.method != "point")
-        previous = _previous(seconds(values - values[0]), start, at_end)
-        runs_on = previous != np.arange(len(values))
-        if runs_on.any() and first.method not in ("sum", "mean"):
-            raise ValueError(
-                f"The steps of {files[0]} cover ever longer periods from one start. Only sums and means can "
-                f"be parted into single steps, but its method is {first.method or 'not given'}."
-            )
-        since = np.where(runs_on, start - start[previous], start)
-        if runs_on.any():  # one that lacks its predecessor will be missing, and takes the usual length
-            since = np.where(runs_on, since, np.maximum(since, np.median(since[runs_on])))
-        shift = np.where(at_end, since / 2, 0.0)
+        early = hours_before_months(values)
+        # A stamp on the end of its period, outside it, or hours before its month would name another period.
+        misleads = (stop <= 1e-4 * covered) | (start > 1e-4 * covered) | (len(early) > 0)
+        misleads &= (covered > 0) & (first.method != "point")
+        previous = _previous(seconds(values - values[0]), start, misleads)
+        runs_on, own = previous != np.arange(len(values)), covered
+        if runs_on.any() and first.method in _PARTED:
+            added = covered - covered[previous]
+            # One that lacks its predecessor will be missing, and takes the usual length.
+            own = np.where(runs_on, added, np.minimum(covered, np.median(added[runs_on])))
+        shift = np.where(misleads, stop - own / 2, 0.0)
         if stamped == "end":
-            shift = np.where(np.isnan(start), _half_step_back(values, time), shift)
-        elif stamped is None and np.isnan(start).all():
-            _require_plain_stamps(time, parts, files[0])
+            shift = np.where(unbounded, _half_step_back(values, time), shift)
+        elif stamped == "start" and len(early):
+            shift = np.where(unbounded, 3600 * early, shift)
+        elif stamped is None and unbounded.any():
+            file, bare = files[origin[unbounded.argmax()]], time.at(unbounded)
+            if len(early):
+                raise ValueError(
+                    f"In {file}, {values[0].astype('datetime64[m]')} may end its month, or begin the next by "
+                    f"a local clock. {_ASK_FOR_STAMPS}"
+                )
+            if misleads.any() or _may_be_ends(bare, [parts[k] for k in np.unique(origin[unbounded])]):
+                raise ValueError(
+                    f"The steps of {file} stand for periods but have no bounds, so "
+                    f"{bare.label(bare.order()[0])} may begin its period or end the one before. "
+                    f"{_ASK_FOR_STAMPS} Models such as CESM stamp the end."
+                )
         # Days and months are those of the local clock. Finer steps are moments, which UTC makes comparable.
         if min(np.nan_to_num([time.step * _DAY, np.max(stop - start)], nan=np.inf)) < 0.9 * _DAY:
             shift = shift - np.array([part.utc_offset for part in parts])[origin]
-        return cls(_labelled(_plus(values, shift), first.name), origin, previous, stop - start, first.method)
+        return cls(
+            _labelled(plus_seconds(values, shift), first.name), origin, previous, covered, first.method
+        )
 
     def in_order(self) -> np.ndarray:
         """The steps by date, but for the sum over no time at all with which a forecast begins."""
@@ -65,19 +89,31 @@ class Periods(NamedTuple):
         return order[~is_empty[order]]
 
     def has_running_values(self) -> bool:
-        return bool((self.previous != np.arange(len(self.previous))).any())
+        return self.method in _PARTED and bool((self.previous != np.arange(len(self.previous))).any())
 
     def needed_for(self, wanted: np.ndarray) -> np.ndarray:
         """The steps to read."""
-        return np.union1d(wanted, self.previous[wanted])
+        before = self.previous[wanted]
+        if self.method in _PARTED:
+            return np.union1d(wanted, before)
+        if np.isin(before[before != wanted], wanted).any():
+            remedy = 'Choose one step of each run: by its file, by its date, or in GRIB as sel={"step": 6}.'
+            if self.method is None:
+                remedy = 'If they are sums or means, give the variable cell_methods such as "time: sum".'
+            raise ValueError(
+                "The steps cover ever longer periods from one start. Only sums and means can be parted into "
+                f"single steps, but their method is {self.method or 'not given'}. {remedy}"
+            )
+        return np.unique(wanted)
 
     def parted(self, array: xr.DataArray, wanted: np.ndarray) -> xr.DataArray:
         """The `wanted` steps, each for its own period, from an array with the steps `needed_for` them."""
         before, dim = self.previous[wanted], self.dates.name
         runs_on = before != wanted
-        now, earlier = (array.sel({dim: self.dates.values[steps]}) for steps in (wanted, before))
+        now = array.sel({dim: self.dates.values[wanted]})
         if not self.has_running_values():
             return now
+        earlier = array.sel({dim: self.dates.values[before]})
         length = self.covered[wanted] - runs_on * self.covered[before]
         # A file may begin in the middle of a forecast, where the steps before are not to be had.
         added = self.covered - self.covered[self.previous]
@@ -112,25 +148,16 @@ def _half_step_back(dates: np.ndarray, time: Timeline) -> float:
     return -0.5 * _DAY * (time.step if len(dates) > 1 else 1 if time.day[0] else 30)
 
 
-def _require_plain_stamps(time: Timeline, parts: list[Stamps], file: str) -> None:
-    """Means without bounds may be stamped at either end. Ask where that may well be the later one."""
-    lost = any(part.lost_bounds for part in parts) and parts[0].method != "point"
-    of_periods = lost or parts[0].method not in (None, "point")
-    first = time.order()[0]
-    months_from_mid_year = time.period != "day" and time.on_boundaries() and time.month[first] % 12
-    if (of_periods and time.starts_late()) or (lost and months_from_mid_year):
-        raise ValueError(
-            f"The steps of {file} stand for periods but have no bounds, so {time.label(first)} may begin its "
-            'period or end the one before. Say which with stamps="start" or stamps="end" (--x-stamps, '
-            "--y-stamps). Models such as CESM stamp the end."
-        )
-
-
-def _plus(dates: np.ndarray, shift: np.ndarray) -> np.ndarray:
-    if not shift.any():
-        return dates
-    durations = np.round(shift * 1e6).astype("timedelta64[us]")
-    return dates + (durations if dates.dtype.kind == "M" else durations.astype(object))
+def _may_be_ends(time: Timeline, parts: list[Stamps]) -> bool:
+    """Means without bounds may be stamped at either end. Whether that may well be the later one."""
+    if parts[0].method == "point":
+        return False
+    if not any(part.lost_bounds for part in parts):
+        return parts[0].method is not None and time.starts_late()
+    if time.period == "part of a day":
+        return not (time.second % max(round(time.step * _DAY), 1)).any()
+    from_mid_year = time.period != "day" and time.month[time.order()[0]] % 12 > 0
+    return time.starts_late() or (time.on_boundaries() and (from_mid_year or time.step >= 350))
 
 
 def _on_one_calendar(parts: list[np.ndarray], files: list[str]) -> list[np.ndarray]:

@@ -1,8 +1,8 @@
 """Finds a variable's time in one file, and what the file says of the period behind each stamp."""
 
 import re
-from collections.abc import Hashable
-from typing import NamedTuple
+from collections.abc import Hashable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -16,8 +16,10 @@ from dcopula._labels.date_forms import (
     is_named_time,
     spells_dates,
 )
+from dcopula._labels.lead_times import FORECAST_MONTH, lead_name, lead_seconds
 from dcopula.io.reading.dates import as_dates, counts_time, utc_offset
 from dcopula.io.reading.describing import associated, read_whole
+from dcopula.io.reading.selecting import positions_of
 
 Coords = dict[Hashable, xr.Variable]
 
@@ -37,8 +39,13 @@ class Stamps(NamedTuple):
     lost_bounds: bool = False
 
 
-def decode_time(stored: xr.Dataset, name: str, coords: Coords, date_order: str | None) -> Stamps | None:
-    """Turn those of a variable's `coords` that are times into dates, and find the one of its steps."""
+def decode_time(
+    stored: xr.Dataset, name: str, coords: Coords, date_order: str | None, sel: Mapping[Hashable, Any]
+) -> Stamps | None:
+    """Turn those of a variable's `coords` that are times into dates, and find the one of its steps.
+
+    A forecast is dated by when it is valid, if it has one lead time or `sel` chooses one.
+    """
     data = stored.variables[name]
     found = _counted_time(data, coords) or _spelled_time(data, coords, date_order)
     key, own = found or (None, None)
@@ -55,8 +62,13 @@ def decode_time(stored: xr.Dataset, name: str, coords: Coords, date_order: str |
     if own is None:
         return None
     reach = _reach(stored, key, own, dates.values) if counts_time(own) else None
+    if (lead := _chosen_lead(coords, label, name, sel)) and is_decoded(dates) and reach is None:
+        valid = _valid_dates(dates.values.ravel(), *lead, data.attrs.get("GRIB_stepType", "instant"))
+        dates = xr.Variable(dates.dims, valid.reshape(dates.shape), {"standard_name": "time"})
+        coords[label] = dates
     names = "|".join(re.escape(str(each)) for each in {"time", key, label})
-    methods = re.findall(rf"\b(?:{names}):(?:\s*\w+:)*\s*(\w+)", str(data.attrs.get("cell_methods")))
+    without_comments = re.sub(r"\(.*?\)", "", str(data.attrs.get("cell_methods")))
+    methods = re.findall(rf"\b(?:{names}):(?:\s*\w+:)*\s*(\w+)", without_comments)
     return Stamps(
         label,
         dates.values.ravel(),
@@ -72,6 +84,41 @@ def seconds(durations: np.ndarray) -> np.ndarray:
     return np.asarray(durations).astype("timedelta64[us]") / np.timedelta64(1, "s")
 
 
+def plus_seconds(dates: np.ndarray, shift: np.ndarray) -> np.ndarray:
+    """For NumPy's dates or cftime's."""
+    if not shift.any():
+        return dates
+    durations = np.round(shift * 1e6).astype("timedelta64[us]")
+    return dates + (durations if dates.dtype.kind == "M" else durations.astype(object))
+
+
+def _chosen_lead(
+    coords: Coords, time: Hashable, name: str, sel: Mapping[Hashable, Any]
+) -> tuple[Hashable, xr.Variable] | None:
+    if (key := lead_name(coords, time)) is None:
+        return None
+    lead = coords[key]
+    if key in sel and lead.ndim:
+        lead = lead[positions_of(xr.DataArray(lead, {key: lead}, name=name), {key: sel[key]})[key]]
+    return (key, lead) if lead.size == 1 else None
+
+
+def _valid_dates(starts: np.ndarray, key: Hashable, lead: xr.Variable, statistic: str) -> np.ndarray:
+    """`statistic` is GRIB's, which a file that was converted from it still names."""
+    if key == FORECAST_MONTH:
+        later = int(lead.values.item()) - 1
+        if starts.dtype.kind == "M":
+            return (starts.astype("datetime64[M]") + later).astype(starts.dtype)
+        months = [divmod(12 * start.year + start.month - 1 + later, 12) for start in starts]
+        return np.array([starts[0].replace(year=year, month=month + 1, day=1) for year, month in months])
+    ahead = lead_seconds(lead)
+    if statistic in ("accum", "avg", "max", "min"):  # over a period that ends when it is valid
+        ahead -= 0.5 * np.min(seconds(np.diff(np.unique(starts))), initial=ahead)
+    elif statistic != "instant":  # a mean over many forecasts, which is dated by its month
+        ahead = 0.0
+    return plus_seconds(starts, np.full(len(starts), ahead))
+
+
 def _counted_time(data: xr.Variable, coords: Coords) -> tuple[Hashable, xr.Variable] | None:
     """The coordinate in CF's units that dates the steps, if that is plain."""
     counted = {key: coord for key, coord in coords.items() if counts_time(coord) and coord.ndim <= 1}
@@ -83,7 +130,7 @@ def _counted_time(data: xr.Variable, coords: Coords) -> tuple[Hashable, xr.Varia
         if (
             issued
             and data.attrs.get("GRIB_stepType", "instant") == "instant"
-            and "forecastMonth" not in coords
+            and FORECAST_MONTH not in coords
         ):
             key = next((valid for valid in is_time if counted[valid].dims == (key,)), key)
         return key, counted[key]
@@ -125,7 +172,7 @@ def _lists_stations(data: xr.Variable, coords: Coords, dim: Hashable) -> bool:
 
 
 def _reach(stored: xr.Dataset, key: Hashable, time: xr.Variable, dates: np.ndarray) -> np.ndarray | None:
-    """From the bounds that the time names, or else from any pairs of times that enclose its stamps."""
+    """From the bounds that the time names, or else from any pairs of times that lie at its stamps."""
     for name in dict.fromkeys([*associated(stored, key)["bounds"], *stored.variables]):
         bounds = stored.variables[name]
         fits = bounds.ndim == time.ndim + 1 and bounds.size == 2 * time.size and {*time.dims} < {*bounds.dims}
@@ -134,11 +181,19 @@ def _reach(stored: xr.Dataset, key: Hashable, time: xr.Variable, dates: np.ndarr
         ends = read_whole(bounds, bounds.dims).transpose(*time.dims, ...)
         # CF gives bounds the units of their time.
         ends.attrs = time.attrs | ({"units": ends.attrs["units"]} if counts_time(ends) else {})
+        known = np.isfinite(ends.values)
+        if not known.any():
+            continue
+        ends.values = np.where(known, ends.values, ends.values[known][0])
         try:
-            reach = np.sort(seconds(as_dates(name, ends).values - dates[..., None]).reshape(-1, 2))
+            reach = seconds(as_dates(name, ends).values - dates[..., None])
         except (ValueError, TypeError):  # they are no times
             continue
-        slack = 1e-4 * np.diff(reach)[:, 0]
-        if ((reach[:, 0] <= slack) & (reach[:, 1] >= -slack)).all():
-            return reach
+        reach = np.sort(np.where(known, reach, np.nan).reshape(-1, 2))
+        # A model may stamp a mean when it writes it, a little after its end.
+        slack = 0.5 * np.diff(reach)[:, 0]
+        fitting = (reach[:, 0] <= slack) & (reach[:, 1] >= -slack)
+        if 2 * fitting.sum() > np.isfinite(slack).sum():
+            # A step without good bounds is stamped as the others are.
+            return np.where(fitting[:, None], reach, np.median(reach[fitting], axis=0))
     return None
