@@ -49,7 +49,7 @@ def _like_the_field(
 ) -> Graded:
     """Give it the field's values by rank, or else the intensity's and sample those."""
     if null.intensity is not None:
-        intensities = gaussian.looked_up(null.intensity.at(gaussian.middles()), space)
+        intensities = gaussian.looked_up(null.intensity.plausible(gaussian.middles(), rng), space)
         values = space.filled(np.float64, map(rng.poisson, intensities))
     else:
         grade = (null.cells.cumsum() / space.cells).searchsorted(gaussian.middles())

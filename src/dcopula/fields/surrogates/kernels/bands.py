@@ -28,15 +28,26 @@ def band_sums(power: np.ndarray, waves: Waves, box: Box) -> np.ndarray:
 def band_variances(sums: np.ndarray) -> np.ndarray:
     """The variance of a mode in each band, for a field whose own variance is 1.
 
-    An estimate of power can be negative. Each shell is summed before it is clipped, or noise would add power.
+    An estimate of power can be negative. Shells are clipped before their sectors, as they are less noisy.
     """
-    modes, power = sums
-    of_shell, clipped = np.maximum(power.sum(axis=1, keepdims=True), 0.0), np.maximum(power, 0.0)
-    power = clipped * of_shell / np.maximum(clipped.sum(axis=1, keepdims=True), 1e-300)
-    power[0] = 0.0  # the mean
-    if not power.any():
-        power[1:] = modes[1:]
-    return (power / power.sum() / np.maximum(modes, 1.0)).ravel()
+    modes, power = sums[:, 1:]  # the first shell is the mean
+    of_shells = _nearest_possible(modes.sum(axis=1), power.sum(axis=1), 1.0)
+    variances = [_nearest_possible(*shell) for shell in zip(modes, power, of_shells, strict=True)]
+    return np.append(np.zeros(_SECTORS), variances / np.maximum(modes, 1.0))
+
+
+def _nearest_possible(modes: np.ndarray, power: np.ndarray, total: float) -> np.ndarray:
+    """The nearest sums of power that are not negative and add up to `total`.
+
+    What clipping adds is taken off again as white noise, which changes the correlation at no lag but 0.
+    """
+    kept = modes > 0
+    while kept.any() and total > 0:
+        shifted = np.where(kept, power + modes * (total - power[kept].sum()) / modes[kept].sum(), 0.0)
+        if shifted.min() >= 0:
+            return shifted
+        kept = shifted > 0
+    return np.zeros(len(power))
 
 
 def amplitudes(variances: np.ndarray, waves: Waves, box: Box) -> np.ndarray:

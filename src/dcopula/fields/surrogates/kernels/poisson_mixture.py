@@ -22,12 +22,24 @@ _BASIS = np.polynomial.legendre.legvander(np.tanh(0.5 * (_Z[1:] + _Z[:-1]) / 4.0
 
 
 class Intensity(NamedTuple):
-    logs: np.ndarray  # of λ, at _Z
+    """A fitted distribution of λ."""
+
+    #: The median of log λ, and the polynomial's coefficients.
+    parameters: np.ndarray
+    #: Times a vector of normal numbers, it gives the error of a fit.
+    errors: np.ndarray
+    #: The log λ that none exceeds.
+    highest: float
     #: The Hermite coefficients of a count's expected normal score, given z.
     coefficients: np.ndarray
 
-    def at(self, quantiles: np.ndarray) -> np.ndarray:
-        return np.exp(np.interp(special.ndtri(quantiles), _Z, self.logs))
+    def plausible(self, quantiles: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """λ at the `quantiles`, with parameters drawn from within their errors.
+
+        Sparse counts say little of the intensity's shape, and a test that took it as known would be too sure.
+        """
+        logs = _logs(self.parameters + self.errors @ rng.standard_normal(len(self.parameters)))
+        return np.exp(np.interp(special.ndtri(quantiles), _Z, np.minimum(logs, self.highest)))
 
 
 def fitted_intensity(tally: Tally) -> Intensity:
@@ -58,14 +70,14 @@ def fitted_intensity(tally: Tally) -> Intensity:
     for degree in _DEGREES:
         fit = least_squares(misfits, np.append(start, 0.0), method="lm", ftol=1e-6)
         start = fit.x
-        fits.append((2.0 * fit.cost + degree * np.log(total), fit.x))
+        fits.append((2.0 * fit.cost + degree * np.log(total), fit))
         if 2.0 * fit.cost < np.log(total) + len(observed):
             break
     best = min(fits, key=lambda fit: fit[0])[1]
     expected_scores = hermite.interval_means(observed, 1)[0] @ chances
-    return Intensity(
-        np.minimum(_logs(best), edges[-1]), hermite.integrals(np.maximum(shares(best), 0.0)) @ expected_scores
-    )
+    coefficients = hermite.integrals(np.maximum(shares(best.x), 0.0)) @ expected_scores
+    _, sharpness, axes = np.linalg.svd(best.jac, full_matrices=False)
+    return Intensity(best.x, axes.T / np.maximum(sharpness, 1 / _PRIOR_SD), edges[-1], coefficients)
 
 
 def _log_intensities(mean: float, most: float) -> np.ndarray:

@@ -25,7 +25,8 @@ class Tally(NamedTuple):
 
 def tally(slabs: Iterable[np.ndarray]) -> Tally | None:
     """None unless the values, or else 1 + the values, are whole multiples of one step."""
-    levels, cells = np.empty(0), np.empty(0)
+    levels: np.ndarray = np.empty(0)
+    cells: np.ndarray = np.empty(0)
     for slab in slabs:
         own, times = np.unique(slab, return_counts=True)
         if len(own) > _MOST_LEVELS:
