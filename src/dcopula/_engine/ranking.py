@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from functools import partial
-from operator import getitem
+from operator import add, getitem
 
 import dask.array as da
 import numpy as np
@@ -15,20 +15,37 @@ from dcopula._engine.assembling import DirectReader
 from dcopula._engine.boxes import reader
 from dcopula._engine.exchange import Exchange, from_each
 from dcopula._engine.graphs import Graph, call
+from dcopula._engine.grids import Box, Index
 from dcopula._engine.resources import resources
-from dcopula._numerics import global_ranks
+from dcopula._numerics import global_ranks, scrambling
 from dcopula._numerics.global_ranks import Census, Standing
 from dcopula._numerics.ranks import MAX_STEPS
 
 _BYTES_PER_VALUE = 64
 _SAMPLES_PER_BUCKET = 1024  # then a bucket is within a tenth of its share
+_SPAN = np.dtype([("below", np.int64), ("size", np.int64)])
 
 Finish = Callable[[np.ndarray, Standing], np.ndarray]
 
 
-def map_standing(array: da.Array, finish: Finish) -> da.Array:
-    """The floats that `finish` makes of each value's standing in the whole array."""
-    return rank_whole(Graph(resources(), array.name, finish), array, finish, np.float64)[0]
+def map_standing(array: da.Array, finish: Finish, seed: int | None = None) -> da.Array:
+    """The floats that `finish` makes of each value's standing in the whole array. A `seed` breaks ties."""
+    graph = Graph(resources(), array.name, finish, seed)
+    return rank_whole(graph, array if seed is None else untied_whole(graph, array, seed), finish, np.float64)[
+        0
+    ]
+
+
+def untied_whole(graph: Graph, array: da.Array, seed: int) -> da.Array:
+    """Floats in the order of the array's values, with its ties broken at random."""
+    spans, _ = rank_whole(graph, array, _rank_spans, _SPAN)
+    source, boxes = reader(graph, spans, spans.chunks, graph.means, any_box=True), grids.boxes(spans.chunks)
+    calls = {i: call(partial(_fingerprint, box, array.shape), source.read(box)) for i, box in boxes.items()}
+    mark = graph.fold("mark", add, list(graph.add("fingerprint", calls).values()))
+    calls = {
+        i: call(partial(_untied, box, array.shape, seed), source.read(box), mark) for i, box in boxes.items()
+    }
+    return graph.array("untied", calls, spans.chunks, np.float64, work=True)
 
 
 def rank_whole(graph: Graph, array: da.Array, finish: Finish, dtype: DTypeLike) -> tuple[da.Array, TaskRef]:
@@ -79,6 +96,20 @@ def rank_whole(graph: Graph, array: da.Array, finish: Finish, dtype: DTypeLike) 
 def _rank_at_once(finish: Finish, values: np.ndarray) -> tuple[np.ndarray, Census]:
     below, size, census = global_ranks.rank_all(values)
     return finish(values, Standing(below, size, census.inside, global_ranks.least_of(values))), census
+
+
+def _rank_spans(values: np.ndarray, standing: Standing) -> np.ndarray:
+    spans = np.empty(values.shape, _SPAN)
+    spans["below"], spans["size"] = standing.below, standing.size
+    return spans
+
+
+def _fingerprint(box: Box, shape: Index, spans: np.ndarray) -> np.ndarray:
+    return scrambling.fingerprint(spans["below"], spans["size"], scrambling.positions(box, shape))
+
+
+def _untied(box: Box, shape: Index, seed: int, spans: np.ndarray, mark: np.ndarray) -> np.ndarray:
+    return scrambling.untied(spans["below"], spans["size"], scrambling.positions(box, shape), mark, seed)
 
 
 def _park(share: float, values: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:

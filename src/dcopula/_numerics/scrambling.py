@@ -12,9 +12,13 @@ def positions(box: Sequence[tuple[int, int]], shape: Sequence[int]) -> np.ndarra
     return np.ravel_multi_index(np.ix_(*(np.arange(*span) for span in box)), tuple(shape))
 
 
-def fingerprint(levels: np.ndarray, places: np.ndarray, axis: int | None = None) -> np.ndarray:
-    """A number that tells these whole numbers at these places from others. Those of parts add, in 64 bits."""
-    return _mixed(_mixed(places) + levels.astype(np.uint64)).sum(axis, keepdims=True)
+def fingerprint(
+    below: np.ndarray, size: np.ndarray, places: np.ndarray, axis: int | None = None
+) -> np.ndarray:
+    """A number that tells these ranks at these places from others. Those of parts add up, in 64 bits."""
+    return _mixed(_mixed(places) + np.where(size > 0, below + 1, 0).astype(np.uint64)).sum(
+        axis, keepdims=True
+    )
 
 
 def _mixed(numbers: np.ndarray) -> np.ndarray:

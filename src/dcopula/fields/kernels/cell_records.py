@@ -92,6 +92,12 @@ def describe(values: np.ndarray, standing: Standing, *, bins: int, periodic: boo
     return records
 
 
+def of_grades(counts: np.ndarray, bins: int) -> np.ndarray:
+    """A record for each of some rising grades that hold so many cells, which count as tied."""
+    standing = Standing(counts.cumsum() - counts, counts, int(counts.sum()))
+    return describe(np.zeros(len(counts), np.float32), standing, bins=bins)
+
+
 @kernel
 def code_and_rank(
     below: np.ndarray, size: np.ndarray, total: float, bins: int

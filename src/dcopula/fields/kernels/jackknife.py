@@ -9,11 +9,11 @@ import numpy as np
 
 def merged(ours: Mapping[int, Any], theirs: Mapping[int, Any]) -> dict[int, Any]:
     """Two sets of named tuples of sums, by sub-box, as one."""
-    return {**ours, **{box: _plus(ours[box], sums) if box in ours else sums for box, sums in theirs.items()}}
+    return {**ours, **{box: plus(ours[box], sums) if box in ours else sums for box, sums in theirs.items()}}
 
 
 def total(parts: Mapping[int, Any]) -> Any:
-    return reduce(_plus, parts.values())
+    return reduce(plus, parts.values())
 
 
 def standard_error(replicates: np.ndarray) -> np.ndarray:
@@ -23,5 +23,6 @@ def standard_error(replicates: np.ndarray) -> np.ndarray:
     return np.sqrt(len(replicates) - 1.0) * replicates.std(axis=0)
 
 
-def _plus(ours: Any, theirs: Any) -> Any:
+def plus(ours: Any, theirs: Any) -> Any:
+    """Two named tuples of sums as one."""
     return type(ours)(*(a + b for a, b in zip(ours, theirs, strict=True)))

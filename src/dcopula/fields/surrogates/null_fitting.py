@@ -1,12 +1,12 @@
 """Fits the null hypothesis to a field: the spectrum of a Gaussian field, and what turns that into values."""
 
+import zlib
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from dcopula._engine.volumes import Volume
-from dcopula._numerics import scrambling
 from dcopula._numerics.large_integers import kept_distinct
 from dcopula.fields.kernels import fourier, hermite
 from dcopula.fields.kernels.cell_records import require_finite
@@ -51,8 +51,9 @@ def as_counts(field: Volume, counts: bool | str, space: Workspace) -> tuple[Volu
     tally = whole_counts.tally(space.slabs(field)) if counts else None
     if tally is None and counts is True:
         raise ValueError(
-            "counts=True needs counts that vary: whole numbers from 0 up, or their density contrast. "
-            'Deposit points with scheme="ngp" and no weights, and smooth by smooth=, not beforehand.'
+            "Shot noise can be allowed for only in counts, and the field holds neither whole numbers that "
+            'vary nor their density contrast. Deposit points with scheme="ngp" and no weights, and smooth by '
+            "smooth=. Or say counts=False, to test the values as they are."
         )
     if tally is None:
         return field, None
@@ -111,4 +112,4 @@ def _fingerprint(ranks: Graded, space: Workspace) -> int:
     """Of some cells of each slab, which tell fields apart as well as all would."""
     stride = space.cells // _FINGERPRINTED | 1
     some = np.concatenate([slab.ravel()[::stride].copy() for slab in space.slabs(ranks.grades)])
-    return scrambling.fingerprint(some, np.arange(len(some))).item()
+    return zlib.crc32(some.astype("<u2").tobytes())

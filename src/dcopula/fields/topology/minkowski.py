@@ -9,8 +9,11 @@ from numpy.typing import ArrayLike
 
 from dcopula._labels.arguments import as_array, between
 from dcopula._labels.lattice import lattice_of
-from dcopula.fields.field_variables import MINKOWSKI
+from dcopula.fields.field_variables import MINKOWSKI, MINKOWSKI_TEST
+from dcopula.fields.kernels.hotelling import Statistic
 from dcopula.fields.snapshots import checked_jackknife, summarized
+from dcopula.fields.surrogates.surrogate_test import Surrogates
+from dcopula.fields.topology.kernels import excursion_test
 from dcopula.fields.topology.topology_graph import functionals
 
 _MOST_FRACTIONS = 1000
@@ -21,6 +24,10 @@ def minkowski(
     fractions: ArrayLike,
     *,
     jackknife: int | None = None,
+    surrogates: int | None = None,
+    counts: bool | str = "auto",
+    smooth: float | None = None,
+    seed: int = 0,
     dims: Sequence[Hashable] | None = None,
 ) -> xr.Dataset:
     """The Minkowski functionals of the highest cells of a periodic field, beside a Gaussian field's.
@@ -35,6 +42,9 @@ def minkowski(
         The shares of the volume to take. A tie is taken whole if its middle rank is among them.
     jackknife
         Add standard errors, from this many sub-boxes per axis.
+    surrogates, counts, smooth, seed
+        Test the result against so many of the surrogates that `gaussianity` draws with these arguments.
+        `smooth` is the radius of a top-hat, which is applied to the field before anything is measured.
     dims
         The 1 to 3 spatial dimensions, by default all. The others are looped over.
 
@@ -43,7 +53,8 @@ def minkowski(
     xarray.Dataset
         Along `fraction`: the `volume` fraction reached and its normal score `nu`; `surface` and, in three
         dimensions, mean `curvature` per volume; `euler` and `genus` of the whole box; and for each of the
-        four, `gaussian_` its expectation on this lattice. `genus_shift` is Δν.
+        four, `gaussian_` its expectation on this lattice. `genus_shift` is Δν. `surrogates` adds the
+        variables of `gaussianity` along `fraction`, with a `_residual` and `_residual_sd` of each functional.
 
     Examples
     --------
@@ -60,9 +71,23 @@ def minkowski(
     shares = np.array([between("Each of fractions", share, 0, 1) for share in np.ravel(fractions).tolist()])
     build = partial(functionals, fractions=shares, spacing=lattice.spacing, sub_boxes=sub_boxes)
     absent = () if len(lattice.dims) == 3 else ("curvature", "shift")
-    declarations = {name: d for name, d in MINKOWSKI.items() if not any(part in name for part in absent)}
-    result = summarized(build, [field], lattice.dims, declarations, {"fraction": len(shares)}, parameters)
+    measured, tested = (
+        {name: d for name, d in declared.items() if not any(part in name for part in absent)}
+        for declared in (MINKOWSKI, MINKOWSKI_TEST)
+    )
+    test, sizes = Surrogates(field, lattice, counts, smooth, seed), {"fraction": len(shares)}
+    verdict = test.verdict(surrogates, _statistic(shares, lattice.spacing), tested, sizes)
+    result = summarized(build, [test.smoothed()], lattice.dims, measured, sizes, parameters)
+    result = result.assign(verdict.data_vars).assign_attrs(verdict.attrs)
     for name, variable in result.data_vars.items():
         if lattice.units and (power := ("surface" in str(name)) + 2 * ("curvature" in str(name))):
             variable.attrs["units"] = f"({lattice.units})^-{power}"
     return result.assign_coords(fraction=("fraction", shares, {"long_name": "volume fraction", "units": "1"}))
+
+
+def _statistic(fractions: np.ndarray, spacing: np.ndarray) -> Statistic:
+    """There are as many functionals that differ as axes, and as many kinds of neighbour."""
+    one, tested = np.ones(len(spacing), int), len(spacing) * (min(excursion_test.SHAPES, len(fractions)) + 1)
+    measure = partial(excursion_test.measure, fractions=fractions, spacing=spacing)
+    judge = partial(excursion_test.judge, fractions=fractions)
+    return Statistic([(-one, one)], measure, judge, tested, size=5 * len(fractions))

@@ -10,9 +10,13 @@ from numpy.typing import ArrayLike
 from dcopula._labels.arguments import as_array, between, whole_number
 from dcopula._labels.lattice import lattice_of
 from dcopula._labels.results import unit_square
-from dcopula.fields.field_variables import TRIPLET_COPULA
+from dcopula.fields.field_variables import TRIPLET_COPULA, TRIPLET_TEST
+from dcopula.fields.kernels.hotelling import Statistic
 from dcopula.fields.kernels.offsets import lengths, triangles
+from dcopula.fields.kernels.pair_counts import group_offsets
 from dcopula.fields.snapshots import check_table, checked_jackknife, lengths_along, summarized
+from dcopula.fields.surrogates.surrogate_test import Surrogates
+from dcopula.fields.triplets.kernels import triplet_counts, triplet_test
 from dcopula.fields.triplets.triplet_graph import all_triplets
 
 _MOST_TABLE_CELLS = 2**21
@@ -25,6 +29,10 @@ def triplet_copula(
     bins: int = 10,
     orientations: int = 48,
     jackknife: int | None = None,
+    surrogates: int | None = None,
+    counts: bool | str = "auto",
+    smooth: float | None = None,
+    seed: int = 0,
     dims: Sequence[Hashable] | None = None,
 ) -> xr.Dataset:
     """The copula of a periodic field's values at a triangle's corners, beside the Gaussian one.
@@ -43,6 +51,9 @@ def triplet_copula(
         The most lattice triangles to use, spread over the sphere. Their sides are within half a cell.
     jackknife
         Add `density_se` and `copula_se`, from this many sub-boxes per axis.
+    surrogates, counts, smooth, seed
+        Test the result against so many of the surrogates that `gaussianity` draws with these arguments.
+        `smooth` is the radius of a top-hat, which is applied to the field before anything is measured.
     dims
         The 1 to 3 spatial dimensions, by default all. The others are looped over.
 
@@ -50,7 +61,8 @@ def triplet_copula(
     -------
     xarray.Dataset
         As from `pair_copula`, with a third side `w`, and with `spearman`, `gaussian_r` and `mean_side` along
-        `side`. `offsets` holds the triangles used.
+        `side`. `offsets` holds the triangles used. `surrogates` adds `p_value`, `sigma` and `counts`, as in
+        `gaussianity`; and the `residual` of the density from the surrogates', with its `residual_sd`.
 
     Examples
     --------
@@ -82,7 +94,10 @@ def triplet_copula(
     cube = unit_square(bins, "uvw")
     sizes = {"side": 3} | {dim: labels.size for dim, labels in cube.items()}
     parameters |= {"bins": bins, "sides": wanted.tolist(), "orientations": len(corners)}
-    result = summarized(build, [field], lattice.dims, TRIPLET_COPULA, sizes, parameters)
+    test = Surrogates(field, lattice, counts, smooth, seed)
+    verdict = test.verdict(surrogates, _statistic(corners, bins), TRIPLET_TEST, sizes)
+    result = summarized(build, [test.smoothed()], lattice.dims, TRIPLET_COPULA, sizes, parameters)
+    result = result.assign(verdict.data_vars).assign_attrs(verdict.attrs)
     second, third = np.hsplit(corners, 2)
     mean = [lengths(side, lattice.spacing).mean() for side in (second, third, third - second)]
     offsets = np.stack([second, third], axis=1)
@@ -95,3 +110,10 @@ def triplet_copula(
             {"long_name": "offset from u's corner in cells", "units": "1"},
         ),
     )
+
+
+def _statistic(corners: np.ndarray, bins: int) -> Statistic:
+    groups, nowhere = group_offsets([corners]), np.zeros(corners.shape[1] // 2, int)
+    spans = [(nowhere, nowhere), *triplet_counts.spans_of(groups)]
+    measure = partial(triplet_test.measure, groups=groups, bins=bins)
+    return Statistic(spans, measure, triplet_test.judge, tested=len(triplet_test.ORDERS) + 3, size=bins**3)

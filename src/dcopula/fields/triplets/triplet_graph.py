@@ -19,9 +19,6 @@ def all_triplets(
     fine, groups = counting_bins(bins, sub_boxes, 3), pair_counts.group_offsets([corners])
     require_tables(graph, (2 * fine) ** 3, sub_boxes)
     records, census = graph.described(field, fine)
-    spans = [
-        span for group in groups for span in zip(np.split(group.low, 2), np.split(group.high, 2), strict=True)
-    ]
     count = partial(triplet_counts.sum_triplets, groups=groups, bins=fine)
-    sums = graph.by_sub_box(graph.paired([records], spans), count)
+    sums = graph.by_sub_box(graph.paired([records], triplet_counts.spans_of(groups)), count)
     return graph.results(outputs, partial(triplet_counts.tabulate, bins=bins), sums, census)

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from dcopula._labels.arguments import as_array
+from dcopula._labels.arguments import as_array, whole_number
 from dcopula._labels.lattice import lattice_of
 from dcopula.fields.field_arguments import offsets_at
 from dcopula.fields.field_variables import GAUSSIANITY
@@ -15,7 +15,7 @@ from dcopula.fields.kernels.hotelling import Statistic
 from dcopula.fields.kernels.offsets import lengths
 from dcopula.fields.kernels.pair_counts import group_offsets
 from dcopula.fields.snapshots import lengths_along
-from dcopula.fields.surrogates.surrogate_test import tested
+from dcopula.fields.surrogates.surrogate_test import Surrogates
 from dcopula.fields.verdicts.kernels import co_moments
 
 _DIRECTIONS = 48
@@ -83,17 +83,8 @@ def gaussianity(
         spans, partial(co_moments.measure, groups=groups), co_moments.judge, numbers, numbers
     )
     sizes = {"separation": len(rows), "moment": len(co_moments.ORDERS)}
-    result = tested(
-        field,
-        lattice,
-        statistic,
-        GAUSSIANITY,
-        sizes,
-        surrogates=surrogates,
-        counts=counts,
-        smooth=smooth,
-        seed=seed,
-    )
+    test = Surrogates(field, lattice, counts, smooth, seed)
+    result = test.verdict(whole_number("surrogates", surrogates, 1), statistic, GAUSSIANITY, sizes)
     mean = [lengths(row, lattice.spacing).mean() for row in rows]
     return result.assign_coords(
         separation=lengths_along("separation", np.array(labels, float), "separation", lattice),

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from dcopula._engine.ranking import map_standing
-from dcopula._labels.arguments import Series, as_array, as_series
+from dcopula._labels.arguments import Series, as_array, as_series, one_of, whole_number
 from dcopula._labels.calendars import Dim, find_dims
 from dcopula._labels.matching import match
 from dcopula._labels.provenance import made_from
@@ -48,15 +48,30 @@ def to_uniform(x: Series, dim: Dim | EllipsisType = "time") -> xr.DataArray:
     return _scaled(x, dim, "uniform")
 
 
-def gaussianize(x: Series, dim: Dim | EllipsisType = "time") -> xr.DataArray:
-    """Φ⁻¹(rank / (n + 1)): the same order, with a standard normal distribution. The arguments are `rank`'s.
+def gaussianize(
+    x: Series, dim: Dim | EllipsisType = "time", *, ties: str = "average", seed: int = 0
+) -> xr.DataArray:
+    """Φ⁻¹(rank / (n + 1)): the same order, with a standard normal distribution.
+
+    Parameters
+    ----------
+    x, dim
+        As for `rank`.
+    ties
+        With "average", equal values share their mean rank and stay equal. "random" puts them in a random
+        order, so that even counts become exactly normal; that adds noise, and so weakens correlations.
+    seed
+        The same seed gives the same order, whatever the chunks. Series that differ get independent orders.
 
     Examples
     --------
     >>> dc.gaussianize([10, 30, 20]).values.round(3)
     array([-0.674,  0.674,  0.   ])
+    >>> np.sort(dc.gaussianize([0, 0, 0], ties="random")).round(3)
+    array([-0.674,  0.   ,  0.674])
     """
-    return _scaled(x, dim, "normal_score")
+    seed, is_random = whole_number("seed", seed, 0), one_of("ties", ties, ("average", "random")) == "random"
+    return _scaled(x, dim, "normal_score", seed if is_random else None)
 
 
 def spearman(x: Series, y: Series, dim: Dim = "time") -> xr.DataArray:
@@ -89,18 +104,20 @@ def kendall(x: Series, y: Series, dim: Dim = "time") -> xr.DataArray:
     return only(each_cell("kendall", kernel, [x, y], dims, ["kendall"], along(dims) | record))
 
 
-def _scaled(x: Series, dim: Dim | EllipsisType, scale: str) -> xr.DataArray:
+def _scaled(x: Series, dim: Dim | EllipsisType, scale: str, seed: int | None = None) -> xr.DataArray:
     x = (
         as_array("x", x)
         if dim is ... and not isinstance(x, xr.Dataset) and np.ndim(x) != 1
         else as_series("x", x, dim)
     )
     dims = list(x.dims) if dim is ... else find_dims("x", x, dim)
+    record = along(dims) | ({} if seed is None else {"ties": "random", "seed": seed})
+    dims = [
+        each for each in x.dims if each in dims
+    ]  # a value's place, which breaks its tie, counts in this order
     if len(dims) < x.ndim or x.chunks is None:
-        kernel = OrderOnly(partial(rank_batches.scaled_ranks, scale=scale))
-        return only(each_cell(scale, kernel, [x], dims, [scale], along(dims)))
-    scaled = map_standing(x.data, partial(rank_batches.scaled_standing, scale=scale))
-    result = xr.Dataset(
-        {scale: declared(SERIES[scale], x.dims, scaled)}, inherited_coords([x], dims), along(dims)
-    )
+        kernel = OrderOnly(partial(rank_batches.scaled_ranks, scale=scale, seed=seed))
+        return only(each_cell(scale, kernel, [x], dims, [scale], record))
+    scaled = map_standing(x.data, partial(rank_batches.scaled_standing, scale=scale), seed)
+    result = xr.Dataset({scale: declared(SERIES[scale], x.dims, scaled)}, inherited_coords([x], dims), record)
     return only(made_from([x], result))

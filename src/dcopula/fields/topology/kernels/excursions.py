@@ -8,6 +8,7 @@ Elements are named by the axes across which they join cells: none for a cell, al
 import itertools
 import math
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -32,7 +33,7 @@ class ExcursionSums(NamedTuple):
     cells: np.ndarray  # by code
 
 
-def _elements(ndim: int) -> list[tuple[int, ...]]:
+def kinds_of_element(ndim: int) -> list[tuple[int, ...]]:
     return list(itertools.product((0, 1), repeat=ndim))
 
 
@@ -57,7 +58,7 @@ def sum_elements(boxes: Iterable[np.ndarray], *, fractions: np.ndarray, total: i
     elements = np.array([np.bincount(part.ravel("K"), minlength=len(thresholds) + 1) for part in highest])
 
     tile, products = as_3d(rank[inner].copy()), []
-    for element in _elements(box.ndim):
+    for element in kinds_of_element(box.ndim):
         # d and −d give the same sum over the box, so half of the diagonals will do.
         diagonals = sorted(set(itertools.product(*((1 - n, 1 + n) for n in element))))
         diagonals = diagonals[: (len(diagonals) + 1) // 2]
@@ -73,18 +74,14 @@ def tabulate(
 ) -> dict[str, np.ndarray]:
     """The functionals at `fractions`, their Gaussian expectations, and the genus curve's shift."""
     sums, asked = jackknife.total(parts), slice(len(fractions))
-    place = np.argsort(np.argsort(-_all_fractions(fractions), kind="stable"))
-
-    def measured(elements: np.ndarray) -> dict[str, np.ndarray]:
-        above = elements[:, :0:-1].cumsum(axis=1)[:, ::-1]
-        return _functionals(above[:, place] * (census.inside / elements[0].sum()), census.inside, spacing)
-
+    measured = partial(curves, cells=census.inside, fractions=fractions, spacing=spacing)
     found = measured(sums.elements)
     (ties,) = copula_table.filling_ties(sums.cells, TIE_BINS)
     r = [reference.correlation(rho, ties, ties) for rho in sums.products[1:] / (sums.products[0] or np.nan)]
     volume = found["volume"]
     gaussian = _functionals(
-        gaussian_shares(np.array([1.0, *r]), volume, np.array(_elements(len(spacing)))) * census.inside,
+        gaussian_shares(np.array([1.0, *r]), volume, np.array(kinds_of_element(len(spacing))))
+        * census.inside,
         census.inside,
         spacing,
     )
@@ -103,7 +100,7 @@ def tabulate(
 
     result["genus_shift"] = np.asarray(shift(found["genus"]))
     if len(parts) > 1:
-        replicates = [_at_volumes(measured(sums.elements - part.elements), volume) for part in parts.values()]
+        replicates = [at_volumes(measured(sums.elements - part.elements), volume) for part in parts.values()]
         for name in found:
             result[f"{name}_se"] = jackknife.standard_error(
                 np.array([each[name][asked] for each in replicates])
@@ -114,11 +111,20 @@ def tabulate(
     return result
 
 
+def curves(
+    elements: np.ndarray, cells: int, *, fractions: np.ndarray, spacing: np.ndarray
+) -> dict[str, np.ndarray]:
+    """The functionals of a box of so many `cells`, at the `fractions` and then at the fixed thresholds."""
+    place = np.argsort(np.argsort(-_all_fractions(fractions), kind="stable"))
+    above = elements[:, :0:-1].cumsum(axis=1)[:, ::-1]
+    return _functionals(above[:, place] * (cells / elements[0].sum()), cells, spacing)
+
+
 def _functionals(counts: np.ndarray, cells: int, spacing: np.ndarray) -> dict[str, np.ndarray]:
     """From the numbers of elements, by the intrinsic volumes of open boxes, which add."""
     ndim, box = len(spacing), cells * spacing.prod()
     intrinsic = np.zeros((ndim + 1, counts.shape[1]))
-    for count, element in zip(counts, _elements(ndim), strict=True):
+    for count, element in zip(counts, kinds_of_element(ndim), strict=True):
         sides = spacing[np.logical_not(element)]
         for k in range(len(sides) + 1):
             intrinsic[k] += (
@@ -133,9 +139,7 @@ def _functionals(counts: np.ndarray, cells: int, spacing: np.ndarray) -> dict[st
     }
 
 
-def _at_volumes(curves: dict[str, np.ndarray], volume: np.ndarray) -> dict[str, np.ndarray]:
-    """A replicate's curves where it has the whole box's volume fractions."""
-    order = np.argsort(curves["volume"], kind="stable")
-    return {
-        name: np.interp(volume, curves["volume"][order], values[order]) for name, values in curves.items()
-    }
+def at_volumes(found: dict[str, np.ndarray], volume: np.ndarray) -> dict[str, np.ndarray]:
+    """The curves that were `found`, at other volume fractions."""
+    order = np.argsort(found["volume"], kind="stable")
+    return {name: np.interp(volume, found["volume"][order], values[order]) for name, values in found.items()}

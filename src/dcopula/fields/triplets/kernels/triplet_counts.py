@@ -11,6 +11,7 @@ from dcopula._numerics.global_ranks import Census
 from dcopula.fields.kernels import copula_table, jackknife
 from dcopula.fields.kernels import gaussian_reference as reference
 from dcopula.fields.kernels.cell_records import Cells
+from dcopula.fields.kernels.offsets import Span
 from dcopula.fields.kernels.pair_counts import OffsetGroup
 from dcopula.fields.kernels.shifted import dot
 
@@ -19,6 +20,13 @@ class TripletSums(NamedTuple):
     counts: np.ndarray  # (code, code, code)
     products: np.ndarray  # of the ranks along each side
     squares: float
+
+
+def spans_of(groups: list[OffsetGroup]) -> list[Span]:
+    """For each group, the offsets of the second corner and those of the third."""
+    return [
+        span for group in groups for span in zip(np.split(group.low, 2), np.split(group.high, 2), strict=True)
+    ]
 
 
 def sum_triplets(boxes: Iterable[np.ndarray], *, groups: list[OffsetGroup], bins: int) -> TripletSums:

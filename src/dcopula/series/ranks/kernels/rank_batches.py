@@ -2,15 +2,21 @@
 
 import numpy as np
 
-from dcopula._numerics import correlation
+from dcopula._numerics import correlation, scrambling
 from dcopula._numerics.batches import Results, once_for_empty_cells
 from dcopula._numerics.global_ranks import Standing
 from dcopula._numerics.normal import normal_scores
 from dcopula._numerics.ranks import rank_pairs, rank_rows
 
 
-def scaled_ranks(values: np.ndarray, *, scale: str) -> Results:
+def scaled_ranks(values: np.ndarray, *, scale: str, seed: int | None = None) -> Results:
+    """A `seed` breaks ties at random."""
     ranking = rank_rows(values)
+    if seed is not None:
+        spans, steps = (ranking.below, ranking.size), np.arange(values.shape[1])
+        ranking = rank_rows(
+            scrambling.untied(*spans, steps, scrambling.fingerprint(*spans, steps, axis=1), seed)
+        )
     return {scale: ranking.mean_ranks() if scale == "rank" else _from_uniform(ranking.uniform(), scale)}
 
 
