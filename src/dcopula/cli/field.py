@@ -2,42 +2,100 @@
 
 from __future__ import annotations
 
+from statistics import NormalDist
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 import dcopula as dc
-from dcopula.cli.job import Job, job_options, opened
-from dcopula.cli.options import anonymous_option, missing_option, numbers
-from dcopula.cli.text import table
+from dcopula.cli.field_inputs import FOR_PARTICLES, FieldInput, input_options
+from dcopula.cli.field_summaries import summary
+from dcopula.cli.job import Job, job_options
+from dcopula.cli.options import numbers
 
 if TYPE_CHECKING:
     import xarray as xr
 
-_COLUMNS = {
-    "mean_separation": ".3f",
-    "pairs": ",d",
-    "spearman": ".4f",
-    "spearman_se": ".4f",
-    "gaussian_r": ".4f",
-    "xi": ".4g",
-    "max_deviation": ".4f",
+#: The options that each ask for a statistic, and the others that go with it.
+_STATISTICS = {
+    "separations": (
+        "bins",
+        "directions",
+        "pairs",
+        "jackknife",
+        "periodic",
+        "other",
+        "mu_bins",
+        "los",
+        "test",
+    ),
+    "triplet": ("bins", "jackknife", "test"),
+    "genus": ("fractions", "jackknife", "test"),
+    "one_point": ("bins", "periodic"),
+    "power": ("other",),
 }
+#: Options that mean nothing without another, and pairs that exclude each other.
+_NEEDS = dict.fromkeys(FOR_PARTICLES, "cells") | {
+    "surrogates": "test",
+    "counts": "test",
+    "axis": "velocity_scale",
+}
+_EXCLUSIVE = (
+    *(("redshift_space", "velocity_scale"), ("var", "cells"), ("missing", "cells")),
+    *(("test", "other"), ("test", "periodic")),
+)
+_FRACTIONS = [NormalDist().cdf(step / 4) for step in range(-10, 11)]  # evenly spaced in ν
+
+
+def _count_or_word(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text
 
 
 @click.command(context_settings={"show_default": True})
 @click.argument("path", metavar="FIELD")
 @click.option(
-    "--separations", required=True, type=numbers, metavar="R,R", help="Distances, in the coordinates' units."
+    "--separations", type=numbers, metavar="R,R", help="The pair copula at these distances, in FIELD's units."
 )
-@click.option("--var", metavar="NAME", help="The variable in FIELD, if it has several.")
-@click.option("--box-size", type=float, metavar="L", help="The box's side, which sets the coordinates.")
+@click.option("--triplet", type=numbers, metavar="A,B,C", help="Or the three-point copula, with these sides.")
+@click.option("--genus", is_flag=True, help="Or the genus curve, with the other Minkowski functionals.")
+@click.option("--one-point", is_flag=True, help="Or the distribution of the values.")
+@click.option("--power", is_flag=True, help="Or the power spectrum.")
+@click.option("--test", is_flag=True, help="Also test whether the copula is Gaussian, against surrogates.")
+@click.option("--surrogates", default=99, metavar="N", help="For --test.")
+@click.option(
+    "--counts",
+    type=click.Choice(["auto", "yes", "no"]),
+    default="auto",
+    help="For --test: whether FIELD counts points, and so has shot noise.",
+)
 @click.option("--smooth", type=float, metavar="R", help="Smooth first, with a window of this radius.")
 @click.option("--window", type=click.Choice(["tophat", "gaussian"]), default="tophat", help="For --smooth.")
-@click.option("--bins", default=50, metavar="N", help="Along each side of the copula.")
-@click.option("--directions", default="48", metavar="N|all", help="Lattice directions per separation.")
+@click.option(
+    "--bins",
+    type=_count_or_word,
+    metavar="N|log",
+    help="Along each side of a copula, or of --one-point.  [default: 50; 10 for --triplet; 100]",
+)
+@click.option(
+    "--directions",
+    type=_count_or_word,
+    default="48",
+    metavar="N|all",
+    help="Lattice directions per separation.",
+)
+@click.option("--mu-bins", type=int, metavar="N", help="Sort the pairs by their cosine to the line of sight,")
+@click.option(
+    "--los", metavar="DIM", help="which is along this dimension.  [default: --redshift-space, or z]"
+)
 @click.option("--pairs", type=int, metavar="N", help="Draw this many random pairs instead of using all.")
-@click.option("--seed", default=0, metavar="N", help="For --pairs.")
+@click.option("--seed", default=0, metavar="N", help="For --pairs and --test.")
+@click.option(
+    "--fractions",
+    type=numbers,
+    metavar="F,F",
+    help="Of the volume, for --genus.  [default: 21, to 2.5 sigma]",
+)
 @click.option("--jackknife", type=int, metavar="K", help="Add errors from this many sub-boxes per axis.")
 @click.option("--periodic/--no-periodic", default=True, help="Without, NaN marks cells outside the domain.")
 @click.option(
@@ -46,104 +104,80 @@ _COLUMNS = {
     metavar="X,Y",
     help="The spatial ones; others are looped over.",
 )
-@click.option("--other", metavar="FIELD", help="A second field, treated alike, for the cross copula.")
 @click.option(
-    "--cells", type=int, metavar="N", help="FIELD holds particles: deposit them on N cells per axis."
+    "--other", metavar="FIELD", help="A second field, treated alike, for the cross copula or power."
 )
-@click.option("--scheme", type=click.Choice(["ngp", "cic", "tsc"]), default="cic", help="For --cells.")
-@click.option("--kind", default=1, metavar="N", help="For --cells: the snapshot's PartType.")
-@click.option(
-    "--velocity-scale", type=float, metavar="F", help="For --cells: shift by F times the velocities,"
-)
-@click.option("--axis", type=click.Choice(["x", "y", "z"]), default="z", help="along this axis.")
-@missing_option
-@anonymous_option
+@input_options
 @job_options
-def field(path: str, other: str | None, smooth: float | None, window: str, **options: Any) -> None:
-    """Measure the pair copula of a field.
+def field(path: str, **options: Any) -> None:
+    """Measure the pair copula of a field, or another statistic.
 
-    FIELD is a Zarr store, a NetCDF, HDF5 or .npy file, or a URL. With --cells it holds particles: a store
-    with positions, or a Gadget-style HDF5 snapshot, whose files a quoted glob names.
+    FIELD is a Zarr store, a NetCDF, HDF5 or .npy file, or a URL; a quoted glob names a suite of boxes. With
+    --cells it holds particles or haloes: an HDF5 snapshot or group catalogue, whose files a quoted glob
+    names, or a table, a .npy file or a store with positions.
     """
-    job = Job.taken_from(options)
-    reading = {
-        name: options.pop(name)
-        for name in (
-            "var",
-            "box_size",
-            "cells",
-            "scheme",
-            "kind",
-            "velocity_scale",
-            "axis",
-            "missing",
-            "anonymous",
-        )
-    }
-    if options["directions"].isdecimal():
-        options["directions"] = int(options["directions"])
+    statistic = _checked_statistic(options)
+    job, reading = Job.taken_from(options), FieldInput.taken_from(options)
 
     def build() -> tuple[list[xr.DataArray], xr.Dataset]:
-        inputs = fields = [_field(each, **reading) for each in (path, other) if each]
-        if smooth is not None:
-            fields = [
-                dc.fields.smooth(
-                    each, smooth, window=window, periodic=options["periodic"], dims=options["dims"]
-                )
-                for each in inputs
-            ]
-        return inputs, dc.fields.pair_copula(fields[0], other=fields[1] if other else None, **options)
+        inputs = [reading.field(each) for each in (path, options["other"]) if each]
+        return inputs, _measured(statistic, inputs, options)
 
     job.run(build, summary)
 
 
-def _field(
-    path: str,
-    var: str | None,
-    box_size: float | None,
-    cells: int | None,
-    scheme: str,
-    kind: int,
-    velocity_scale: float | None,
-    axis: str,
-    missing: list[float] | None,
-    anonymous: bool,
-) -> xr.DataArray:
-    if cells is None:
-        if velocity_scale is not None:
-            raise ValueError("--velocity-scale shifts particles, so it needs --cells.")
-        values = opened(path, var, "--var", box_size=box_size, missing=missing, anonymous=anonymous)
-        if values.ndim == 2 and values.shape[1] <= 3 < values.shape[0]:
-            raise ValueError(
-                f"{values.name} looks like particles' positions. Give the grid for them with --cells."
-            )
-        return values
-    particles = dc.open_particles(path, kind=kind, anonymous=anonymous)
-    box = particles.attrs.get("box_size") if box_size is None else box_size
-    if box is None:
-        raise ValueError("The particles do not say how large their box is. Give it with --box-size.")
-    if velocity_scale is not None and "velocities" not in particles:
-        raise ValueError("--velocity-scale needs velocities, and the particles have none.")
-    shifts = None if velocity_scale is None else particles.velocities * velocity_scale
-    return dc.fields.deposit(
-        particles.positions,
-        cells,
-        box,
-        scheme=scheme,
-        weights=particles.get("weights"),
-        velocities=shifts,
-        axis=axis,
+def _checked_statistic(options: dict[str, Any]) -> str:
+    """The one that is asked for. An option that would have no effect is refused."""
+    context = click.get_current_context()
+    given = {name for name in options if context.get_parameter_source(name) != ParameterSource.DEFAULT}
+    given -= {"periodic"} if options["periodic"] else set()
+    if len(asked := [name for name in _STATISTICS if name in given]) != 1:
+        choices = ", ".join(map(_option, _STATISTICS))
+        raise click.UsageError(f"Choose one statistic, such as --separations 2,6. There are: {choices}.")
+    others = {name for names in _STATISTICS.values() for name in names} - {*_STATISTICS[asked[0]]}
+    for first, second in (*((name, asked[0]) for name in sorted(others)), *_EXCLUSIVE):
+        if {first, second} <= given:
+            raise click.UsageError(f"{_option(first)} does not go with {_option(second)}. Leave one out.")
+    for name, needed in _NEEDS.items():
+        if name in given and needed not in given:
+            raise click.UsageError(f"{_option(name)} needs {_option(needed)}. Give it, or leave both out.")
+    if options["test"] and options["smooth"] is not None and options["window"] != "tophat":
+        raise click.UsageError("--test smooths its surrogates with a top-hat. Leave out --window.")
+    return asked[0]
+
+
+def _option(name: str) -> str:
+    return "--no-periodic" if name == "periodic" else f"--{name.replace('_', '-')}"
+
+
+def _measured(statistic: str, inputs: list[xr.DataArray], options: dict[str, Any]) -> xr.Dataset:
+    def given(*names: str) -> dict[str, Any]:
+        return {name: options[name] for name in ("dims", *names) if options[name] is not None}
+
+    def smoothed(each: xr.DataArray) -> xr.DataArray:
+        radius = options["smooth"]
+        return each if radius is None else dc.fields.smooth(each, radius, **given("window", "periodic"))
+
+    # A test takes the field as it is, and smooths it together with its surrogates.
+    counts = {"yes": True, "no": False, "auto": "auto"}[options["counts"]]
+    test: dict[str, Any] = (
+        given("surrogates", "smooth", "seed") | {"counts": counts} if options["test"] else {}
     )
-
-
-def summary(result: xr.Dataset) -> str:
-    """A line for each separation."""
-    columns = {name: spec for name, spec in _COLUMNS.items() if name in result}
-    frame, units = result[list(columns)].to_dataframe(result.spearman.dims), result.separation.attrs["units"]
-    heading = ", ".join(map(str, frame.index.names)) + f" ({units})" * (units != "1")
-    rows = [[heading, *columns]]
-    for row in frame.itertuples():
-        labels = row.Index if isinstance(row.Index, tuple) else [row.Index]
-        place = ", ".join(f"{label:g}" if isinstance(label, float) else str(label) for label in labels)
-        rows.append([place, *(format(getattr(row, name), spec) for name, spec in columns.items())])
-    return f"{table(rows)}\nThe commonest value holds {float(result.tied_fraction.max()):.2%} of the cells."
+    raw, other = inputs[0], smoothed(inputs[1]) if options["other"] else None
+    if statistic == "triplet":
+        keywords = given("bins", "jackknife") | test
+        return dc.fields.triplet_copula(raw if test else smoothed(raw), options["triplet"], **keywords)
+    if statistic == "genus":
+        fractions, keywords = options["fractions"] or _FRACTIONS, given("jackknife") | test
+        return dc.fields.minkowski(raw if test else smoothed(raw), fractions, **keywords)
+    if statistic == "one_point":
+        return dc.fields.one_point(smoothed(raw), **given("bins"))
+    if statistic == "power":
+        return dc.fields.power_spectrum(smoothed(raw), other, **given())
+    keywords = given("bins", "directions", "mu_bins", "los", "pairs", "seed", "jackknife", "periodic")
+    result = dc.fields.pair_copula(smoothed(raw), options["separations"], other=other, **keywords)
+    if test:
+        verdict = dc.fields.gaussianity(raw, options["separations"], **test).drop_vars("mean_separation")
+        result.update(verdict)
+        result.attrs = verdict.attrs | result.attrs
+    return result

@@ -17,7 +17,7 @@ from dcopula._labels.results import declared, inherited_coords
 
 Build = Callable[..., Mapping[str, Any]]
 #: The attributes that say how a field was made from particles. What is made of the field keeps them.
-ORIGIN = ("kind", "redshift", "weighted_by", "line_of_sight", "shift_per_velocity")
+ORIGIN = ("particles", "scheme", "kind", "redshift", "weighted_by", "line_of_sight", "shift_per_velocity")
 
 
 def per_snapshot(

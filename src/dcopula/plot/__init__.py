@@ -7,10 +7,11 @@ may be given as the path that it was written to.
 from dcopula.plot.anomaly_figures import anomalies, margins
 from dcopula.plot.area_figure import flagged_area
 from dcopula.plot.copula_figures import copula, density_ratio
-from dcopula.plot.curves import anisotropy, genus, one_point, rank_correlation
+from dcopula.plot.curves import anisotropy, genus, one_point, power_spectrum, rank_correlation
 from dcopula.plot.maps import map
 from dcopula.plot.scatters import quantile_regression, rank_scatter
 from dcopula.plot.triplet_figures import triplet_diagonal, triplet_ratio
+from dcopula.plot.verdict_figures import gaussianity
 
 __all__ = [
     "anisotropy",
@@ -18,10 +19,12 @@ __all__ = [
     "copula",
     "density_ratio",
     "flagged_area",
+    "gaussianity",
     "genus",
     "map",
     "margins",
     "one_point",
+    "power_spectrum",
     "quantile_regression",
     "rank_correlation",
     "rank_scatter",

@@ -113,7 +113,7 @@ def unit_square(ax: Axes, title: str) -> Axes:
     return ax
 
 
-def one_row(
+def _at_separation(
     result: xr.Dataset, separation: float | None, offset: Sequence[int] | str | None = None
 ) -> xr.Dataset:
     """The row of a result at this separation or offset."""
@@ -150,7 +150,7 @@ def _row(
     mu: float | None,
 ) -> xr.Dataset:
     needed = [*names, "spearman"]
-    row = one_row(checked(result, needed, "fields.pair_copula"), separation, offset)[needed]
+    row = _at_separation(checked(result, needed, "fields.pair_copula"), separation, offset)[needed]
     if "mu" in row.dims and (mu is not None or row.sizes["mu"] > 1):
         row = row.isel(mu=bin_holding("mu", mu, row.mu, row.attrs.get("mu_bins", row.sizes["mu"])))
     elif mu is not None:

@@ -1,4 +1,4 @@
-"""A field's statistics that are curves: against value, separation and threshold."""
+"""A field's statistics that are curves: against value, separation, direction, threshold and wavenumber."""
 
 import numpy as np
 import xarray as xr
@@ -41,8 +41,9 @@ def one_point(result: Result, *, log: bool = True, label: str | None = None, ax:
         edges, name = edges - float(curve.origin), "1 + δ" if curve.origin else name
         # Empty cells have no place on such an axis.
         if edges[0] < 1e-9 * edges[1]:
-            label = f"{label + ', ' if label else ''}{100 * density[0] * widths[0]:.3g}% of the cells empty"
+            label = f"{label + ', ' if label else ''}{100 * density[0] * widths[0]:.2g}% of the cells empty"
             edges, density = edges[1:], density[1:]
+        density = np.where(density > 0, density, np.nan) if log else density  # counts leave low bins empty
         ax.set_xscale("log")
     heights = np.append(density, density[-1])
     ax.step(edges, heights, where="post", color=_next_colour(ax), label=label)
@@ -115,11 +116,17 @@ def anisotropy(result: Result, *, ax: Axes | None = None) -> Axes:
             if abs(length / separation - 1) > 0.01:
                 place = (float(mu), float(rho))
                 ax.annotate(
-                    f"{length:.3g}", place, (0, 5), textcoords="offset points", ha="center", size=7, c=colour
+                    style.rounded(length, 3),
+                    place,
+                    (0, 5),
+                    textcoords="offset points",
+                    ha="center",
+                    size=7,
+                    c=colour,
                 )
     los = {"dim_0": "x", "dim_1": "y", "dim_2": "z"}.get(los := result.attrs.get("los", ""), los)
     ax.set(xlabel="μ, the cosine to the line of sight" + f" ({style.plain(los)})" * bool(los))
-    ax.set(xlim=(-0.04, 1.04), ylabel="Spearman's ρ")
+    ax.set(xlim=(-0.06, 1.06), ylabel="Spearman's ρ")
     ax.margins(y=0.1)
     style.legend_above(ax)
     return ax
@@ -149,6 +156,37 @@ def genus(result: Result, *, label: str | None = None, ax: Axes | None = None) -
     ax.plot(curve.nu, curve.gaussian_genus, "--", color=colour if label else "black", lw=1, label=reference)
     ax.set(xlabel="threshold ν, by volume fraction", ylabel="genus of the box")
     ax.legend(frameon=False)
+    return ax
+
+
+def power_spectrum(result: Result, *, label: str | None = None, ax: Axes | None = None) -> Axes:
+    """The power against the mean wavenumber of each shell, on logarithmic axes.
+
+    Parameters
+    ----------
+    result
+        As `fields.power_spectrum` gives it. The power of an `other` field is drawn too.
+    label, ax
+        As for `one_point`.
+
+    Examples
+    --------
+    >>> noise = np.random.default_rng(0).normal(size=(16, 16))
+    >>> dc.plot.power_spectrum(dc.fields.power_spectrum(noise)).get_xscale()
+    'log'
+    """
+    result = checked(result, ["power", "mean_k"], "fields.power_spectrum")
+    curve, ax = curves_of(result, ["power", "other_power", "mean_k"], "k"), style.axes(ax)
+    require_values(curve.power.where(curve.power > 0), "power above 0", "The field is constant.")
+    names = {"power": label}
+    if "other_power" in curve:
+        names = {"power": label or "field", "other_power": f"{label}, other" if label else "other"}
+    for name, text in names.items():
+        power = curve[name].where(curve[name] > 0)
+        ax.loglog(curve.mean_k, power, "o-", color=_next_colour(ax), ms=3, lw=1.2, label=text)
+    ax.set(xlabel=style.with_units("wavenumber k", curve.k), ylabel=style.with_units("P(k)", curve.power))
+    if any(names.values()):
+        ax.legend(frameon=False)
     return ax
 
 

@@ -47,10 +47,15 @@ def with_units(name: str, array: xr.DataArray) -> str:
     return name if units in ("", "1") else f"{name} ({plain(units)})"
 
 
+def rounded(value: float, digits: int = 4) -> str:
+    """To so many digits, and under a million without a power of ten: lengths in kpc run to six."""
+    return f"{float(f'{value:.{digits}g}'):g}"
+
+
 def length(value: float, like: xr.DataArray) -> str:
     """With the units of `like`, as "2 Mpc/h"."""
     units = str(like.attrs.get("units", "1"))
-    return f"{value:.4g}" + f" {plain(units)}" * (units != "1")
+    return rounded(value) + f" {plain(units)}" * (units != "1")
 
 
 def label(array: xr.DataArray, default: str = "") -> str:

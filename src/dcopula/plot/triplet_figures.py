@@ -79,4 +79,4 @@ def triplet_diagonal(result: Result, *, label: str | None = None, ax: Axes | Non
 
 def _sides(result: xr.Dataset) -> str:
     *others, last = result.attrs.get("sides", result.mean_side.values)
-    return f"sides {''.join(f'{side:.4g}, ' for side in others)}{style.length(last, result.mean_side)}"
+    return "sides " + ", ".join([*map(style.rounded, others), style.length(last, result.mean_side)])

@@ -11,6 +11,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from dcopula.plot.drawable import NothingToDraw
+from dcopula.plot.style import rounded
 
 
 class Table(NamedTuple):
@@ -57,4 +58,4 @@ def place(result: xr.Dataset, position: dict[Hashable, int]) -> str:
 def number(value: Any) -> str:
     if np.asarray(value).dtype.kind in "iu":
         return f"{int(value):,}"
-    return f"{float(value):.4g}" if np.isfinite(value) else "missing"
+    return rounded(float(value)) if np.isfinite(value) else "missing"
