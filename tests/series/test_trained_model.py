@@ -273,8 +273,8 @@ WRONG = {
     "no margins": (lambda m, x, y: dc.apply(dc.sweep(x, y), x, y), "no margins.*dc.train"),
     "some margins": (lambda m, x, y: dc.apply(m.drop_vars("margin_table"), x, y), "margin_table"),
     "later format": (lambda m, x, y: dc.apply(m.assign_attrs(dcopula_format_version=99), x, y), "format 99"),
-    "one variable": (lambda m, x, y: dc.train(x), "two variables"),
-    "three variables": (lambda m, x, y: dc.train({"a": x, "b": y, "c": x}), "got 3: a, b, c"),
+    "one variable": (lambda m, x, y: dc.train(x), "two to four variables"),
+    "five variables": (lambda m, x, y: dc.train(dict.fromkeys("abcde", x)), "got 5: a, b, c, d, e"),
 }
 
 
