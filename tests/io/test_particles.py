@@ -142,6 +142,12 @@ def test_lengths_in_other_units_than_the_box_are_refused(box, shifts, message, l
         dc.fields.deposit(positions, 8, box, velocities=shifts).compute()
 
 
+def test_shifts_in_mpc_are_refused_for_positions_in_kpc():
+    particles = dc.open_particles(gadget("snap", UnitLength_in_cm=KPC))
+    with pytest.raises(ValueError, match="as if they were in Mpc"):
+        dc.fields.deposit(particles.positions, 8, 256e3, velocities=particles.velocities / 100).compute()
+
+
 def test_files_are_joined_by_their_numbers():
     np.testing.assert_array_equal(dc.open_particles(gadget("snap", 11, box=1.0)).positions, PLACES)
 
@@ -158,6 +164,9 @@ def test_files_of_other_snapshots_are_refused():
     ]:
         with pytest.raises(ValueError, match=message):
             dc.open_particles(paths)
+    Path("cut.hdf5").write_bytes(Path("a.1.hdf5").read_bytes()[:3000])
+    with pytest.raises(OSError, match=r"Cannot open .*cut\.hdf5"):
+        dc.open_particles(["a.0.hdf5", "cut.hdf5"])
 
 
 def test_a_virtual_snapshot_needs_all_its_own_parts():

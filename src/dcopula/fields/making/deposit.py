@@ -1,5 +1,6 @@
 """Makes a field from particles."""
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +14,8 @@ from dcopula.fields.making.deposit_graph import deposited
 from dcopula.fields.making.kernels.deposition import SCHEMES, Mesh
 from dcopula.fields.making.new_fields import AXES, checked_lattice, new_field
 from dcopula.fields.making.redshift_space import shift_per_velocity
+
+_LEAST_SHIFT_IN_KPC = 20.0  # that of 2 km/s; shifts that were worked out in Mpc are some 1 to 10
 
 
 def deposit(
@@ -91,7 +94,8 @@ def deposit(
             shapes = " or ".join(map(str, others[name][1]))
             raise ValueError(f"{name} must have the shape {shapes} to go with positions, not {array.shape}.")
     line_of_sight = AXES.index(one_of("axis", axis, AXES if velocities is None else AXES[:ndim]))
-    mesh = Mesh(shape, box, SCHEMES[one_of("scheme", scheme, SCHEMES)], line_of_sight, shift)
+    least_shift = _LEAST_SHIFT_IN_KPC * (not redshift_space and header.get("length_unit") in ("kpc", "kpc/h"))
+    mesh = Mesh(shape, box, SCHEMES[one_of("scheme", scheme, SCHEMES)], line_of_sight, shift, least_shift)
 
     data = {name: array.data for name, array in arrays.items()}
     values = deposited(
@@ -112,6 +116,10 @@ def deposit(
 
 def _as_particles(given: xr.Dataset | xr.DataArray | ArrayLike, box_size: Any) -> xr.Dataset:
     """A Dataset whose attributes have the box, and any units that its arrays state."""
+    if isinstance(given, str | os.PathLike):
+        raise TypeError(
+            "positions must be particles or an array, not a path. Open it with dc.open_particles first."
+        )
     if isinstance(given, xr.Dataset):
         particles = variables("The particles", given, ["positions"], "dc.open_particles")
         header = dict(particles.attrs)

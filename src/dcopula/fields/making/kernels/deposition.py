@@ -29,6 +29,8 @@ class Mesh(NamedTuple):
     axis: int
     #: The length by which a velocity of 1 does so.
     shift: float
+    #: Typical shifts below this must be in other units than the positions.
+    least_shift: float
 
 
 class Particles(NamedTuple):

@@ -33,8 +33,14 @@ def require_fitting(sampled: np.ndarray, mesh: Mesh) -> None:
             f"The positions run from about {positions.min():.4g} to {positions.max():.4g}, but the box's "
             f"side is {sides}. Give box_size (--box-size) in the units of the positions."
         )
-    if are_many and (typical := np.median(np.abs(shifts))) > 0.5 * box[min(mesh.axis, len(box) - 1)]:
+    typical = np.median(np.abs(shifts)) if are_many else 0.0
+    if typical > 0.5 * box[min(mesh.axis, len(box) - 1)]:
         raise ValueError(
             f"The velocities shift a typical particle by {typical:.4g}, which is over half the box. "
             "They must be lengths in the units of the positions, or have a header with the right units."
+        )
+    if 0 < typical < mesh.least_shift:
+        raise ValueError(
+            f"The velocities shift a typical particle by only {typical:.4g}, as if they were in Mpc, but the "
+            "positions are in kpc. Let redshift_space (--redshift-space) work the shifts out instead."
         )

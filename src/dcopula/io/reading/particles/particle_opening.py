@@ -115,6 +115,10 @@ def _gathered(files: list[Stored], groups: list[str], wanted: Wanted, decimal: s
             raise ValueError(f"kind asks for {listing(groups)}, but the arrays named are in {group}.")
         return from_snapshot(files, [group], wanted)
 
+    if group and not any(name.startswith(f"{group}/") for name in first.grouped_variables()):
+        raise ValueError(
+            f'{first.source.url} has no group "{group}". It has: {listing(first.grouped_variables())}.'
+        )
     arrays = _arrays_of(first, group, wanted, decimal)
     if isinstance(arrays, StoredArrays) and not group and not usual_vector(arrays, "positions"):
         if is_snapshot(first):

@@ -25,6 +25,7 @@ def entries_of(stored: Stored, group: str = "Header") -> Entries:
     try:
         attrs = stored.open(group).attrs
     except OSError:
+        stored.open()  # fails too if the file is damaged, and does not merely lack the group
         return {}
     return {str(key): np.squeeze(value).tolist() for key, value in attrs.items()}
 
