@@ -9,7 +9,7 @@ theme:
 nav:
   - index.md
   - Tutorials: [tutorial-climate.md, tutorial-cosmology.md]
-  - Methods: [series.md, corrections.md, models.md, probabilities.md, vines.md, families.md, after-the-sweep.md, recipes.md, fields.md, figures.md]
+  - Methods: [series.md, corrections.md, models.md, probabilities.md, vines.md, families.md, after-the-sweep.md, recipes.md, fields.md, particles.md, figures.md]
   - Running: [commands.md, inputs.md, tables.md, results.md, large-data.md, clusters.md, speed.md]
   - Reference: [api.md, contributing.md]
 plugins:

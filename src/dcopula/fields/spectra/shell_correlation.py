@@ -9,6 +9,7 @@ import xarray as xr
 from dcopula._labels.arguments import as_array, between
 from dcopula._labels.lattice import lattice_of
 from dcopula.fields.field_variables import PAIR_COPULA
+from dcopula.fields.kernels.offsets import shell_lengths
 from dcopula.fields.snapshots import lengths_along, summarized
 from dcopula.fields.spectra.shell_graph import shell_correlations
 
@@ -30,7 +31,8 @@ def rank_correlation(
     Returns
     -------
     xarray.Dataset
-        `spearman`, `gaussian_r`, `xi` and `pairs` along `separation`, as from `pair_copula`.
+        `spearman`, `gaussian_r`, `xi`, `pairs` and `mean_separation` along `separation`, as from
+        `pair_copula`. The pairs of the first shells are on average well over `separation` apart.
 
     Examples
     --------
@@ -49,6 +51,8 @@ def rank_correlation(
     declarations = {name: PAIR_COPULA[name] for name in ("spearman", "gaussian_r", "xi", "pairs")}
     parameters = {"max_separation": float(max_separation)}
     result = summarized(build, [field], lattice.dims, declarations, {"separation": count}, parameters)
+    mean = shell_lengths(count, lattice.spacing)
+    result["mean_separation"] = lengths_along("separation", mean, "mean length of the offsets", lattice)
     return result.assign_coords(
         separation=lengths_along("separation", cell * np.arange(1, count + 1), "separation", lattice)
     )

@@ -20,9 +20,11 @@ from dcopula.io.reading.joining import in_order, joined, lone_station, require_o
 from dcopula.io.reading.missing_marks import Missing, listed_marks, without_marks
 from dcopula.io.reading.periods import Periods
 from dcopula.io.reading.selecting import Positions, compact, meant_by, positions_of, stored_chunks
+from dcopula.io.reading.stacking import stacked
 from dcopula.io.reading.stamps import Stamps, decode_time
 from dcopula.io.reading.tables import open_table
 from dcopula.io.reading.unpacking import Unpacking
+from dcopula.io.reading.virtual import pieces_of
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,7 @@ def open(
     path
         A Zarr store, zipped or not; a NetCDF, HDF5, GRIB or .npy file; or a table with dates, as text or as a
         workbook. Give a path or an fsspec URL, or a glob or a list of them, which are joined along time.
+        Files without dates, such as a suite of simulations, are stacked along a new dimension `box`.
     variable
         Its name, which may be left out if there is only one. In a group: "group/name". Without a name, the
         columns of a table that has one for each station lie along `station`.
@@ -134,6 +137,8 @@ def open_selected(
     meant |= {key: key for key in first.settled}
     if first.stamps is None and len(parts) == 1:
         array = _lazy(first, {}, sel, reading)
+    elif not any(part.stamps for part in parts):
+        array = stacked(files, lambda k, within: _lazy(parts[k], {}, within, reading), sel)
     else:
         array = _along_time(parts, sel, meant, reading)
     if reading.missing is not None and not np.size(reading.missing):
@@ -208,11 +213,13 @@ def _of_file(stored: Stored, file: str, reading: Reading) -> tuple[xr.Dataset, s
         reading.variable and reading.variable.strip("/"),
         stored.open(variable=reading.variable),
     )
-    if variable in dataset.variables:
-        return dataset, str(variable)
-    offered = data_names(dataset)
-    offered += stored.grouped_variables() if variable or not offered else []
-    group, _, name = _chosen(variable, offered, file).rpartition("/")
+    if variable is None or variable not in dataset.variables:
+        offered = data_names(dataset)
+        offered += stored.grouped_variables() if variable or not offered else []
+        variable = _chosen(variable, offered, file)
+    group, _, name = variable.rpartition("/")
+    if stored.form == "HDF5" and (group or "phony_dim" in str(dataset[name].dims)):  # NetCDF is never virtual
+        pieces_of(stored.source, variable)  # refuses a virtual array that has lost a file
     return with_scope(stored, group, name) if group else dataset, name
 
 

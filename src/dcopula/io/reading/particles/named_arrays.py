@@ -13,7 +13,7 @@ from dcopula._engine.loading import lazy_array
 from dcopula._engine.sources import Source
 from dcopula._labels.arguments import listing
 from dcopula.io.reading.formats import Stored
-from dcopula.io.reading.tables.column_pairs import _refuse_summaries
+from dcopula.io.reading.tables.column_pairs import refuse_summaries
 from dcopula.io.reading.tables.table_body import Table
 from dcopula.io.reading.virtual import Piece, pieces_of
 
@@ -130,7 +130,7 @@ class TableColumns:
             raise ValueError(
                 f'Row {gaps[0]} of {self.url} has no number under "{name}". Fill it in, or remove the row.'
             )
-        _refuse_summaries(table, [values])
+        refuse_summaries(table, [values])
         in_heading = re.search(r"[(\[](\D.*)[)\]]", name)
         units = table.units[column] or (in_heading[1] if in_heading else "")
         return xr.Variable("particle", da.from_array(values), {"units": units} if units else {})

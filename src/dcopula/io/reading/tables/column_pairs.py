@@ -22,7 +22,7 @@ def read_columns(path: str, x: str | None, y: str | None, decimal: str | None = 
     table = Table(Source.at(path), [name for name in (x, y) if name], decimal)
     chosen = _chosen(table, {"--x": x, "--y": y})
     values = [table.numbers(column) for column in chosen]
-    _refuse_summaries(table, values)
+    refuse_summaries(table, values)
     return Columns([table.names[column] for column in chosen], *values)
 
 
@@ -45,7 +45,7 @@ def _chosen(table: Table, names: dict[str, str | None]) -> list[int]:
     return [named[option] if option in named else others.pop(0) for option in names]
 
 
-def _refuse_summaries(table: Table, columns: list[np.ndarray]) -> None:
+def refuse_summaries(table: Table, columns: list[np.ndarray]) -> None:
     """A row of totals would pass for the most extreme pair, in both columns at once."""
     every = [table.cells(column) for column in range(len(table.names))]
     for k in range(max(len(table.rows) - 5, 1), len(table.rows)):
