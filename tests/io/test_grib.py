@@ -151,14 +151,24 @@ def test_a_step_is_chosen_among_lead_times(opened):
 
 def test_a_forecast_month_is_chosen(opened):
     local = {"setLocalDefinition": 1, "localDefinitionNumber": 16, "stream": "msmm", "type": "fcmean"}
+    # The second month of one run and the first of the other have the same step.
     runs = [
         message(
-            lead, MONTHS[k], 1, **local, verifyingMonth=int(f"{MONTHS[k + lead - 1]:%Y%m}"), step=720 * lead
+            lead,
+            "2000-10-31" if k else "2000-10-01",
+            1,
+            **local,
+            verifyingMonth=200010 + lead,
+            forecastMonth=lead,
+            number=k,
+            step=720 * (lead + 1 - k),
         )
         for k in range(2)
         for lead in (1, 2)
     ]
-    assert series(opened(runs, sel={"forecastMonth": 2})).to_dict() == dict.fromkeys(MONTHS[1:3], 2)
+    found = opened(runs, sel={"forecastMonth": 2})
+    assert (found == 2).all()
+    assert found.valid_time == MONTHS[1]
 
 
 def test_rain_that_is_coded_as_an_instant_is_a_running_sum(opened):

@@ -60,7 +60,11 @@ def open_grib(path: str, variable: str | None, leads: dict[str, Any], raw: dict[
     messages = _shortest_sums(_at_leads(named, leads))
     _require_one_series(messages)
     first = messages[0]
-    ranges = {"stepRange": list({each.step_range for each in messages})} if len(messages) < len(named) else {}
+    kept: dict[str, list[Any]] = {}
+    if len(messages) < len(named):
+        kept["stepRange"] = list({each.step_range for each in messages})
+    if FORECAST_MONTH in leads:  # in a lagged ensemble, one step may end different months
+        kept[FORECAST_MONTH] = list({each.leads[FORECAST_MONTH] for each in messages})
     options = {
         "indexpath": "",  # or an index file is left beside the input
         "errors": "raise",  # or damaged messages are skipped
@@ -69,7 +73,7 @@ def open_grib(path: str, variable: str | None, leads: dict[str, Any], raw: dict[
             "paramId": first.parameter,
             "typeOfLevel": first.kind_of_level,
             "stepType": first.statistic,
-            **ranges,
+            **kept,
         },
         "ignore_keys": ["dataType"],  # which parts an ensemble's control from its other members
     }
@@ -109,9 +113,9 @@ def _header(message: Any) -> _Message:
     if statistic == "instant" and message["edition"] == 1 and message["paramId"] in _ACCUMULATED:
         method = "sum"
     if clock == "verifying_time":
-        # A lagged ensemble's members may start late in the month before its first.
-        first, month = np.array([issued + 27 * 24 * _HOUR, stamp], "datetime64[s]").astype("datetime64[M]")
-        method, leads[FORECAST_MONTH] = None, int((month - first).astype(int)) + 1
+        method = None
+        if month := message.get(FORECAST_MONTH):
+            leads[FORECAST_MONTH] = month
     elif method:
         hours = end - _hours(message, "startStep")
         # GRIB 1 may give no range for a sum, which then runs from the start of the forecast.
@@ -188,7 +192,7 @@ def _require_one_series(messages: list[_Message]) -> None:
     counts = Counter((message.stamp, message.member, message.level) for message in messages)
     if repeated := [np.datetime64(stamp, "s") for (stamp, *_), count in counts.items() if count > 1]:
         key = FORECAST_MONTH if FORECAST_MONTH in messages[0].leads else "step"
-        leads = [f"{lead:g}" for lead in sorted({message.leads[key] for message in messages})]
+        leads = [f"{lead:g}" for lead in sorted({each.leads[key] for each in messages if key in each.leads})]
         remedy = "Keep one message of each with grib_copy"
         if len(leads) > 1:
             remedy = (
