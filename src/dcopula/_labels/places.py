@@ -58,9 +58,9 @@ def place_names(array: xr.DataArray) -> list[Hashable]:
 
 def places_of(array: xr.DataArray, time: Hashable = None) -> list[xr.Variable]:
     """Those two in degrees, and NaN where a cell has no place. They lose any dimension `time`."""
+    coords = {name: array.coords.variables[name] for name in place_names(array)}
     found = [
-        in_degrees(array.coords.variables[name].isel({time: 0}, missing_dims="ignore"), name)
-        for name in place_names(array)
+        in_degrees(own.isel({time: 0}) if time in own.dims else own, name) for name, own in coords.items()
     ]
     if not found or found[0].ndim < 2 or found[0].sizes != found[1].sizes:
         return found

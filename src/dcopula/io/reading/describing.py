@@ -61,8 +61,8 @@ def coordinates_of(stored: xr.Dataset, name: str) -> dict[Hashable, xr.Variable]
         if _is_place(key, variable):
             wanted = key in own or key in data.dims or role_of(key, variable.attrs) not in placed
         else:
-            marked = "cf_role" in variable.attrs or (len(dims) <= 1 and _may_date(key, variable))
-            wanted = marked or key in {*own, *data.dims, *of_file, *areas}
+            is_named = key in {*own, *data.dims, *of_file, *areas} or "cf_role" in variable.attrs
+            wanted = is_named or (len(dims) <= 1 and _may_date(key, variable))
         if wanted:
             coords[key] = read_whole(variable, dims)
     for key in coords.keys() & areas:
@@ -73,7 +73,10 @@ def coordinates_of(stored: xr.Dataset, name: str) -> dict[Hashable, xr.Variable]
 def labelled(
     data: xr.Variable, coords: dict[Hashable, xr.Variable], name: str, time: Hashable | None
 ) -> xr.DataArray:
-    """The variable, still packed and unread, with its places in degrees and free of `time`."""
+    """The variable, still packed and unread, with its places in degrees and free of `time`.
+
+    It has no indexes yet: those of hundreds of files are slow to make, and joining makes new ones.
+    """
     data = data.copy(deep=False)
     data.attrs = _without_references(data)
     for key, coord in coords.items():
@@ -81,9 +84,9 @@ def labelled(
             coords[key] = coord.isel({time: 0})
             if not _stays(in_degrees(coord, key), time):
                 raise ValueError(f"{key} changes with time, so its cells are no fixed places. Regrid first.")
-    array = xr.DataArray(data, coords, name=name)
-    places = dict(zip(place_names(array), places_of(array), strict=True))
-    if changed := {key: place for key, place in places.items() if not place.equals(coords[key])}:
+    array = xr.DataArray(data, xr.Coordinates(coords, indexes={}), name=name)
+    places = zip(place_names(array), places_of(array), strict=True)
+    if changed := {key: place for key, place in places if place is not array.coords.variables[key]}:
         array = array.assign_coords(changed)
     array.encoding = data.encoding
     if array.ndim <= 3 and not coords and all(str(dim).startswith("phony_dim_") for dim in array.dims):
@@ -93,6 +96,12 @@ def labelled(
         array = array.rename(axes)
         array.encoding = {"preferred_chunks": chunks}
     return array
+
+
+def indexed(array: xr.DataArray) -> xr.DataArray:
+    """With an index for each dimension that has labels."""
+    bare = [dim for dim in array.dims if dim in array.coords and dim not in array.xindexes]
+    return array.assign_coords({dim: array.coords.variables[dim] for dim in bare})
 
 
 def read_whole(stored: xr.Variable, dims: tuple[Hashable, ...]) -> xr.Variable:
@@ -138,5 +147,7 @@ def _may_date(name: Hashable, variable: xr.Variable) -> bool:
         return is_named_time(name, variable.attrs)
     if variable.ndim > 1:
         return False
+    if counts_time(variable):
+        return True
     spelled = variable.ndim and is_named_time(name, variable.attrs) and spells_dates(name, variable)
-    return counts_time(variable) or bool(spelled) or (variable.ndim == 1 and bool(part_in(name, variable)))
+    return bool(spelled) or (variable.ndim == 1 and bool(part_in(name, variable)))

@@ -9,6 +9,7 @@ from dcopula._labels.arguments import listing
 from dcopula._labels.calendars import Timeline
 from dcopula._labels.grid_matching import on_grid_of, take
 from dcopula._labels.places import role
+from dcopula.io.reading.describing import indexed
 
 
 def in_order(stamps: xr.DataArray, files: list[str], origin: np.ndarray | None = None) -> np.ndarray:
@@ -91,5 +92,5 @@ def _like(first: xr.DataArray, part: xr.DataArray, dim: Hashable, files: tuple[s
                 "Name the files of one place and level."
             )
     if changed or any(first.sizes[other] != part.sizes[other] for other in first.dims if other != dim):
-        part = on_grid_of(first.isel({dim: 0}, drop=True), part, files)
+        part = on_grid_of(indexed(first.isel({dim: 0}, drop=True)), indexed(part), files)
     return part if part.dims == first.dims else part.transpose(*first.dims)

@@ -12,7 +12,7 @@ from dcopula._engine.sources import Source
 from dcopula._labels.arguments import listing, one_of
 from dcopula._labels.lattice import with_box_size
 from dcopula._numerics.usual_marks import NO_MARKS
-from dcopula.io.reading.describing import coordinates_of, data_names, labelled
+from dcopula.io.reading.describing import coordinates_of, data_names, indexed, labelled
 from dcopula.io.reading.finding import PathLike, find_sources
 from dcopula.io.reading.formats import TABLE, Stored
 from dcopula.io.reading.groups import with_scope
@@ -136,9 +136,9 @@ def open_selected(
     sel = {key: label for key, label in sel.items() if key in meant or not (lenient or key in first.settled)}
     meant |= {key: key for key in first.settled}
     if first.stamps is None and len(parts) == 1:
-        array = _lazy(first, {}, sel, reading)
+        array = indexed(_lazy(first, {}, sel, reading))
     elif not any(part.stamps for part in parts):
-        array = stacked(files, lambda k, within: _lazy(parts[k], {}, within, reading), sel)
+        array = stacked(files, lambda k, within: indexed(_lazy(parts[k], {}, within, reading)), sel)
     else:
         array = _along_time(parts, sel, meant, reading)
     if reading.missing is not None and not np.size(reading.missing):
@@ -181,7 +181,7 @@ def _along_time(
     if len(arrays) > 1:
         array = joined(list(arrays.values()), [file for file, _ in arrays], dim)
     else:
-        (array,) = arrays.values()
+        (array,) = map(indexed, arrays.values())
     is_final = np.array_equal(wanted, needed) and not periods.has_running_values()
     return array if is_final else periods.parted(array, wanted)
 

@@ -173,11 +173,14 @@ def _lists_stations(data: xr.Variable, coords: Coords, dim: Hashable) -> bool:
 
 def _reach(stored: xr.Dataset, key: Hashable, time: xr.Variable, dates: np.ndarray) -> np.ndarray | None:
     """From the bounds that the time names, or else from any pairs of times that lie at its stamps."""
-    for name in dict.fromkeys([*associated(stored, key)["bounds"], *stored.variables]):
-        bounds = stored.variables[name]
-        fits = bounds.ndim == time.ndim + 1 and bounds.size == 2 * time.size and {*time.dims} < {*bounds.dims}
-        if not (fits and bounds.dtype.kind in "fiu"):
-            continue
+    pairs = {
+        name: each
+        for name, each in stored.variables.items()
+        if each.ndim == time.ndim + 1 and {*time.dims} < {*each.dims} and each.size == 2 * time.size
+        if each.dtype.kind in "fiu"
+    }
+    named = associated(stored, key)["bounds"] if len(pairs) > 1 else []
+    for name, bounds in sorted(pairs.items(), key=lambda pair: pair[0] not in named):
         ends = read_whole(bounds, bounds.dims).transpose(*time.dims, ...)
         # CF gives bounds the units of their time.
         ends.attrs = time.attrs | ({"units": ends.attrs["units"]} if counts_time(ends) else {})
