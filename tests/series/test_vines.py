@@ -96,8 +96,7 @@ def test_the_likelihood_and_the_transform_are_pyvinecopulibs(size, dry):
     data, kinds = their_data(by_place[::-1])
     expected = theirs(turned, kinds).rosenblatt(data, randomize_discrete=False)[:, ::-1]
     found = np.column_stack([high[0] for _, high in law_of(model).independent(known)])
-    # An interval under 5e-5 wide counts as a point.
-    np.testing.assert_allclose(found, expected, atol=3e-5 if dry else 1e-6)
+    np.testing.assert_allclose(found, expected, atol=1e-6)
 
 
 @SIZES
@@ -277,6 +276,20 @@ def test_short_records_and_repeated_drivers(family, dry):
     assert dc.train(short, family=family, min_samples=10).status in (0, 3)
 
 
+def test_a_constant_variable_says_so():
+    given = variables(4)
+    assert [dc.train(given | {name: 0 * given[name]}, family="frank").status for name in given] == [2] * 4
+
+
+def test_drivers_that_never_came_together_are_extrapolated():
+    heat, *noise = np.random.default_rng(0).normal(size=(3, 600))
+    model = dc.train({"heat": heat, "rain": heat + 0.1 * noise[0], "crop": heat + noise[1]})
+    drivers = {"heat": [1.0, 1.0], "rain": [1.0, -1.0]}
+    assert list(dc.apply(model, drivers | {"crop": [1.0, 1.0]}).extrapolated) == [False, True]
+    low, high = dc.predict(model, drivers, [0.05, 0.95]).T
+    assert high[1] - low[1] > 1.2 * (high[0] - low[0])
+
+
 def test_compare_and_its_intervals():
     given = variables(3, 360)
     first, second = (
@@ -299,6 +312,7 @@ def test_compare_and_its_intervals():
         ),
         (lambda given, _: dc.train(given, margins=("norm", "norm")), "one for each of heat, rain, crop"),
         (lambda given, model: dc.apply(model, given["heat"], given["crop"]), "needs 3 by their names"),
+        (lambda given, _: dc.train(*given.values()), "three or four variables by name"),
         (lambda given, model: dc.predict(model, {"heat": given["heat"]}), "needs heat, rain"),
         (lambda given, model: dc.apply(model, given, rule="quadrant"), "single driver"),
         (lambda given, model: dc.apply(model.isel(pair=0), given), "vine is not whole"),

@@ -1,5 +1,6 @@
 """Matches inputs in time and space."""
 
+import re
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
@@ -93,7 +94,8 @@ def naming_inputs(names: Sequence[str]) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        if list(names) == (own := input_names(len(names))):
+        own = input_names(len(names))
+        if list(names) == own or not {*own} & {*re.findall(r"\w+", str(error))}:
             raise
         raise ValueError(f"{error} The inputs {listing(own)} are {listing(names)}.") from None
 

@@ -50,7 +50,8 @@ def own_dims(
     model: xr.Dataset, of_pair: dict[str, list[Hashable]], per: list[Hashable]
 ) -> dict[str, list[Hashable]]:
     """From those that a model of one pair would have, whose separate fits lie along `per`."""
-    size = model.sizes.get("margin", 0)
+    if (size := model.sizes.get("margin", 0)) < 3:
+        raise ValueError("The model's vine is not whole: nothing may be selected along margin.")
     for name, dim in (("swapped", "pair"), ("order", "place")):
         whole = coordinates(size)[dim].values
         if name not in model or dim not in model[name].dims or not np.array_equal(model[dim], whole):

@@ -20,7 +20,7 @@ from dcopula.series.margins import stored_margins
 from dcopula.series.margins.training_record import Training
 from dcopula.series.model.checking import Model, ModelLike, checked_model, open_model
 from dcopula.series.model.kernels import model_batches
-from dcopula.series.model.training import by_name
+from dcopula.series.model.training import by_name, require_no_third
 
 
 def apply(
@@ -59,6 +59,7 @@ def apply(
     >>> latest.attrs["common_span"], latest.attrs["model_span"]
     ('2016-01 to 2020-12', '1991-01 to 2015-12')
     """
+    require_no_third(alpha, "apply")
     flagging, flag_record = checked_flagging(alpha, rule, probability=True)
     stored = open_model(model)
     training = stored_margins.training_of(stored)

@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
+import pandas as pd
 import xarray as xr
 
 from dcopula._labels.arguments import Series, listing, whole_number
@@ -80,6 +82,7 @@ def train(
     ('lat', 'lon')
     """
     fitting, fit_record = checked_fitting(family, method, criterion, min_samples, standard_error, goodness)
+    require_no_third(dim, "train")
     named = by_name(x, y) or {"x": x, "y": y}
     if not 2 <= len(named) <= MOST_VARIABLES or any(each is None for each in named.values()):
         found = "one series" if named.get("y", 0) is None else f"{len(named)}: {listing(named)}"
@@ -122,6 +125,14 @@ def train(
         new_coords=coordinates,
         tables=plan.tables,
     )
+
+
+def require_no_third(argument: Any, function: str) -> None:
+    """An array in the place of the argument after `y`."""
+    if isinstance(argument, xr.DataArray | pd.Series | np.ndarray):
+        raise TypeError(
+            f'Give {function} three or four variables by name, as {{"heat": heat, "rain": rain, "crop": crop}}.'
+        )
 
 
 def by_name(x: Any, y: Any) -> dict[str, Any] | None:

@@ -17,6 +17,7 @@ from dcopula.series.kernels.pairs import Known, mass_or_middle
 RULES = ("opposite", "quadrant", "band")
 
 _NO_LEAN = 1e-12
+_UNSEEN = 1e-7  # far rarer than any step of a record
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,8 @@ def flag_steps(vine: Vine, *parts: np.ndarray, flagging: Flagging) -> Results:
     ends = mass_or_middle(*response) if response.width.any() else [response.centre]
     found = [probability_given(leading, v) for v in ends]
     lean, mirrored = _lean(leading, flagging.rule)
-    if len(parts) > 2 * size and (extrapolated := parts[2 * size]).any():
+    extrapolated = with_unseen(parts[2 * size], leading) if len(parts) > 2 * size else np.zeros((), bool)
+    if extrapolated.any():
         at, (*excess, own_excess) = np.nonzero(extrapolated), parts[2 * size + 1 :]
         mean, spread = extrapolate(vine, drivers, excess, at, flagging.season_size)
         for p, v in zip(found, ends, strict=True):
@@ -54,7 +56,15 @@ def flag_steps(vine: Vine, *parts: np.ndarray, flagging: Flagging) -> Results:
     least, most = found[0], found[-1]
     p = least if len(ends) == 1 else 0.5 * (least + most)
     flag = _flag(lean, least, most, flagging.alpha, flagging.rule == "band", mirrored)
-    return {"flag": flag, "p": p} if flagging.probability else {"flag": flag}
+    found_too = {"extrapolated": extrapolated} if size > 2 else {}
+    return ({"flag": flag, "p": p} if flagging.probability else {"flag": flag}) | found_too
+
+
+def with_unseen(extrapolated: np.ndarray, leading: Sequence[tuple[Fitted, Known]]) -> np.ndarray:
+    """Those steps, and any whose drivers are each in their range but have never come together like that."""
+    for _, u in leading[1:]:
+        extrapolated = extrapolated | (np.minimum(u.centre, 1.0 - u.centre) < _UNSEEN)
+    return extrapolated
 
 
 def _lean(leading: Sequence[tuple[Fitted, Known]], rule: str) -> tuple[np.ndarray, np.ndarray]:

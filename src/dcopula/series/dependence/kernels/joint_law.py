@@ -14,7 +14,13 @@ from dcopula.families import Family
 from dcopula.series.dependence.kernels import vine_chances
 from dcopula.series.dependence.kernels.seasonal_copulas import Year
 from dcopula.series.dependence.kernels.sides import Side, Within
-from dcopula.series.dependence.kernels.vines import Vine, joining_variables, quantile_given, under_vines
+from dcopula.series.dependence.kernels.vines import (
+    Vine,
+    joining_variables,
+    probability_given,
+    quantile_given,
+    under_vines,
+)
 from dcopula.series.kernels.pairs import Known, intervals
 
 
@@ -99,6 +105,10 @@ def _with_masses(p: np.ndarray, floor: np.ndarray, ceiling: np.ndarray) -> Known
 
 
 def _independent(vine: Vine, observed: Sequence[Known], _: object) -> list[np.ndarray]:
-    conditionals = vine.conditionals(vine.known_by_place(observed))
-    each = (conditionals.first_of(tuple(range(place, -1, -1))) for place in range(vine.size))
-    return [end for known in each for end in intervals(*known)]
+    known, found = vine.known_by_place(observed), []
+    conditionals = vine.conditionals(known)
+    for place, own in enumerate(known):
+        ends = intervals(*own) if own.width.any() else [own.centre]
+        given = [probability_given(vine.leading_to(place, conditionals), end) for end in ends]
+        found += [given[0], given[-1]]
+    return found

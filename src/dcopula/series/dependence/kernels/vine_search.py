@@ -93,8 +93,8 @@ def _as_one(model: Results) -> Results:
     """The pairs' figures as the vine's. It has a fit only if every pair has one."""
     status = model["status"]
     failed = (status != Status.OK) & (status != Status.AT_BOUND)
-    # The pairs that build on a failed one have no steps, so the first failure is the cause.
-    cause = np.take_along_axis(status, failed.argmax(axis=1)[:, None], axis=1)[:, 0]
+    # One failure leaves other pairs without steps, so any other reason than that is the cause.
+    cause = np.where(failed, status, 0).max(axis=1)
     lost = failed.any(axis=1)
     for name, values in model.items():
         if values.dtype.kind == "f" and name not in ("rotation", "tau_waves"):

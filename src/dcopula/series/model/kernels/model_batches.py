@@ -11,7 +11,7 @@ from scipy import special
 from dcopula._numerics.batches import Results, once_for_empty_cells
 from dcopula.families import Family
 from dcopula.series.dependence.kernels.fit_batches import fit_learnt
-from dcopula.series.dependence.kernels.flags import Flagging, extrapolate, flag_steps
+from dcopula.series.dependence.kernels.flags import Flagging, extrapolate, flag_steps, with_unseen
 from dcopula.series.dependence.kernels.joint_law import JointLaw
 from dcopula.series.dependence.kernels.seasonal_copulas import Year
 from dcopula.series.dependence.kernels.selection import Fitting
@@ -90,9 +90,7 @@ def apply(*series: np.ndarray, given: Mapping[str, np.ndarray], use: Use, flaggi
     margins, dependence = use.split(given, Margin)
     placed = place(series, margins)
     found = under_vines(partial(flag_steps, flagging=flagging), dependence, use.families, use.year, placed)
-    return found | (
-        pair_variables(*as_pairs(placed)) if len(series) == 2 else {"extrapolated": placed[2 * len(series)]}
-    )
+    return found | (pair_variables(*as_pairs(placed)) if len(series) == 2 else {})
 
 
 def predict(
@@ -114,10 +112,8 @@ def _conditional_quantiles(
     """For each q, the v at which `apply` would give p = q, and its excess. `place` gives the `parts`."""
     count, found = vine.size - 1, dict[str, np.ndarray]()
     drivers, (extrapolated, *excess) = list(map(Known, parts[:count], parts[count:])), parts[2 * count :]
-    leading, at = (
-        vine.leading_to(count, vine.conditionals(vine.known_by_place(drivers))),
-        np.nonzero(extrapolated),
-    )
+    leading = vine.leading_to(count, vine.conditionals(vine.known_by_place(drivers)))
+    at = np.nonzero(with_unseen(extrapolated, leading))
     mean, spread = extrapolate(vine, drivers, excess, at, season_size) if len(at[0]) else np.empty((2, 0))
     for k, q in enumerate(quantiles):
         v, beyond = quantile_given(leading, q), np.zeros(extrapolated.shape)

@@ -77,7 +77,8 @@ def without_replicates(model: Mapping[str, np.ndarray]) -> Results:
 def generators_of(model: Mapping[str, np.ndarray], seed: int) -> list[np.random.Generator]:
     """One for each row of a trained model."""
     # Sorted, so that the order in which the drivers were given changes nothing.
-    return cell_generators(seed, model["kendall"], model["n"], np.sort(model[PREFIX + "top"], axis=1))
+    top = model[PREFIX + "top"]
+    return cell_generators(seed, model["kendall"], model["n"], np.sort(top[:, :-1], axis=1), top[:, -1])
 
 
 class _World:
