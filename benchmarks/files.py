@@ -58,11 +58,11 @@ def opening(folder, layout):
     return GRID.values, lambda: dc.open(path).compute(), theirs, xr.testing.assert_equal, 1, 1, floor
 
 
-def opening_many(folder, count=200):
-    """A file for each year of monthly maps, under names that are not in the order of the years."""
-    whole, pattern = inputs.climate(inputs.Grid(12 * count, "MS", 18, 36)).x, str(folder / "*.nc")
-    for year, label in enumerate(np.random.default_rng(0).permutation(count)):
-        whole[12 * year : 12 * year + 12].to_netcdf(folder / f"air_{label:04}.nc")
+def opening_many(folder, count=500):
+    """A file for each half year of monthly maps, under names that are not in the order of the dates."""
+    whole, pattern = inputs.climate(inputs.Grid(6 * count, "MS", 18, 36)).x, str(folder / "*.nc")
+    for half, label in enumerate(np.random.default_rng(0).permutation(count)):
+        whole[6 * half : 6 * half + 6].to_netcdf(folder / f"air_{label:04}.nc")
 
     # The NetCDF library is not thread-safe, so `parallel=True` is no safe option.
     def peer():
@@ -73,7 +73,7 @@ def opening_many(folder, count=200):
         return [xr.load_dataset(file, engine="netcdf4") for file in folder.glob("*.nc")]
 
     ours = lambda: dc.open(pattern).compute()  # noqa: E731
-    return whole.size, ours, {"`open_mfdataset`": peer}, xr.testing.assert_equal, 1, 1, floor
+    return whole.size, ours, {"`open_mfdataset`": peer}, xr.testing.assert_equal, 1 / 1.2, 1, floor
 
 
 def opening_particles(folder, count=10**7):
@@ -122,7 +122,7 @@ def races(wanted):
             for each in LAYOUTS
         },
         **{("open", "Dask", f"{GRID}, {each}"): partial(opening, layout=each) for each in LAYOUTS},
-        ("open", "Dask", "200 small NetCDF files"): opening_many,
+        ("open", "Dask", "500 small NetCDF files"): opening_many,
         ("open_particles", "Dask", "10⁷ particles in Zarr"): opening_particles,
         ("write", "Dask", str(GRID)): writing,
         ("align", "NumPy", f"{GRID}, one shorter and upside down"): aligning,

@@ -62,9 +62,10 @@ def _same_stamps(x: np.ndarray, y: np.ndarray) -> bool:
 
 def _common_steps(x: Timeline, y: Timeline) -> tuple[np.ndarray, np.ndarray]:
     if x.describe_step() != y.describe_step():
+        coarser = {"year": "YS", "month": "MS"}.get(max(x, y, key=lambda time: time.step).period, "D")
         raise ValueError(
             f"x has {x.describe_step()} and y has {y.describe_step()}. Bring them to one frequency first, "
-            'for instance with .resample(time="MS").mean().'
+            f'for instance with .resample(time="{coarser}").mean().'
         )
     if x.period == "year" and _may_straddle_years(x, y):
         raise ValueError(

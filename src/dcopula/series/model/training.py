@@ -131,7 +131,7 @@ def require_no_third(argument: Any, function: str) -> None:
     """An array in the place of the argument after `y`."""
     if isinstance(argument, xr.DataArray | pd.Series | np.ndarray):
         raise TypeError(
-            f'Give {function} three or four variables by name, as {{"heat": heat, "rain": rain, "crop": crop}}.'
+            f'Give {function} three or four variables by name, as {{"heat": a, "rain": b, "crop": c}}.'
         )
 
 
