@@ -1,4 +1,4 @@
-"""Measure a density field's pair copula as Scherrer et al. (2010) did, then see what bias does to it."""
+"""Measure a density field's pair copula as Scherrer et al. (2010) did, test it, and see what bias does."""
 
 import argparse
 from pathlib import Path
@@ -17,6 +17,7 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("field", help="a periodic density contrast, with lengths in Mpc/h")
 parser.add_argument("--var")
 parser.add_argument("--box-size", type=float)
+parser.add_argument("--surrogates", type=int, default=99)
 parser.add_argument("-o", "--output", type=Path, required=True)
 options = parser.parse_args()
 
@@ -28,6 +29,12 @@ dc.write(dc.fields.pair_copula(matter, SEPARATIONS, jackknife=4), options.output
 result = xr.open_zarr(options.output / "copula.zarr").load()
 table = result[["spearman", "spearman_se", "xi", "max_deviation"]].to_dataframe()
 print(table.assign(paper_spearman=PAPER["spearman"], paper_xi=PAPER["xi"]).round(4).to_string())
+
+# The test smooths the raw field itself, as it does each surrogate, so that shot noise is allowed for.
+verdict = dc.fields.gaussianity(raw, SEPARATIONS, options.surrogates, smooth=1).compute()
+sample = "a Poisson sample of " if verdict.counts else ""
+print(f"\nCould it be {sample}a field with a Gaussian copula? p = {verdict.p_overall:.2g}")
+print(verdict[["p_value", "sigma"]].reset_coords(drop=True).to_dataframe().to_string())
 
 figure, axes = plt.subplots(2, 2, figsize=(11, 10), layout="constrained")
 for separation, (left, right) in zip(SEPARATIONS, axes, strict=True):

@@ -8,7 +8,7 @@ from dcopula.fields.kernels.fourier import Waves
 
 _ROUNDS = 100
 _PATIENCE = 15  # rounds without a better mock
-_GOAL = 0.01
+_GOAL, _FAR = 0.01, 0.03  # errors of a shell's power
 # A shell's power answers to its amplitude squared, but also to the other shells, so the steps are short.
 _EXPONENT = 0.35
 _LEAST_POWER = 1e-12  # of a shell, relative to all; less is rounding
@@ -25,16 +25,17 @@ def matched(field: np.ndarray, gaussian: np.ndarray, *, waves: Waves) -> dict[st
 
     rising, target, modes = np.sort(field, axis=None), power(field), _modes(gaussian)
     floor = _LEAST_POWER * target.sum() or 1.0
-    best, least_error, waited = {}, np.inf, 0
+    best, least_misfit, waited = {}, np.inf, 0
     for _ in range(_ROUNDS):
         mock = np.empty_like(rising)
         mock[rank_rows(np.array(_values(modes, waves).reshape(1, -1))).order[0]] = rising
         ratio = (power(mock.reshape(field.shape)) + floor) / (target + floor)
         errors, waited = np.abs(np.log(ratio[: waves.shells])), waited + 1
-        if errors.max() < least_error:
+        # The worst shells count most, but one that is out of reach must not decide alone.
+        if (misfit := np.log1p((errors / _FAR) ** 4).sum()) < least_misfit:
             best = {"mock": mock.reshape(field.shape), "power_ratio": np.asarray(ratio[errors.argmax()])}
-            least_error, waited = errors.max(), 0
-        if least_error < _GOAL or waited == _PATIENCE:
+            least_misfit, waited = misfit, 0
+        if errors.max() < _GOAL or waited == _PATIENCE:
             break
         modes *= np.append(0.0, ratio**-_EXPONENT)[shell]
     return best
