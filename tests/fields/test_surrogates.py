@@ -182,3 +182,9 @@ def test_files_give_the_same_as_memory(starved, monkeypatch):
         xr.testing.assert_identical(found(), in_files)
     assert not list(scratch.iterdir())
     xr.testing.assert_allclose(in_files.genus, dc.fields.minkowski(dc.fields.smooth(counts, 1.2), 0.3).genus)
+
+
+@pytest.mark.parametrize("dim", ["x", "y"])
+def test_a_piece_of_a_box_is_refused(dim, starved):
+    with starved(), pytest.raises(ValueError, match="not periodic"):
+        verdict(gaussian((64, 64)).isel({dim: slice(40)}))

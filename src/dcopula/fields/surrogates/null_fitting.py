@@ -11,7 +11,7 @@ from dcopula._numerics.large_integers import kept_distinct
 from dcopula.fields.kernels import fourier, hermite
 from dcopula.fields.kernels.cell_records import require_finite
 from dcopula.fields.surrogates.grading import Graded, graded
-from dcopula.fields.surrogates.kernels import bands, whole_counts
+from dcopula.fields.surrogates.kernels import bands, seams, whole_counts
 from dcopula.fields.surrogates.kernels.poisson_mixture import Intensity, fitted_intensity
 from dcopula.fields.surrogates.workspace import Workspace
 
@@ -65,6 +65,11 @@ def as_counts(field: Volume, counts: bool | str, space: Workspace) -> tuple[Volu
 def fitted_null(field: Volume, ranks: Graded, intensity: Intensity | None, space: Workspace) -> Null:
     """The null whose normal scores have the same covariance as the field's."""
     (scores,) = hermite.interval_means(ranks.counts, 1)
+    if seams.has_seam(ranks.looked_up(scores.astype(np.float32), space), space.waves.shape):
+        raise ValueError(
+            "The field is not periodic: its opposite faces do not fit together, and that would pass for a "
+            "non-Gaussian copula. Test the whole box; to make it smaller, coarsen it instead of cutting it."
+        )
     if intensity is None:
         coefficients, variance = (
             hermite.integrals(ranks.counts) @ scores,
