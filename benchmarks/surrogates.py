@@ -148,9 +148,7 @@ def peak_memory(shape, surrogates, memory):
         before, started = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.process_time()
         p = float(dc.fields.gaussianity(dc.open(f"{folder}/box.zarr"), 4, surrogates).p_overall)
     peak, seconds = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.process_time() - started
-    print(
-        f"{peak * 1024e-9:.2f} GB ({before * 1024e-9:.2f} before the test), {seconds:.0f} s of CPU, p = {p:.2g}"
-    )
+    print(f"{peak * 1024e-9:.2f} GB ({before * 1024e-9:.2f} beforehand), {seconds:.0f} s of CPU, p = {p:.2g}")
 
 
 def main():

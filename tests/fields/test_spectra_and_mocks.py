@@ -61,7 +61,9 @@ def test_the_spectrum_agrees_with_pylians():
     values = np.cos(np.pi * cells / 4)[:, None, None] + 2 * np.sin(5 * np.pi * cells / 8) + np.zeros((16, 1))
     theirs = library.Pk(values.astype("float32"), 16.0, 0, "None", 1, False)
     ours = dc.fields.power_spectrum(values)
-    np.testing.assert_allclose(ours.power * ours.modes / 2, (theirs.Pk[:, 0] * theirs.Nmodes3D)[:8], 1e-5, 1e-5)
+    np.testing.assert_allclose(
+        ours.power * ours.modes / 2, (theirs.Pk[:, 0] * theirs.Nmodes3D)[:8], 1e-5, 1e-5
+    )
 
 
 def test_the_spectrum_has_units_and_refuses_gaps():
