@@ -6,7 +6,7 @@ from fnmatch import fnmatch
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import avx2, cells, commands, families, fields, files, table_reading, tables
+from benchmarks import avx2, cells, commands, families, fields, files, surrogates, table_reading, tables
 from benchmarks.timing import run
 
 
@@ -28,7 +28,7 @@ def main():
 
     outcomes, disagreements = [], []
     with threadpool_limits(1):
-        for module in (cells, families, fields, files, table_reading, commands):
+        for module in (cells, families, fields, surrogates, files, table_reading, commands):
             for race in module.races(wanted):
                 try:
                     outcomes.append(run(race, options.rounds))

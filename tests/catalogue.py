@@ -81,6 +81,11 @@ def _goodness(x, y, **keywords):
     return dc.goodness_test(dc.fit(pairs, family="frank"), pairs, **{"replicates": 9} | keywords)
 
 
+def _with_ties(given):
+    is_field = isinstance(given, xr.DataArray) and given.dtype.kind == "f"
+    return given.copy(deep=False, data=given.data.round()) if is_field else given
+
+
 DIM = {"dim": "depth"}
 SEASONS = DIM | {"by": "week", "baseline": ("1961", "1990"), "detrend": "linear"}
 FITTING = DIM | {
@@ -272,6 +277,25 @@ CATALOGUE = {
         "field",
         SPACE | {"max_separation": 9},
         ("max_separation",),
+    ),
+    "fields.power_spectrum": Entry(
+        lambda f, **k: dc.fields.power_spectrum(f, **{"other": field(seed=1)} | k),
+        "field",
+        SPACE | {"other": np.ones((3, 3, 3))},
+        ("box_size",),
+    ),
+    "fields.gaussianity": Entry(
+        lambda f, separations=1, **k: dc.fields.gaussianity(f, separations, **{"surrogates": 8} | k),
+        "field",
+        SPACE | {"separations": [40], "surrogates": 7, "counts": "yes", "smooth": 0.1, "seed": -1},
+        ("surrogates", "counts", "seed"),
+    ),
+    "fields.mock": Entry(dc.fields.mock, "field", SPACE | {"seed": -1, "match": "yes"}, ("seed", "match")),
+    "gaussianize[random]": Entry(
+        lambda f, **k: dc.gaussianize(_with_ties(f), ..., **{"ties": "random"} | k),
+        "field",
+        {"ties": "first", "seed": -1},
+        ("ties", "seed"),
     ),
     "fields.one_point": Entry(dc.fields.one_point, "field", SPACE | {"bins": [3, 1]}, ("bins",)),
 }

@@ -43,6 +43,7 @@ def _fields() -> None:
         dc.fields.pair_copula(field, [2]), dc.fields.pair_copula(field, [2], periodic=False)
         dc.fields.triplet_copula(field, (2, 2, 2)), dc.fields.minkowski(field, [0.5])
         dc.fields.one_point(field), dc.fields.rank_correlation(field, 4)
+        dc.fields.power_spectrum(field), dc.fields.gaussianity(field, [2], 8, counts=False, smooth=2)
         # Ranking a field that is too large for one task has kernels of its own.
         large = xr.DataArray(rng.random((128, 128, 64), dtype)).chunk(64)
         with dc.options(memory="100MB"):
