@@ -6,14 +6,16 @@ import xarray as xr
 from matplotlib import pyplot
 
 import dcopula as dc
-from tests.generated import climate
 
 
 @pytest.fixture(autouse=True)
 def _example_names(request, doctest_namespace):
     if isinstance(request.node, pytest.DoctestItem):
-        x, y = climate()
-        doctest_namespace.update(np=np, xr=xr, dc=dc, x=x, y=y)
+        x, y = dc.examples.climate("small")
+        # A tutorial gets no names, as its reader starts from an empty session.
+        doctest_namespace.clear()
+        if not request.node.name.startswith("tutorial-"):
+            doctest_namespace.update(np=np, xr=xr, dc=dc, x=x, y=y)
         request.getfixturevalue("monkeypatch").chdir(request.getfixturevalue("tmp_path"))
     yield
     pyplot.close("all")

@@ -1,3 +1,4 @@
+from . import examples as examples
 from . import families as families
 from . import fields as fields
 from . import plot as plot

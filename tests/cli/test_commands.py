@@ -153,8 +153,9 @@ def test_after_compile_a_sweep_compiles_nothing(tmp_path):
 def test_the_demo_finds_what_it_planted():
     done = in_a_new_process("-m", "dcopula", "demo", "-o", "demo")
     rows = np.array(re.findall(r" (-?[\d.]+) +(-?[\d.]+)$", done.stdout, re.MULTILINE), float)
-    assert len(rows) == 12
+    assert len(rows) == 14
     np.testing.assert_allclose(rows[:, 1], rows[:, 0], rtol=0.03, atol=0.05)
+    assert re.findall(r"copula is (.*rejected)", done.stdout) == ["not rejected", "rejected"]
     assert all("compiling" in line for line in done.stderr.splitlines())
     assert "exists" in run("demo -o demo").stderr
 
