@@ -8,10 +8,13 @@ theme:
   name: readthedocs
 nav:
   - index.md
-  - Tutorials: [tutorial-climate.md, tutorial-cosmology.md]
-  - Methods: [series.md, corrections.md, models.md, probabilities.md, vines.md, families.md, after-the-sweep.md, recipes.md, fields.md, particles.md, figures.md]
+  - concepts.md
+  - Tutorials: [tutorial-climate.md, tutorial-summers.md, tutorial-cosmology.md]
+  - Series: [series.md, corrections.md, models.md, probabilities.md, vines.md, families.md, after-the-sweep.md, recipes.md]
+  - Fields: [fields.md, gaussianity.md, particles.md]
+  - figures.md
   - Running: [commands.md, inputs.md, tables.md, results.md, large-data.md, clusters.md, speed.md]
-  - Reference: [api.md, contributing.md]
+  - Reference: [methods.md, api.md, contributing.md]
 plugins:
   - search
   - mkdocstrings:

@@ -1,12 +1,26 @@
-"""Draws the figures in docs/images from real data: python docs/make_figures.py FOLDER."""
+"""Draws the figures in docs/images: python docs/make_figures.py [FOLDER] [--only NAME].
+
+A tutorial's figure comes from running its page. Two others are drawn from the real data in FOLDER.
+"""
 
 import argparse
+import contextlib
+import doctest
+import io
+import re
+import tempfile
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 from matplotlib.figure import Figure
+from PIL import Image
 
 import dcopula as dc
 
+DOCS = Path(__file__).resolve().parent
+REAL = WINDS, SIMULATION = "navy_winds.nc", "nbody_z0.zarr"
 PLACE = {"FNOCY": 30.0, "FNOCX": 227.5}  # off California
 
 
@@ -55,18 +69,79 @@ def _credit(figure: Figure, text: str) -> None:
     figure.supxlabel(text, x=0.005, ha="left", fontsize=8, color="#555555")
 
 
+def concepts_figure() -> Figure:
+    """One cell's margin of July, its copula with the flags, and an event with its return period."""
+    heat, rain = (each.sel(lat=2.5, lon=22.5) for each in dc.examples.climate())
+    result, pairs = dc.sweep(heat, rain), dc.pseudo_observations(heat, rain)
+    model = dc.train(heat, rain, family="frank")
+    heat, rain = (each[each.time.dt.month == 7] for each in (heat, rain))
+    hot, dry = 28, 4
+    event = dc.probability(model, {"x": dc.above(hot), "y": dc.below(dry)}, months=7)
+
+    figure = Figure((11, 3.9), layout="constrained")
+    margin, copula, both = figure.subplots(1, 3, subplot_kw={"box_aspect": 1})
+    quantiles = np.arange(1, len(rain) + 1) / (len(rain) + 1)
+    margin.plot(np.sort(rain), quantiles, ".-", color="#555555")
+    margin.set(xlabel="July's rain (mm/day)", ylabel="quantile of rain, v", ylim=(0, 1))
+    dc.plot.rank_scatter(result, pairs, ax=copula)
+    copula.set(xlabel="quantile of temperature, u", ylabel="quantile of rain, v")
+    both.plot(heat, rain, ".", color="#555555")
+    right = both.get_xlim()[1]
+    both.fill_between([hot, right], 0, dry, color="#d55e00", alpha=0.25, linewidth=0)
+    both.text(right - 0.05, 0.2, f"every {event.return_period:.0f} years", ha="right")
+    both.set(xlabel="July's temperature (°C)", ylabel="July's rain (mm/day)", xlim=(None, right), ylim=0)
+    titles = "A margin", "The copula, and flags", "An event, and its return period"
+    for ax, title in zip((margin, copula, both), titles, strict=True):
+        ax.set_title(title, pad=24)
+    return figure
+
+
+def tutorial_figure(page: Path) -> Figure:
+    """Run the page's examples in an empty folder, and take the `figure` that they leave."""
+    names: dict = {}
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), contextlib.redirect_stdout(None):
+        for example in doctest.DocTestParser().get_examples(page.read_text(encoding="utf-8")):
+            exec(example.source, names)
+    return names["figure"]
+
+
+def figures(real: Path | None) -> dict[str, Callable[[], Figure]]:
+    """What draws each image, by its name."""
+    found: dict[str, Callable[[], Figure]] = {"concepts": concepts_figure}
+    for page in sorted(DOCS.glob("tutorial-*.md")):
+        for name in re.findall(r'savefig\("(\w+)\.png"\)', page.read_text(encoding="utf-8")):
+            found[name] = partial(tutorial_figure, page)
+    if real:
+        found["sweep"] = partial(sweep_figure, real / WINDS)
+        found["field"] = partial(field_figure, real / SIMULATION)
+    return found
+
+
+def save_small(figure: Figure, path: Path) -> None:
+    """With a palette of 256 colours, which takes about a third of the bytes."""
+    drawn = io.BytesIO()
+    figure.savefig(drawn, dpi=100, bbox_inches="tight")
+    Image.open(drawn).convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE).save(path, optimize=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="holds navy_winds.nc and nbody_z0.zarr")
-    parser.add_argument("-o", "--output", type=Path, default=Path(__file__).parent / "images")
+    parser.add_argument("--only", action="append", default=[], metavar="NAME", help="draw this image alone")
+    parser.add_argument("folder", type=Path, nargs="?", help=f"holds {WINDS} and {SIMULATION}")
+    parser.add_argument("-o", "--output", type=Path, default=DOCS / "images")
     arguments = parser.parse_args()
-    jobs = {"sweep.png": (sweep_figure, "navy_winds.nc"), "field.png": (field_figure, "nbody_z0.zarr")}
-    if absent := [name for _, name in jobs.values() if not (arguments.folder / name).exists()]:
+    if arguments.folder and (absent := [name for name in REAL if not (arguments.folder / name).exists()]):
         parser.error(f"{arguments.folder} has no {' and no '.join(absent)}")
+    known = figures(arguments.folder)
+    if unknown := [name for name in arguments.only if name not in known]:
+        parser.error(
+            f"No image {unknown[0]!r}. Choose from {', '.join(known)}, or give the FOLDER of real data."
+        )
     arguments.output.mkdir(parents=True, exist_ok=True)
-    for image, (draw, name) in jobs.items():
-        draw(arguments.folder / name).savefig(arguments.output / image, dpi=110, bbox_inches="tight")
-        print(f"Wrote {arguments.output / image}.")
+    for name in arguments.only or known:
+        path = arguments.output / f"{name}.png"
+        save_small(known[name](), path)
+        print(f"Wrote {path}.")
 
 
 if __name__ == "__main__":
