@@ -8,9 +8,22 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-_ALIASES = dict.fromkeys(("degrees_C", "degree_C", "degrees_celsius", "deg C", "ºC"), "degC")
-_ALIASES |= dict.fromkeys(("degrees_K", "Kelvin"), "K")
-_TEMPERATURE = re.compile(r"(deg(rees?)?[ _]?|[°º])?([KCF]|kelvin|celsius|fahrenheit)", re.IGNORECASE)
+_DEGREES = r"(?:deg(?:ree)?s?\.?[ _]*|[°º˚]\s*)"
+_SCALE = r"([KCF]|kelvins?|celsius|centigrade|fahrenheit)"
+_SIGNS = str.maketrans({"℃": "°C", "℉": "°F", "\N{KELVIN SIGN}": "K"})
+_TEMPERATURE = re.compile(f"{_DEGREES}?{_SCALE}", re.IGNORECASE)
+_IN_DEGREES = re.compile(rf"(?<![a-z]){_DEGREES}{_SCALE}(?![a-z])", re.IGNORECASE)
+_SCALES = {"k": "K", "c": "degC", "f": "degF"}
+# What files mean by these, where Pint would read a millibarn, a millisecond or nothing.
+_RESPELT = {
+    r"\bmbs?\b": "mbar",
+    r"\b(m|cm|mm)s(?=(\*\*|\^)?-[12])": r"\1 s",
+    r"\b(W|J|kg)m(?=(\*\*|\^)?-[23])": r"\1 m",
+    r"(?<=-[23])s(?=(\*\*|\^)?-1)": " s",
+    r" (of )?water( equivalent)?\b": "",
+    r"/\s*24\s*(h|hrs?|hours?)\b": "/day",
+}
+_ANGLE = re.compile(r"\b(degrees?|radian|arcminute|arcsecond|degrees_(north|east))\b")
 _DIFFERENCE = "temperature: difference"
 _QUANTITY = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*([^\s\d.,+*-].*?)?\s*")
 
@@ -48,7 +61,7 @@ def conversion(source: str, target: str, of_differences: bool = False) -> Conver
 
 def marks_of_difference(units: str) -> dict[str, str]:
     """CF's attribute for differences of temperature, of which 10 K are 10 °C; none for other units."""
-    return {"units_metadata": _DIFFERENCE} if _TEMPERATURE.fullmatch(units) else {}
+    return {"units_metadata": _DIFFERENCE} if _TEMPERATURE.fullmatch(units.strip().translate(_SIGNS)) else {}
 
 
 def holds_differences(attrs: Mapping[Any, Any]) -> bool:
@@ -79,9 +92,21 @@ def _between(ours: Any, theirs: Any) -> Conversion | None:
 def _parsed(text: str) -> Any:
     registry = _registry()
     try:
-        return registry.parse_units(_ALIASES.get(text.strip(), text))
+        units = registry.parse_units(_respelt(text))
     except Exception:  # Pint's parser has errors of many kinds
         return None
+    # An angle has no dimension, so "degrees" before a temperature would scale it by π / 180.
+    return None if "[temperature]" in units.dimensionality and _ANGLE.search(f"{units:D}") else units
+
+
+def _respelt(text: str) -> str:
+    """As Pint knows it. A bare C or F is a temperature, and no coulomb or farad."""
+    text = text.strip().translate(_SIGNS)
+    if alone := _TEMPERATURE.fullmatch(text):
+        return _SCALES[alone[1][0].lower()]
+    for pattern, spelling in _RESPELT.items():
+        text = re.sub(pattern, spelling, text)
+    return _IN_DEGREES.sub(lambda found: _SCALES[found[1][0].lower()], text)
 
 
 @cache
