@@ -166,7 +166,7 @@ def test_one_bad_cell_spoils_no_other(entry):
     if "status" in getattr(found, "data_vars", ()):
         assert found.status[0].values.tolist() == [1, 2, 1, entry.call(x, *others).status[0, 3]]
         first = found.get("theta", variables(found)[0])
-        assert first[0].isnull().values.tolist() == [True, True, True, False]
+        assert first[0].isnull().values.reshape(4, -1).all(axis=1).tolist() == [True, True, True, False]
 
 
 @pytest.mark.parametrize(

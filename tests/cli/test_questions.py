@@ -50,6 +50,15 @@ def test_probability_given_an_exact_value():
     xr.testing.assert_allclose(xr.load_dataset("g.nc"), expected)
 
 
+def test_less_than_a_quantile_has_the_dry_days():
+    x, y = climate(lats=1, lons=1)
+    dc.write(dc.train(x, (y - y.median()).clip(0), family="frank"), "dry.nc")
+    done = run('probability dry.nc --event "y < quantile 0.1" --event "x > 30" --months jun-aug -o d.nc')
+    expected = dc.probability("dry.nc", {"y": dc.below(quantile=0.1)}, months=[6, 7, 8])
+    xr.testing.assert_allclose(xr.load_dataset("d.nc").probability, expected.probability)
+    assert "Check its units" in done.stdout
+
+
 def test_compare():
     done = run('compare early.nc late.nc --event "air > quantile 0.9" --event "water <= 20" -o c.nc')
     expected = dc.compare("early.nc", "late.nc", {"x": dc.above(quantile=0.9), "y": dc.below(20)})

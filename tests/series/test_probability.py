@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -82,6 +83,36 @@ def test_generated_climates_are_within_8_percent(name):
         assert chance(trained, event, months=months).mean() == pytest.approx(truth, rel=0.08)
 
 
+def test_the_defaults_are_within_8_percent_of_a_rarer_event():
+    x, y, _ = HOT_AND_DRY["seasons and trends"].generate(values=200_000)
+    event, truth = hot_and_dry(x, y, None, chance=0.15)
+    assert chance(dc.train(x, y), event).mean() == pytest.approx(truth, rel=0.08)
+
+
+@pytest.mark.parametrize(
+    "months", ["DJF", "dec-feb", "dec:feb", "12-2", "December to February", "dec jan, feb", ["dec", 1, 2]]
+)
+def test_months_may_be_text(model, months):
+    assert dc.probability(model, EVENT, months=months).attrs["months"] == "1 2 12"
+
+
+def test_many_draws_take_little_more_memory_than_they_fill(model):
+    cell = model.isel(lat=0, lon=0)
+    dc.sample(cell, 2)
+    tracemalloc.start()
+    draws = dc.sample(cell, 1_000_000)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2.5 * draws.nbytes
+
+
+@pytest.mark.parametrize("name", ["month", "draw", "status"])
+def test_draws_lose_no_variable_to_a_name_of_their_own(name):
+    x, y = climate(lats=1, lons=1)
+    with pytest.raises(ValueError, match="needs the name"):
+        dc.sample(dc.train({name: x, "y": y}, family="frank"), 2)
+
+
 @pytest.mark.parametrize(
     "name", ["a warming monsoon", "rounded to 0.5 sd", "a dry season", "dry days and a trend"]
 )
@@ -93,7 +124,7 @@ def test_draws_reproduce_the_probability(name):
         draws = dc.sample(trained, n, month, year=year)
         expected = chance(trained, {"x": dc.above(hot), "y": dc.below(dry)}, months=month, year=year)
         assert_counted(((draws.x > hot) & (draws.y <= dry)).sum("draw"), n, expected)
-    assert set(draws.month.values) == {3}
+    assert set(draws.month.values.ravel()) == {3}
     assert draws.y.min() >= 0
 
 
@@ -237,7 +268,7 @@ def test_a_cell_without_an_answer_says_why(model):
     def meanings(result):
         return set(np.array(result.status.flag_meanings.split())[result.status.values.ravel()])
 
-    for impossible in (dc.above(400), 400, [dc.above(280), dc.below(270)]):
+    for impossible in (dc.above(400), 400, [dc.above([280]), dc.below(270)]):
         found = dc.probability(model, {"water": dc.below(14)}, {"air": impossible})
         assert meanings(found) == {"impossible_condition"}
         assert found.probability.isnull().all()
@@ -245,7 +276,7 @@ def test_a_cell_without_an_answer_says_why(model):
 
     x, y = climate()
     summerless = dc.train(x.where(x.time.dt.month != 7), y, family="frank")
-    assert meanings(dc.probability(summerless, {"x": dc.above(280)})) == {"too_few_samples"}
+    assert meanings(dc.probability(summerless, {"x": dc.above(280)}, months="JJA")) == {"not_observed"}
     assert meanings(dc.probability(summerless, {"x": dc.above(280)}, months=6)) == {"ok"}
 
     never = dc.probability(model, {"air": dc.above(400)})
@@ -268,6 +299,9 @@ def test_a_cell_without_an_answer_says_why(model):
         ({"event": {"air": dc.above(climate()[0])}}, "dimension time"),
         ({"event": {"air": dc.above(climate(lats=3)[0][0])}}, "grids differ along lat"),
         ({"given": {"air": 280}}, "air is both in event and in given"),
+        ({"event": {"air": [dc.above("0 degC"), dc.below(270)]}}, "no value meets"),
+        ({"months": "junk"}, "jun-aug or JJA"),
+        ({"months": "jun-"}, "jun-aug or JJA"),
         ({"year": 2021}, "trained on: 1991 to 2020"),
         ({"interval": 0.9}, "interval needs replicates"),
         ({"model": dc.fit([1, 2, 3], [1, 3, 2], family="frank")}, "no margins"),

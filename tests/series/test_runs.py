@@ -88,7 +88,7 @@ def test_thresholds_for_each_cell_and_step():
     ]
     found = dc.runs(x[::-1], above=above[:, ::-1].chunk(7), end=end, partner=partner, window=1)
     np.testing.assert_allclose(found.to_dataarray().transpose("cell", ...), expected)
-    assert set(found.coords) == {"time", "cell", "runs_per_year"}
+    assert set(found.coords) == {"time", "cell", "runs_per_year", "years_observed"}
 
 
 def test_a_cell_without_a_threshold_or_values_was_not_observed():
@@ -149,7 +149,7 @@ def test_no_run_or_window_joins_two_members():
     apart, pooled = (
         dc.runs(x, above=-1, partner=partner, window=30, dim=dim) for dim in ("time", ["member", "time"])
     )
-    xr.testing.assert_equal(*(each.drop_vars("runs_per_year") for each in (apart, pooled)))
+    xr.testing.assert_equal(*(each.reset_coords(drop=True) for each in (apart, pooled)))
     assert pooled.runs_per_year == pytest.approx(apart.runs_per_year.mean())
 
 

@@ -20,18 +20,6 @@ if TYPE_CHECKING:
 
 _CONDITION = re.compile(r"\s*([^<>=≤≥!]+?)\s*(<=|>=|==|[<>=≤≥])\s*([^<>=≤≥]+?)\s*")
 _QUANTILE = re.compile(r"(?:q|quantile\s*)(0?\.\d+)|(\d+\.?\d*)\s*(?:st|nd|rd|th)?\s*percentile", re.I)
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
-
-
-def _months(text: str) -> list[int]:
-    """Numbers or names with commas between them, or a season's initials."""
-    initials, wanted = "".join(name[0] for name in _MONTHS) * 2, text.strip().lower()
-    if 3 <= len(wanted) <= 12 and wanted in initials:
-        return [(initials.index(wanted) + k) % 12 + 1 for k in range(len(wanted))]
-    parts = [part.strip() for part in wanted.split(",")]
-    if not all(part.isdecimal() or part[:3] in _MONTHS for part in parts):
-        raise click.BadParameter(f"it takes months such as 6,7,8 or jun,jul or DJF, not {text!r}.")
-    return [int(part) if part.isdecimal() else _MONTHS.index(part[:3]) + 1 for part in parts]
 
 
 _question_options = together(
@@ -42,7 +30,7 @@ _question_options = together(
         metavar="CONDITION",
         help='Such as "tas > 30 degC", "pr < 1 mm/day" or "tas > quantile 0.9". Repeat it: all must hold.',
     ),
-    click.option("--months", type=_months, metavar="6,7,8", help="Or JJA and its like.  [default: all]"),
+    click.option("--months", metavar="6,7,8", help="Or jun-aug, or JJA.  [default: all]"),
     click.option("--interval", type=float, metavar="LEVEL", help="Such as 0.9; it needs train --replicates."),
     click.option(
         "--sel",
@@ -139,7 +127,9 @@ def _conditions(option: str, texts: Sequence[str]) -> dict[str, Any]:
         if exact:
             found[name] = threshold
             continue
-        side, inclusive = dc.above if sign[0] in ">≥" else dc.below, sign not in ("<", ">")
+        # A quantile among dry days is 0, and whoever asks for less than it means those days.
+        inclusive = sign not in ("<", ">") or (sign == "<" and quantile is not None)
+        side = dc.above if sign[0] in ">≥" else dc.below
         level = (float(quantile[1]) if quantile[1] else float(quantile[2]) / 100) if quantile else None
         found.setdefault(name, []).append(
             side(None if quantile else threshold, quantile=level, inclusive=inclusive)

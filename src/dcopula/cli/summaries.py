@@ -11,6 +11,10 @@ if TYPE_CHECKING:
     import xarray as xr
 
 _INDENT = 10
+_ON_THRESHOLDS = (
+    "All values of those months lie on one side of it, or nearly all. Check its units: a plain number is in "
+    "the model's, and an anomaly takes delta_degC."
+)
 _SUMMARISED = ("status", "family", "theta", "spearman", "order")
 
 
@@ -123,6 +127,7 @@ def _question(result: xr.Dataset) -> list[str]:
         *([f"Given     {attrs['given']}"] if "given" in attrs else []),
         f"Cells     {status.size:,}: {_counts(status)}"
         + f"; in {beyond:,}, a threshold lies beyond the record" * bool(beyond),
+        *_indented(_ON_THRESHOLDS) * bool(beyond),
     ]
 
 

@@ -43,6 +43,7 @@ SERIES = {
     "swapped": Declaration("the copula's u is the later of its two places", "bool"),
     "tau": Declaration("Kendall's tau of the copula"),
     "tau_by_month": Declaration("Kendall's tau of the copula in the middle of each month", dims=("month",)),
+    "has_pairs": Declaration("the cell has pairs in this month", "bool", dims=("month",)),
     "tau_waves": Declaration("annual harmonics of atanh(tau); 0 where it is constant", dims=("wave",)),
     "mass": Declaration("share of the pairs in a mass at the end of a range", "float32", dims=("end",)),
     "spearman": Declaration("Spearman's rho"),
@@ -98,6 +99,7 @@ SERIES = {
     "peak": Declaration("most extreme value of the run", per_step=True, power=1),
     "partner": Declaration("largest value of the partner around the run", per_step=True, power=1),
     "runs_per_year": Declaration("number of runs per year observed"),
+    "years_observed": Declaration("time observed up to the end of this step", "float32", per_step=True),
     "conditional_quantile": Declaration("conditional quantile of v given u", per_step=True),
 }
 

@@ -15,6 +15,7 @@ from dcopula._numerics.large_integers import OrderOnly
 from dcopula.series.cellwise import along, each_cell, parts_of
 from dcopula.series.dependence.kernels import fit_batches
 from dcopula.series.dependence.keywords import checked_fitting, model_variables
+from dcopula.series.dependence.run_rates import with_own_rate
 from dcopula.series.dependence.year_parts import Parts
 from dcopula.series.margins.kernels.distributions import RANKS
 from dcopula.series.margins.margin_keywords import choices_of
@@ -69,7 +70,7 @@ def fit(
     -------
     xarray.Dataset
         The model: `family`, `rotation`, `theta`, `df`, `tau`, `kendall`, `loglik`, `aic`, `bic`, `n`,
-        `status` and `mass`; with ``per="auto"`` also `tau_by_month` and `tau_waves`.
+        `status`, `mass` and `has_pairs`; with ``per="auto"`` also `tau_by_month` and `tau_waves`.
         Any further parameter of the families has its own variable, such as BB1's `delta`. A cell without
         a fit has NaN, and its `status` says why.
 
@@ -98,7 +99,7 @@ def fit(
             partial(fit_batches.fit_series, choices=choices, fitting=fitting, year=parts.year(steps))
         )
     parameters = record | along(dims) | parameters | parts.record
-    return each_cell(
+    model = each_cell(
         "fit",
         kernel,
         inputs,
@@ -107,6 +108,7 @@ def fit(
         parameters,
         new_coords=parts.coordinates(),
     )
+    return with_own_rate(model, parts, inputs, dims)
 
 
 def empirical_copula(pairs: xr.Dataset, dim: Dim = "time", *, bins: int = 10) -> xr.Dataset:

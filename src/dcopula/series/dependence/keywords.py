@@ -66,6 +66,7 @@ def model_variables(fitting: Fitting, parts: Parts, further: Sequence[str] = ())
     found = parts.declarations(fit_variables(fitting, [*further, "mass"]))
     if len(parts.labels) and not parts.separate:
         found["mass"] = replace(found["mass"], dims=("month", "end"))
+        found |= declarations(["has_pairs"])
     return found | declarations(["tau_by_month", "tau_waves"] if parts.per == "auto" else [])
 
 

@@ -14,6 +14,7 @@ from dcopula._labels.grid_matching import take
 from dcopula._labels.provenance import made_from
 from dcopula._labels.results import declared, inherited_coords
 from dcopula._labels.sphere import meridian_of, sphere_of
+from dcopula._numerics.usual_marks import is_screened
 from dcopula.series.events.index_levels import Level, level_on
 from dcopula.series.events.kernels import regions
 from dcopula.series.events.kernels.area_sums import flagged_sums
@@ -134,6 +135,7 @@ def events(
     # In whole units of 2⁻²⁰ km², so that sums do not depend on the chunks.
     weights = np.rint(np.dstack([sphere.area, *(sphere.area * sphere.vectors)]) * 2**20) / 2**20
     options = {"weights": weights.reshape(-1, 4), "wraps": sphere.wraps, "min_area": min_area}
+    options["screened"] = is_screened(flag.attrs)
     options["thresholds"] = _threshold_maps(flag, given) if given else None
     kernel_for = partial(_labeller, np.pad(follows, 1), options)
     join = partial(regions.join_stretches, min_area=min_area)

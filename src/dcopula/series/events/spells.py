@@ -10,10 +10,11 @@ from dcopula._labels.matching import match
 from dcopula._labels.steps import Steps, span_record
 from dcopula._labels.units import marks_of_difference
 from dcopula._numerics.ranks import MAX_STEPS
+from dcopula._numerics.usual_marks import is_screened
 from dcopula.series.cellwise import along, each_cell
 from dcopula.series.events.index_levels import Level, level_on, recorded
 from dcopula.series.events.kernels.run_measures import Definition, Record, end_error, measure_runs
-from dcopula.series.events.succession import in_order, places, year_slots
+from dcopula.series.events.succession import days_in_step, in_order, places, year_slots
 
 
 def runs(
@@ -59,6 +60,7 @@ def runs(
         At the first step of each run, and NaN elsewhere: its `duration` in steps; its `severity`, the sum of
         the distances beyond the threshold; its `peak`, the most extreme value; and any `partner`. The
         coordinate `runs_per_year` counts only the time that a cell was observed, and is NaN without dates.
+        `years_observed` is the running total of that time, by which `train` counts the runs of any span.
 
     Examples
     --------
@@ -98,21 +100,26 @@ def runs(
         in_order("index", each, time) for each in (index, threshold, until, *partners)
     )
     steps, place, slots = Steps(index, dims), places(index, time), year_slots(index, time)
+    screened = tuple(is_screened(each.attrs) for each in (index, *partners))
     kernel = partial(
         measure_runs,
-        definition=Definition(sign, min_duration, window, index.dtype),
+        definition=Definition(sign, min_duration, window, index.dtype, screened),
         record=Record(steps.spread(place), slots and slots._replace(of_step=steps.spread(slots.of_step))),
     )
     sources = dict(zip(("severity", "peak", "partner"), (index, index, *partners), strict=False))
-    outputs, parameters = ["duration", *sources, "runs_per_year"], along(dims) | record | span_record(steps)
+    coordinates = {"runs_per_year": "year-1", "years_observed": "year"}
+    outputs, parameters = ["duration", *sources, *coordinates], along(dims) | record | span_record(steps)
     result = each_cell("runs", kernel, [index, threshold, until, *partners], dims, outputs, parameters)
     for name, source in sources.items():
         result[name].attrs |= {
             key: source.attrs[key] for key in ("units", "units_metadata") if key in source.attrs
         }
     result["severity"].attrs |= marks_of_difference(str(result.severity.units))
-    result["runs_per_year"].attrs["units"] = "year-1"
-    return result.set_coords("runs_per_year")
+    if days := days_in_step(index, time):
+        result["duration"].attrs["days_in_step"] = days
+    for name, units in coordinates.items():
+        result[name].attrs["units"] = units
+    return result.set_coords(list(coordinates))
 
 
 def _side(below: Level | None, above: Level | None) -> tuple[str, float, Level]:

@@ -62,5 +62,13 @@ def year_slots(array: xr.DataArray, time: Hashable) -> YearSlots | None:
     return YearSlots(dates.day_of_year, dates.days_in_year, _SHORTEST_OFF_SEASON, step)
 
 
+def days_in_step(array: xr.DataArray, time: Hashable) -> float | None:
+    """With the mean month and year, as units have them. None without dates, or with a single one."""
+    if (slots := year_slots(array, time)) is None:
+        return None
+    dates = Timeline(array[time])
+    return slots.step * 365.25 if dates.period in ("month", "year") else dates.step
+
+
 def _has_leap_days(dates: Timeline) -> bool:
     return bool(((dates.month % 12 == 1) & (dates.day == 28)).any())

@@ -33,7 +33,7 @@ def goodness_test(model: ModelLike, pairs: xr.Dataset, replicates: int = 99, see
         As from `pseudo_observations`, with the keywords that the model had; or any Dataset with `u` and `v`.
     replicates
         The most records to simulate, so the least p-value is 1 / (replicates + 1). A cell stops early once
-        its p-value is sure to be over 0.05.
+        its p-value is sure to be over 0.05. With fewer than 19, no family can be rejected at that level.
     seed
         The same seed gives a cell the same p-value, whatever the chunks and the other cells.
 

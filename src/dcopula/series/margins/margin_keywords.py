@@ -27,6 +27,8 @@ Margins: TypeAlias = str | Sequence[Any]
 Span: TypeAlias = Sequence[Any] | slice | xr.DataArray | None
 #: The coordinate by which the results of `runs`, and models trained on them, say how often a run comes.
 RUNS_PER_YEAR = "runs_per_year"
+#: The coordinate of `runs` that has the running total of the time observed.
+YEARS_OBSERVED = "years_observed"
 
 
 class Plan(NamedTuple):
@@ -180,6 +182,7 @@ def _own_arrays(
     matched = []
     for ours, theirs in zip(inputs, arrays, strict=True):
         grid = ours.isel(dict.fromkeys(dims, 0), drop=True, missing_dims="ignore")
+        grid = grid.drop_vars(YEARS_OBSERVED, errors="ignore")  # the baseline keeps its own
         theirs = on_grid_of(
             grid, theirs.rename({last: dims[-1]}) if last != dims[-1] else theirs, ("x", "baseline")
         )

@@ -32,12 +32,15 @@ class Variable:
     units: str | None
     #: Whether it is a difference of temperatures, whose units convert without an offset.
     difference: bool = False
+    #: For a duration that counts steps, the days in one.
+    days_in_step: float | None = None
 
     @classmethod
     def of(cls, name: str, array: xr.DataArray) -> "Variable":
         said = (array.name, array.attrs.get("standard_name"), array.attrs.get("units"))
         source, standard_name, units = (None if each in (None, "") else str(each) for each in said)
-        return cls(name, source, standard_name, units, holds_differences(array.attrs))
+        days = float(array.attrs["days_in_step"]) if "days_in_step" in array.attrs else None
+        return cls(name, source, standard_name, units, holds_differences(array.attrs), days)
 
     def describe(self) -> str:
         """Its name, and that of its array if it had another."""
@@ -136,7 +139,7 @@ class Training:
         keys, dates = self.calendar.keys(steps), steps.timeline
         used, slot = np.unique(keys, return_inverse=True)
         before, after, weight = self.calendar.among(used, knots)
-        if dates and self.months and not self._both_stamp_years(dates):
+        if dates and len(dates.month) and self.months and not self._both_stamp_years(dates):
             unknown = np.isnan(weight)[slot] | ~np.isin(dates.month % 12, self.months)
             if unknown.any():
                 raise ValueError(self._unknown_season(dates, int(unknown.argmax()), whose))

@@ -24,7 +24,7 @@ from dcopula.series.dependence.model_families import families_of
 from dcopula.series.dependence.year_parts import SEPARATE, Parts
 from dcopula.series.margins import stored_margins
 from dcopula.series.margins.margin_keywords import RUNS_PER_YEAR, require_suitable
-from dcopula.series.model import stored_replicates
+from dcopula.series.model import stored_coverage, stored_replicates
 
 #: A model, or the path that it was written to.
 ModelLike: TypeAlias = xr.Dataset | str | os.PathLike[str]
@@ -120,6 +120,8 @@ def checked_model(
         own["status"] = own["theta"]
     if with_masses and RUNS_PER_YEAR in stored.coords:
         stored, own["steps_per_year"] = _with_runs_as_steps(stored), []
+    elif with_masses and len(parts.monthly_steps) and (steps_seen := _steps_seen(stored, parts)) is not None:
+        stored, own["steps_per_year"] = stored.assign(steps_per_year=steps_seen), [parts.dim] * parts.separate
     tables = _on_grid(stored, own, grid, (name, "the model"))
 
     cells = {dim for table in tables.values() for dim in table.array.dims if dim not in table.own}
@@ -162,6 +164,7 @@ def trained_model(
     own["status"] = own["n"]
     if with_replicates:
         own |= stored_replicates.own_dims(stored, own, name)
+    own |= stored_coverage.own_dims(stored)
     if RUNS_PER_YEAR in stored.coords:
         stored, own["steps_per_year"] = _with_runs_as_steps(stored), []
 
@@ -206,6 +209,8 @@ def _own_dims(
         own["tau_waves"] = ["wave"]
     if with_masses and "mass" in model:
         own["mass"] = [*[parts.dim] * bool(len(parts.labels)), "end"]
+    if with_masses and "has_pairs" in model and len(parts.labels):
+        own["has_pairs"] = ["month"]
     for name, dim, labels in (("tau_waves", "wave", WAVES), ("mass", "end", ENDS)):
         if name in own and model[name].sizes.get(dim) != len(labels):
             raise ValueError(f"The model's {name} is not whole: nothing may be selected along {dim}.")
@@ -269,6 +274,19 @@ def _require_no_twins(ours: list[Hashable], theirs: list[Hashable], names: tuple
             f"{names[0]} has the dimension {listing(ours)}, and {names[1]} has {listing(theirs)} instead. "
             "Give them one name if they are the same, or select one value of either."
         )
+
+
+def _steps_seen(model: xr.Dataset, parts: Parts) -> xr.Variable | None:
+    """`_steps_per_year` for each cell, in the months that it has; None if the model does not tell them."""
+    per, month = str(model.attrs.get("per")), stored_coverage.MONTH
+    if "has_pairs" in model and len(parts.labels):
+        return (model.variables["has_pairs"] * xr.Variable("month", parts.steps_in_each())).sum("month")
+    if per not in SEPARATE or per not in model.coords or "months_seen" not in stored_coverage.own_dims(model):
+        return None
+    # For each month, those of a year that has it alone.
+    each = [Parts(per, np.ravel(model[per]), year).steps_in_each() for year in np.diag(parts.monthly_steps)]
+    steps = xr.Variable([month, *model[per].dims], np.reshape(each, (12, *model[per].shape)))
+    return (model.variables["months_seen"] * steps).sum(month)
 
 
 def _steps_per_year(model: xr.Dataset, parts: Parts) -> Table:

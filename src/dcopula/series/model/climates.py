@@ -1,20 +1,26 @@
 """A trained model as a climate: the months and years that it can be asked about, and dates for them."""
 
 import calendar as month_names
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import xarray as xr
 
 from dcopula._labels.arguments import listing, whole_number
+from dcopula.series.cellwise import Table
 from dcopula.series.margins import stored_margins
+from dcopula.series.margins.kernels.distributions import is_named
 from dcopula.series.margins.kernels.margin import Choices
 from dcopula.series.margins.kernels.timing import Placement
 from dcopula.series.margins.seasons import scaled_time
 from dcopula.series.margins.training_record import Training, Variable
 from dcopula.series.model.checking import Model, ModelLike, open_model, trained_model
+from dcopula.series.model.kernels.coverage import STRETCHES
 from dcopula.series.model.kernels.dates_asked import Nodes, Period
 from dcopula.series.model.kernels.model_batches import Use
+from dcopula.series.model.month_lists import month_numbers
 
 # The points of Gauss's rule over the years, and over the days of a month.
 _YEARS, _DAYS = 8, 3
@@ -31,6 +37,10 @@ class _Rule(NamedTuple):
     def gauss(cls, count: int) -> "_Rule":
         place, weight = np.polynomial.legendre.leggauss(count)
         return cls(0.5 * (place + 1.0), 0.5 * weight)
+
+    @classmethod
+    def even(cls, count: int) -> "_Rule":
+        return cls((np.arange(count) + 0.5) / count, np.full(count, 1 / count))
 
 
 class _Seasons(NamedTuple):
@@ -63,6 +73,10 @@ class Climate:
             stored, name, with_replicates, (beside.name, beside.model) if beside else None
         )
         training, choices = stored_margins.training_of(stored), stored_margins.choices_in(stored)
+        if "record_shares" not in checked.tables:  # then each cell has the gaps that all have
+            time = training.time_at(_Rule.even(16 * STRETCHES).place)
+            shares = xr.DataArray(np.histogram(time, STRETCHES, (-1, 1))[0] / len(time), dims="stretch")
+            checked = replace(checked, tables=checked.tables | {"record_shares": Table(shares, ["stretch"])})
         return cls(name, checked, training, choices, stored.knot.values)
 
     @property
@@ -73,13 +87,16 @@ class Climate:
     def has_seasons(self) -> bool:
         return self.training.calendar.by != "none"
 
+    @property
+    def is_of_runs(self) -> bool:
+        return "steps_per_year" in self.model.tables
+
     def checked_months(self, months: Any, argument: str = "months") -> np.ndarray:
         """Those that are asked for, by default all that the model has, from 0."""
         known = self.model.parts.months
         if months is None:
             return known
-        listed = list(months) if isinstance(months, set | range) else np.ravel(months).tolist()
-        asked = np.unique([whole_number(f"Each of {argument}", month, 1, 12) - 1 for month in listed])
+        asked = np.unique(month_numbers(argument, months)) - 1
         if not len(asked):
             raise ValueError(f"{argument} is empty. Give months from 1 to 12, or None for all.")
         if not self.has_seasons and not np.array_equal(asked, known):
@@ -87,48 +104,54 @@ class Climate:
                 f"{argument} is {listing(asked + 1)}, but {self.name} has no seasons, so it cannot tell "
                 f"months apart. Leave out {argument}, or train on the steps of those months alone."
             )
+        if self.is_of_runs and not np.array_equal(asked, known):
+            raise ValueError(
+                f"{argument} is {listing(asked + 1)}, but {self.name} is of runs, and has one number of them "
+                f"for the whole year. Leave out {argument}, or train on the runs of those months alone."
+            )
         if len(lacking := np.setdiff1d(asked, known)):
             raise ValueError(
                 f"{argument} has {_named(lacking)}, which {self.name} lacks: it has {_named(known)}."
             )
         return asked
 
-    def checked_year(self, year: Any) -> int | None:
+    def checked_year(self, year: Any, places: Iterable[int]) -> int | None:
+        """For a question about the variables at these `places`."""
         if year is None:
             return None
         year, (first, last) = whole_number("year", year, 0), self.training.span
         if self.training.step is None:
             raise ValueError(f"year is {year}, but {self.name} was trained without dates. Leave it out.")
+        if self.is_of_runs:
+            raise ValueError(
+                f"year is {year}, but {self.name} is of runs, and has one number of them a year for all its "
+                "years. Leave it out, or train on the runs of the years around it."
+            )
+        for place in places:
+            if is_named(self.choices[place].margin) and not self.choices[place].detrend:
+                raise ValueError(
+                    f"year is {year}, but {self.variables[place].describe()} has a named margin without a "
+                    "trend, so all its years are alike. Leave it out, or train with detrend=True."
+                )
         ends = np.floor([first, *np.ravel(self.training.gaps), last]).astype(int).reshape(-1, 2)
         if not ((ends[:, 0] <= year) & (year <= ends[:, 1])).any():
             spans = listing(f"{start} to {end}" for start, end in ends)
             raise ValueError(f"year is {year}, but must be one that {self.name} was trained on: {spans}.")
         return year
 
-    def period(self, months: np.ndarray, year: int | None) -> Period:
-        """For checked `months` of a checked `year`, or of all years."""
-        seasons, steps = self._seasons(months, _Rule.gauss(_DAYS)), self.model.parts.monthly_steps
-        slots, per_year = np.arange(len(seasons.key)), steps[months].sum() if len(steps) else np.nan
-        steady = self._nodes(seasons, slots, self._time_in(year, seasons), seasons.weight)
+    def period(self, months: np.ndarray, named: bool, year: int | None, every_day: bool = False) -> Period:
+        """For checked `months`, which were `named` or are all, of a checked `year` or of all years."""
+        seasons = self._seasons(months, _Rule.even(31) if every_day else _Rule.gauss(_DAYS))
+        slots, steps = np.arange(len(seasons.key)), self.model.parts.monthly_steps
+        nodes = [self._nodes(seasons, slots, self._time_in(year, seasons), seasons.weight)]
         if year is not None:
-            return Period(steady, steady, per_year)
-        years = _Rule.gauss(_YEARS)
-        time = np.repeat(self.training.time_at(years.place), len(slots))
-        weight = np.outer(years.weight, seasons.weight).ravel()
-        return Period(
-            self._nodes(seasons, np.tile(slots, _YEARS), time, weight, _YEARS, True), steady, per_year
-        )
-
-    def random_dates(self, months: np.ndarray, year: int | None, count: int, seed: int) -> Nodes:
-        """So many of the same dates, drawn independently."""
-        every_day = _Rule((np.arange(31) + 0.5) / 31, np.full(31, 1 / 31))
-        seasons, (season, share) = (
-            self._seasons(months, every_day),
-            np.random.default_rng(seed).random((2, count)),
-        )
-        slot = np.searchsorted(seasons.weight.cumsum(), season).clip(max=len(seasons.key) - 1)
-        time = self.training.time_at(share) if year is None else self._time_in(year, seasons)[slot]
-        return self._nodes(seasons, slot, time, np.full(count, 1 / count), over_record=year is None)
+            start, end = scaled_time(np.array([year, year + 1]), *self.training.span)
+            return Period(nodes, months, named, steps, (start, end))
+        for years in () if every_day else (_Rule.gauss(_YEARS), _Rule.even(STRETCHES)):
+            count, time = len(years.place), np.repeat(2.0 * years.place - 1.0, len(slots))
+            weight = np.outer(years.weight, seasons.weight).ravel()
+            nodes.append(self._nodes(seasons, np.tile(slots, count), time, weight, count))
+        return Period(nodes, months, named, steps, None)
 
     def _time_in(self, year: int | None, seasons: _Seasons) -> np.ndarray:
         """The scaled time of each season in that year."""
@@ -171,7 +194,6 @@ class Climate:
         time: np.ndarray,
         weight: np.ndarray,
         years: int = 1,
-        over_record: bool = False,
     ) -> Nodes:
         before, after, way = self.training.calendar.among(seasons.key, self.knots)
         if np.isnan(way).any():
@@ -180,7 +202,7 @@ class Climate:
         year = parts.year_at(month, seasons.day[slot]) if parts.per != "none" else None
         placement = Placement(slot, time, before, after, way)
         use = Use(self.model.families, self.choices, placement, year, self.training.season_size)
-        return Nodes(use, month, weight, years, over_record)
+        return Nodes(use, month, weight, years, years > 1, self.has_seasons or parts.separate)
 
     def _not_whole(self, months: np.ndarray) -> ValueError:
         return ValueError(f"The margins of {self.name} lack {_named(months)}. Select nothing along knot.")

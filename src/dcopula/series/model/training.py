@@ -14,13 +14,13 @@ from dcopula._labels.matching import naming_inputs
 from dcopula._numerics.batches import Results
 from dcopula.io.reading.describing import data_names
 from dcopula.series.cellwise import along, each_cell
-from dcopula.series.dependence import stored_vines
+from dcopula.series.dependence import run_rates, stored_vines
 from dcopula.series.dependence.keywords import checked_fitting, model_variables, require_in_order
 from dcopula.series.dependence.year_parts import Parts
 from dcopula.series.margins import stored_margins
 from dcopula.series.margins.margin_keywords import RUNS_PER_YEAR, Margins, Span, matched, plan_margins
-from dcopula.series.model import stored_replicates
-from dcopula.series.model.kernels import model_batches, resampling
+from dcopula.series.model import stored_coverage, stored_replicates
+from dcopula.series.model.kernels import coverage, model_batches, resampling
 from dcopula.series.series_variables import CORRECTIONS, declarations
 
 MOST_VARIABLES = 4
@@ -59,7 +59,7 @@ def train(
     dim, by, detrend, margins
         As for `pseudo_observations`. Later steps are judged by the climate at the end of the record: a trend
         that "auto" finds is held there, and the lines of ``detrend=True`` go on. The results of `runs`
-        have no seasons.
+        have no seasons, and their number a year is counted among those that are learnt from.
     baseline
         Learn from this span alone, or from these arrays, and judge all steps by their mean climate.
     family, method, criterion, min_samples, per, standard_error, goodness
@@ -115,16 +115,19 @@ def train(
         coordinates |= stored_replicates.coordinates(replicates)
         kernel = partial(resampling.train_with_replicates, count=replicates, seed=seed, names=list(outputs))
         record |= {"replicates": replicates, "seed": seed}
-    return each_cell(
+    kernel = partial(kernel, method=plan.method, fitting=fitting, year=parts.year(plan.learnt_steps))
+    dates = stored_coverage.dates_of(plan, of_runs=bool(rates))
+    model = each_cell(
         "train",
-        partial(kernel, method=plan.method, fitting=fitting, year=parts.year(plan.learnt_steps)),
+        partial(coverage.train_with_coverage, train=kernel, method=plan.method, dates=dates),
         inputs,
         dims,
-        outputs,
+        outputs | stored_coverage.VARIABLES,
         along(dims) | plan.record | fit_record | parts.record | record | stored_margins.record(plan),
-        new_coords=coordinates,
+        new_coords=coordinates | stored_coverage.coordinates(),
         tables=plan.tables,
     )
+    return run_rates.with_own_rate(model, parts, run_rates.learnt_from(plan, inputs, dims[-1]), dims)
 
 
 def require_no_third(argument: Any, function: str) -> None:

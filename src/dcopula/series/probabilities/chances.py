@@ -14,6 +14,7 @@ from dcopula._numerics.batches import Results
 from dcopula.series.cellwise import Table, each_cell
 from dcopula.series.model.checking import ModelLike
 from dcopula.series.model.climates import Climate
+from dcopula.series.model.month_lists import Months
 from dcopula.series.probabilities.conditions import stated
 from dcopula.series.probabilities.kernels import event_batches
 from dcopula.series.series_variables import ANSWERS, CAVEATS
@@ -25,7 +26,7 @@ def probability(
     model: ModelLike,
     event: Mapping[str, Any],
     given: Mapping[str, Any] | None = None,
-    months: int | Sequence[int] | None = None,
+    months: Months = None,
     year: int | None = None,
     interval: float | None = None,
 ) -> xr.Dataset:
@@ -45,9 +46,10 @@ def probability(
         Conditions on other variables, which make the probability a conditional one. A bare value, such as
         "35 degC", stands for exactly that value.
     months
-        From 1 to 12. By default, all that the model has.
+        From 1 to 12, or text such as "JJA" or "jun-aug". By default, all that each cell has.
     year
-        Take this year's climate, which differs from the others' where the model has a trend.
+        Take this year's climate, which differs from the others' where the model has a trend. A model of
+        `runs` refuses it, and so does a named margin without ``detrend=True``.
     interval
         A level such as 0.9, for a model that was trained with `replicates`.
 
@@ -57,7 +59,8 @@ def probability(
         `probability`. Without `given`, also `lmf`, how many times likelier the event is than with independent
         anomalies; and `return_period`, in years, which is 1 over the number of such steps that a year is
         expected to have. With `interval`, each has its `<name>_low` and `<name>_high`. `extrapolated` marks
-        the cells whose record does not reach a threshold, and `status` says why a cell has NaN.
+        the cells in which a threshold lies beyond the record of those months, on either side, and `status`
+        says why a cell has NaN.
 
     Examples
     --------
@@ -71,9 +74,11 @@ def probability(
     """
     interval = checked_interval(interval)
     climate = Climate.of(model, "the model", with_replicates=interval is not None)
-    chosen, year = climate.checked_months(months), climate.checked_year(year)
+    chosen = climate.checked_months(months)
     asked = stated("event", event, climate, chosen)
     condition = None if given is None else stated("given", given, climate, chosen)
+    used = [k for each in (asked, condition) if each for k, limits in enumerate(each.limits) if limits]
+    year = climate.checked_year(year, used)
     for place, variable in enumerate(climate.variables):
         if condition and condition.limits[place] and asked.limits[place]:
             raise ValueError(
@@ -85,7 +90,7 @@ def probability(
         event_batches.probability,
         event=asked.limits,
         condition=condition and condition.limits,
-        period=climate.period(chosen, year),
+        period=climate.period(chosen, months is not None, year),
         interval=interval,
     )
     record = {"event": asked.text, "given": condition and condition.text, "year": year, "interval": interval}
@@ -106,7 +111,7 @@ def probability(
 def sample(
     model: ModelLike,
     n: int,
-    month: int | Sequence[int] | None = None,
+    month: Months = None,
     seed: int = 0,
     *,
     year: int | None = None,
@@ -114,7 +119,8 @@ def sample(
     """Independent draws of every variable of a trained model, in its own units.
 
     Each draw is one step, at a random date among those trained on, so counting them gives `probability`.
-    All cells have the same dates, but each has its own random numbers: a map of one draw is no weather map.
+    Cells with like records have the same dates, but each has its own random numbers: a map of one draw is no
+    weather map.
 
     Parameters
     ----------
@@ -123,7 +129,7 @@ def sample(
     n
         How many draws.
     month
-        One from 1 to 12, or several. By default, all that the model has.
+        One or several, as for `probability`. By default, all that each cell has.
     seed
         The same seed gives a cell the same draws, whatever the chunks and the other cells.
     year
@@ -132,7 +138,8 @@ def sample(
     Returns
     -------
     xarray.Dataset
-        The model's variables along `draw`, whose coordinate `month` tells the season if there are any.
+        The model's variables along `draw`, and the `status` that says why a cell has NaN. If there are
+        seasons, the coordinate `month` tells that of each cell's draws.
 
     Examples
     --------
@@ -141,15 +148,23 @@ def sample(
     (('lat', 'lon', 'draw'), 270)
     """
     n, seed, climate = whole_number("n", n, 1), whole_number("seed", seed, 0), Climate.of(model, "the model")
-    chosen, year = climate.checked_months(month, "month"), climate.checked_year(year)
-    dates, names = climate.random_dates(chosen, year, n, seed), [each.name for each in climate.variables]
+    names = [each.name for each in climate.variables]
+    if taken := [name for name in names if name in ("draw", "month", "status")]:
+        raise ValueError(
+            f"The result needs the name {taken[0]!r} for itself. Train with another name for that variable."
+        )
+    chosen, year = climate.checked_months(month, "month"), climate.checked_year(year, range(len(names)))
+    period = climate.period(chosen, month is not None, year, every_day=True)
+    outputs = {name: Declaration(f"random draw of {name}", dims=("draw",)) for name in names}
+    if climate.has_seasons:
+        outputs["month"] = Declaration("month of the year", "int8", dims=("draw",))
     record = climate.model.record | climate.model.steps_record | months_record(climate, chosen)
     found = ask_each_cell(
         "sample",
-        partial(event_batches.sample, dates=dates, names=names, seed=seed),
+        partial(event_batches.sample, period=period, count=n, names=names, seed=seed),
         climate,
         climate.model.tables,
-        {name: Declaration(f"random draw of {name}", dims=("draw",)) for name in names},
+        outputs | {"status": CAVEATS["status"]},
         record | {"seed": seed, "year": year},
         {"draw": xr.Variable("draw", np.arange(n), {"long_name": "number of the draw"})},
     )
@@ -157,9 +172,7 @@ def sample(
         found.variables[each.name].attrs["units"] = each.units or "1"
         if each.standard_name:
             found.variables[each.name].attrs["standard_name"] = each.standard_name
-    if climate.has_seasons:
-        found.coords["month"] = ("draw", dates.month + 1, {"long_name": "month of the year"})
-    return found
+    return found.set_coords("month") if climate.has_seasons else found
 
 
 def checked_interval(interval: float | None) -> float | None:

@@ -1,6 +1,6 @@
 """How an event's probability differs between two trained models, and why."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -12,6 +12,7 @@ from dcopula._labels.calendars import describe_step
 from dcopula._labels.units import Conversion, conversion
 from dcopula.series.model.checking import RUNS_PER_YEAR, ModelLike
 from dcopula.series.model.climates import Climate
+from dcopula.series.model.month_lists import Months
 from dcopula.series.probabilities.chances import answers, ask_each_cell, checked_interval, months_record
 from dcopula.series.probabilities.conditions import by_variable, stated
 from dcopula.series.probabilities.kernels import attribution
@@ -21,7 +22,7 @@ def compare(
     first: ModelLike,
     second: ModelLike,
     event: Mapping[str, Any],
-    months: int | Sequence[int] | None = None,
+    months: Months = None,
     interval: float | None = None,
 ) -> xr.Dataset:
     """An event's probability under two models, with the change split among the margins and the dependence.
@@ -37,7 +38,7 @@ def compare(
         As for `probability`. A quantile is that of the first model's mean climate at each time of year, and
         is then the same value for both.
     months
-        From 1 to 12. By default, all that the models have.
+        As for `probability`. By default, all that a cell has in both models.
     interval
         A level such as 0.9, for models that were both trained with `replicates`.
 
@@ -68,8 +69,8 @@ def compare(
             f"The first model has the months {listing(chosen + 1)}, and the second has {listing(other + 1)}. "
             "Name some that both have with months."
         )
-    periods = ours.period(chosen, None), theirs.period(other, None)
-    if len(periods[0].steady.month) != len(periods[1].steady.month):
+    periods = ours.period(chosen, months is not None, None), theirs.period(other, months is not None, None)
+    if len(periods[0].nodes[0].month) != len(periods[1].nodes[0].month):
         raise ValueError("The models have different times of year or of day. Train both on the same ones.")
 
     conversions = _conversions(ours, theirs, event)
@@ -117,7 +118,7 @@ def _require_alike(ours: Climate, theirs: Climate) -> None:
         )
     steps = [
         "runs"
-        if "steps_per_year" in climate.model.tables
+        if climate.is_of_runs
         else describe_step(climate.training.step)
         if climate.training.step
         else "steps without dates"

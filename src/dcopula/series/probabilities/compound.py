@@ -79,7 +79,7 @@ def compound(
         return partial(
             probability_batches.compound_over_year,
             year=parts.whole_year(),
-            weights=weights / weights.sum(),
+            weights=weights,
             **common,
         )
 

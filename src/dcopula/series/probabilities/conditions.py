@@ -107,6 +107,7 @@ def stated(argument: str, conditions: Any, climate: Climate, months: np.ndarray)
     tables, texts = {}, []
     for place, name, listed in by_variable(argument, conditions, climate):
         thresholds = {}
+        _require_room(argument, name, listed, climate.variables[place], climate.name)
         for condition in listed:
             table = f"{argument} {place} {condition.limit}"
             thresholds[condition.limit] = Threshold(table, condition.quantile, condition.inclusive)
@@ -188,6 +189,21 @@ def _listed(argument: str, name: str, given: Any) -> list[Condition]:
     return listed
 
 
+def _require_room(argument: str, name: str, listed: list[Condition], variable: Variable, whose: str) -> None:
+    """Refuse a range between two numbers, or between two quantiles, that holds no value."""
+    if len(listed) < 2:
+        return
+    sides = sorted(listed, key=lambda each: each.limit != "low")
+    ends = [each.quantile for each in sides if each.quantile is not None] or [
+        float(_in_units_of(variable, each, name, whose)) for each in sides if isinstance(each.value, float)
+    ]
+    if len(ends) == 2 and (ends[0] > ends[1] or (ends[0] == ends[1] and not all(c.inclusive for c in sides))):
+        raise ValueError(
+            f"{argument} has {name} {sides[0]} and {sides[1]}, which no value meets. For a range, swap the "
+            "thresholds; for values outside one, add the probabilities of the two sides."
+        )
+
+
 def _in_units_of(variable: Variable, condition: Condition, name: str, whose: str) -> xr.DataArray:
     value = condition.value
     if isinstance(value, np.ndarray):
@@ -199,6 +215,8 @@ def _in_units_of(variable: Variable, condition: Condition, name: str, whose: str
         values.encoding = value.encoding
     if condition.units is None:
         return values
+    if variable.days_in_step and (to_days := conversion(condition.units, "day")):
+        return values.copy(data=to_days(values.data) / variable.days_in_step)
     convert = conversion(condition.units, variable.units, variable.difference) if variable.units else None
     # An array may just have kept the attributes of what it was made from, such as the model's theta.
     if (

@@ -9,6 +9,7 @@ import xarray as xr
 from dcopula._labels.arguments import Series
 from dcopula._labels.calendars import Dim
 from dcopula.series.cellwise import along, each_cell
+from dcopula.series.dependence import run_rates
 from dcopula.series.dependence.keywords import checked_fitting, checked_flagging, model_variables
 from dcopula.series.dependence.year_parts import Parts
 from dcopula.series.margins.margin_keywords import Margins, Span, matched, plan_margins
@@ -92,6 +93,7 @@ def sweep(
     )
     fit_record["family_chosen"] = int(family is not None)
     parameters = along(dims) | plan.record | fit_record | parts.record | flag_record | record
-    return each_cell(
+    model = each_cell(
         "sweep", kernel, [x, y], dims, outputs, parameters, new_coords=parts.coordinates(), tables=plan.tables
     )
+    return run_rates.with_own_rate(model, parts, run_rates.learnt_from(plan, [x, y], dims[-1]), dims)

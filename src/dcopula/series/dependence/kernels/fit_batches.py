@@ -30,8 +30,10 @@ def fit_model(ranked: Ranked, fitting: Fitting, year: Year | None) -> Results:
     model = fit_rows(ranked, fitting, year if year and year.waves is not None else None)
     rows, steps = ranked.pairs.u.shape
     model["spearman"] = np.where(np.isnan(model["kendall"]), np.nan, ranked.spearman())
+    month = year.column[year.folding.part] if year else np.zeros(steps, np.int64)
+    if year:
+        model["has_pairs"] = _has_pairs(ranked.pairs.u, month, month.max() + 1)
     if ranked.pairs.u_width.shape[1] == steps:
-        month = year.column[year.folding.part] if year else np.zeros(steps, np.int64)
         pooled = month * (year is not None and year.own_masses)
         mass = _masses(*ranked.pairs, pooled, pooled.max() + 1)
         model["mass"] = np.broadcast_to(mass, (rows, month.max() + 1, len(ENDS))) if year else mass[:, 0]
@@ -90,6 +92,20 @@ def fit_series(
 
 def empirical_copula(*parts: np.ndarray, bins: int) -> Results:
     return empirical.binned(Ranked.of(checked_pairs(*parts)), bins)
+
+
+@kernel
+def _has_pairs(u: np.ndarray, month: np.ndarray, months: int) -> np.ndarray:
+    found = np.zeros((len(u), months), np.bool_)
+    for row in range(len(u)):
+        lacking = months
+        for step in range(u.shape[1]):
+            here = np.uint64(month[step])
+            if not found[row, here] and np.isfinite(u[row, step]):
+                found[row, here], lacking = True, lacking - 1
+                if not lacking:
+                    break
+    return found
 
 
 @kernel

@@ -37,6 +37,7 @@ class NoAnswer(IntEnum):
 
     IMPOSSIBLE_CONDITION = 7
     MISSING_THRESHOLD = 8
+    NOT_OBSERVED = 9
 
 
 @dataclass(frozen=True)

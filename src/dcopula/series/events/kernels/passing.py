@@ -2,6 +2,16 @@
 
 import numpy as np
 
+from dcopula._numerics.usual_marks import is_mark, undeclared_marks
+
+
+def without_marks(values: np.ndarray) -> np.ndarray:
+    """With NaN for a number such as −999 that lies far from the others in its row."""
+    # A row may have several kinds, which come to light one by one.
+    while not np.isnan(marks := undeclared_marks(values)).all():
+        values = np.where(is_mark(values, marks[:, None]), np.nan, values)
+    return values
+
 
 def level_to_pass(threshold: np.ndarray, sign: float, dtype: np.dtype) -> np.ndarray:
     """What a value of this type must lie strictly above, or with the `sign` −1 below.

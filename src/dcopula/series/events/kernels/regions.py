@@ -10,7 +10,7 @@ import numpy as np
 from dcopula._numerics.compiling import inlined, kernel
 from dcopula._numerics.ranks import rank_rows
 from dcopula.series.events.kernels.flag_values import flagged_places
-from dcopula.series.events.kernels.passing import places_past
+from dcopula.series.events.kernels.passing import places_past, without_marks
 
 # The columns of a table of patches or events. ORIGIN is the first cell, counted through all steps; AREA is
 # that at the PEAK step; SEVERITY is the sum of area times distance beyond the threshold; and MOMENT starts
@@ -41,20 +41,22 @@ def label_maps(
     weights: np.ndarray,
     wraps: bool,
     min_area: float,
+    screened: bool,
 ) -> Stretch:
     """`maps` is (step, row, column), from the step `start`.
 
     They hold flags, unless there are `thresholds`: a row of the lower and a row of the upper, for each cell.
     `follows` tells of each step and the next whether it comes straight after the one before. `weights` has
     a row for each cell: its area, then that times its unit vector. `wraps` joins the last column to the
-    first.
+    first. If `screened`, an index's undeclared marks are missing.
     """
     (_, rows, columns), flat = maps.shape, maps.ravel()
     if thresholds is None:
         index = flagged_places(flat)
         distance = flat[index].astype(np.float64)
     else:
-        index, distance = places_past(flat.reshape(len(maps), -1), *thresholds)
+        values = flat.reshape(len(maps), -1)
+        index, distance = places_past(without_marks(values) if screened else values, *thresholds)
     high, step = distance > 0, index // (rows * columns)
     cell = index - step * (rows * columns)
     column = cell - cell // columns * columns

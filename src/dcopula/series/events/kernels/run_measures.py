@@ -8,7 +8,7 @@ from numba import uint64
 from dcopula._numerics.batches import Results
 from dcopula._numerics.compiling import kernel
 from dcopula._numerics.ranks import drop_unpaired
-from dcopula.series.events.kernels.passing import level_to_pass
+from dcopula.series.events.kernels.passing import level_to_pass, without_marks
 from dcopula.series.events.kernels.time_observed import YearSlots, years_observed
 
 
@@ -21,6 +21,8 @@ class Definition(NamedTuple):
     window: int
     #: The type that the index came in.
     dtype: np.dtype
+    #: For the index and any partner, whether a value such as −999 may be a mark that was not declared.
+    screened: tuple[bool, ...]
 
 
 class Record(NamedTuple):
@@ -41,20 +43,23 @@ def measure_runs(
     record: Record,
 ) -> Results:
     """`threshold` and `end` have a column for each step, or one for all."""
-    sign, min_duration, window, dtype = definition
+    sign, min_duration, window, dtype, screened = definition
+    index = without_marks(index) if screened[0] else index
     if (sign * end > sign * threshold).any():
         raise end_error(sign)
     for level in (threshold, end):
         if not (known := np.isfinite(level)).all():
             np.copyto(index, np.nan, where=~known)
     if partner is not None:
+        partner = without_marks(partner) if screened[1] else partner
         drop_unpaired(index, partner)
 
     start, end = (level_to_pass(level, sign, dtype) for level in (threshold, end))
     duration, severity, peak = measures = np.full((3, *index.shape), np.nan)
     count = _measure(index, threshold, start, end, record.place, sign, min_duration, measures)
-    years = years_observed(index, record.place, record.slots) if record.slots else np.nan
+    years = years_observed(index, record.place, record.slots) if record.slots else np.full(len(index), np.nan)
     found = {"duration": duration, "severity": severity, "peak": peak, "runs_per_year": count / years}
+    found["years_observed"] = _running_total(index, years)
     if partner is not None:
         _put_largest(partner, duration, record.place, window, largest := np.full(index.shape, np.nan))
         found["partner"] = largest
@@ -114,6 +119,21 @@ def _measure(
                 runs += 1
         count[row] = runs
     return count
+
+
+@kernel
+def _running_total(index: np.ndarray, years: np.ndarray) -> np.ndarray:
+    """Each row's `years`, as they add up over its finite steps."""
+    total = np.empty(index.shape, np.float32)
+    for row in range(len(index)):
+        count = so_far = 0
+        for step in range(index.shape[1]):
+            count += np.isfinite(index[row, step])
+        each = years[row] / max(count, 1)
+        for step in range(index.shape[1]):
+            so_far += np.isfinite(index[row, step])
+            total[row, step] = so_far * each
+    return total
 
 
 @kernel

@@ -1,6 +1,7 @@
 """A margin as the distribution of the steps that it was learnt from, so that it agrees with their counts."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from scipy import special
 
 from dcopula.families.evaluation import EDGE
 from dcopula.series.margins.kernels import quantile_table
-from dcopula.series.margins.kernels.distributions import is_named
+from dcopula.series.margins.kernels.distributions import RANKS, by_l_moments, is_named
 from dcopula.series.margins.kernels.margin import STORAGE_ERROR, Choices, Margin, TrendOf
 from dcopula.series.margins.kernels.square_roots import unrooted
 from dcopula.series.margins.kernels.timing import Placement
@@ -93,6 +94,11 @@ class LearntMargin(Margin):
     def smooth_values(self, p: np.ndarray) -> np.ndarray:
         """The value at each probability, before any rounding."""
         values = self.quantile(p, np.zeros(p.shape), False)
+        if ends := self._excluded_ends:
+            ranked = LearntMargin(self._kept, replace(self._choices, margin=RANKS), self._steps)
+            by_table = ranked.quantile(p, np.zeros(p.shape), False)
+            values = np.where(p < ends[0], np.minimum(values, by_table), values)
+            values = np.where(p > ends[1], np.maximum(values, by_table), values)
         if self._is_constant is not None:
             values = np.where(self._is_constant, self._each_step(self._moments.mean) + 0.0 * p, values)
         return values
@@ -134,6 +140,22 @@ class LearntMargin(Margin):
         constant = np.isnan(self._moments.spread) & np.isfinite(self._moments.mean)
         return self._each_step(constant) if constant.any() else None
 
+    @cached_property
+    def _excluded_ends(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """The probabilities of the least and the greatest value, where a fit by L-moments excludes them.
+
+        Those have happened all the same, so beyond them the tail is no lighter than the table's. Other rows
+        have 0 and 1.
+        """
+        if not by_l_moments(self._choices.margin):
+            return None
+        (table, size), (rows, distribution) = self._table, self._distribution()
+        ends = np.column_stack([self._least, self._top]) if self._choices.plain else table[:, [0, -1]]
+        tails = np.zeros(ends.shape)
+        excluded = distribution.excludes(distribution.uniform(ends[rows])[0]) & np.isfinite(ends[rows])
+        tails[rows] = excluded / (size[rows, None] + 1.0)
+        return (tails[:, :1], 1.0 - tails[:, 1:]) if tails.any() else None
+
     def _within_body(self, cut: np.ndarray, inclusive: bool) -> np.ndarray:
         anomalies = self._anomalies(cut)
         p, _, excess = quantile_table.look_up(anomalies, anomalies, *self._table)
@@ -146,6 +168,9 @@ class LearntMargin(Margin):
             level = centre + (0.5 if inclusive else -0.5) * width
             level = np.where((level <= EDGE) | (level >= 1.0 - EDGE), np.rint(level), level)
             median = distribution.quantile(np.full((len(rows), 1), 0.5))
+            if ends := self._excluded_ends:
+                low, high = (end[rows] for end in ends)
+                level = np.clip(level, np.minimum(p[rows], low), np.maximum(p[rows], high))
             p[rows] = np.where(distribution.outside(described), described > median, level) + 0.0 * median
         if self._is_constant is not None:
             mean = self._each_step(self._moments.mean)

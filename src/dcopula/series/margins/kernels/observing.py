@@ -102,6 +102,9 @@ def observe(
     judged = Pairs.of(*learnt.judged)
     if method.placement is None:
         return Observed(learnt.to_fit, judged, None, learnt.corrections)
+    if method.outside is not None and not len(method.outside):  # the baseline is the whole record
+        none_beyond = Extrapolation(*(np.zeros(judged.u.shape, kind) for kind in (bool, float, float)))
+        return Observed(learnt.to_fit, judged, none_beyond, learnt.corrections)
     margins = [
         Margin(learner.kept(method.knots), choices, method.placement)
         for learner, choices in zip(learnt.learners, method.choices, strict=True)

@@ -1,6 +1,6 @@
 """Puts a question to a batch of one or more models, and then to their replicates for an interval."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Protocol
 
@@ -9,10 +9,8 @@ from scipy import special
 
 from dcopula._numerics.batches import Results
 from dcopula.series.dependence.kernels.selection import NoAnswer, Status
-from dcopula.series.model.kernels.dates_asked import Nodes, Period, has_trend
+from dcopula.series.model.kernels.dates_asked import Batch, Nodes, Period, months_seen
 from dcopula.series.model.kernels.resampling import REPLICATE, replicates_of, without_replicates
-
-Batch = Mapping[str, np.ndarray]
 
 _VALUES_AT_ONCE = 2**16
 # A row's own variables take as much room as so many dates do.
@@ -28,14 +26,15 @@ def answer(question: Question, models: Sequence[Batch], periods: Sequence[Period
     """A few rows at a time. Those without a trend are spared all years but one."""
     models = [without_replicates(model) for model in models]
     count, found = len(models[0]["n"]), dict[str, np.ndarray]()
-    over_years = periods[0].changing.years > 1
-    changing = np.any([has_trend(model) for model in models], axis=0) & over_years
-    for kind in (False, True):
-        rows, nodes = np.flatnonzero(changing == kind), [p.changing if kind else p.steady for p in periods]
-        size = max(_VALUES_AT_ONCE // (len(nodes[0].month) + _DATES_IN_A_ROW), 1)
+    kinds = np.max([period.kinds(model) for period, model in zip(periods, models, strict=True)], axis=0)
+    for kind in np.unique(kinds):
+        rows = np.flatnonzero(kinds == kind)
+        size = max(_VALUES_AT_ONCE // (len(periods[0].nodes[kind].month) + _DATES_IN_A_ROW), 1)
         for start in range(0, len(rows), size):
             some = slice(start, start + size) if len(rows) == count else rows[start : start + size]
             chosen = [{name: values[some] for name, values in model.items()} for model in models]
+            seen = months_seen(chosen)
+            nodes = [own.nodes_of(model, kind, seen) for own, model in zip(periods, chosen, strict=True)]
             for name, values in question(chosen, nodes).items():
                 if name not in found:
                     found[name] = np.empty((count, *values.shape[1:]), values.dtype)
@@ -76,11 +75,21 @@ def interval_ends(
 def status_of(model: Batch, nodes: Nodes, answered: np.ndarray, lacks_threshold: np.ndarray) -> np.ndarray:
     """The status of the fits that the dates use, or else the reason why a row is not `answered`."""
     status, year = model["status"], nodes.use.year
-    status = status[:, year.column] if year and year.separate else status[:, None]
+    if year and year.separate:
+        status = nodes.where_used(status[:, year.column[year.folding.part]], Status.OK).astype(np.int8)
+    else:
+        status = status[:, None]
     failed = np.where((status != Status.OK) & (status != Status.AT_BOUND), status, 0).max(axis=1)
     # With a fit, the margins can still lack one of the seasons.
     unanswered = np.where(lacks_threshold, NoAnswer.MISSING_THRESHOLD, Status.TOO_FEW_SAMPLES)
-    return np.where(failed, failed, np.where(answered, status.max(axis=1), unanswered)).astype(np.int8)
+    unobserved = np.isnan(nodes.weight[:, 0])
+    unanswered[unobserved] = NoAnswer.NOT_OBSERVED
+    # A season that a cell lacks has no fit of its own, which is not the reason.
+    fitted = np.isin(model["status"], (Status.OK, Status.AT_BOUND)).reshape(len(failed), -1).any(axis=1)
+    failed[unobserved & fitted & (failed == Status.TOO_FEW_SAMPLES)] = 0
+    return np.where(failed, failed, np.where(answered & ~unobserved, status.max(axis=1), unanswered)).astype(
+        np.int8
+    )
 
 
 def have_fit(model: Batch, nodes: Nodes) -> np.ndarray:

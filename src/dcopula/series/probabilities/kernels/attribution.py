@@ -1,6 +1,7 @@
 """What `compare` does to one batch: an event's probability under two models, and the causes of its change."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from itertools import combinations
 from math import comb
@@ -11,8 +12,8 @@ from dcopula._numerics.batches import Results
 from dcopula.series.dependence.kernels.selection import Status
 from dcopula.series.dependence.kernels.sides import Side
 from dcopula.series.margins.kernels.learnt_margin import LearntMargin
-from dcopula.series.model.kernels.dates_asked import Nodes, Period
-from dcopula.series.probabilities.kernels.answering import Batch, answer, have_fit, interval_ends, status_of
+from dcopula.series.model.kernels.dates_asked import Batch, Nodes, Period
+from dcopula.series.probabilities.kernels.answering import answer, have_fit, interval_ends, status_of
 from dcopula.series.probabilities.kernels.event_limits import (
     Limits,
     are_extrapolated,
@@ -80,6 +81,7 @@ def _change(
         *(dates.climate(model) for model, dates in zip(models, nodes, strict=True)), strict=True
     )
     sides: list[list[Side]] = [[None] * len(event), [None] * len(event)]
+    quantiles: list[Results] = [{}, {}]
     for place, limits in enumerate(event):
         if limits:
             fixed = {
@@ -90,6 +92,7 @@ def _change(
             converted = {name: conversions[place](values) for name, values in fixed.items()}
             for k, own in enumerate((fixed, converted)):
                 sides[k][place] = side_of(limits, margins[k][place], models[k], nodes[k], own)
+                quantiles[k] |= own
 
     dependence = len(event)
     causes = [place for place, limits in enumerate(event) if limits]
@@ -101,7 +104,9 @@ def _change(
         # Calendars weigh the months a little differently, which is no cause's own doing.
         share = len(changed) / len(causes)
         weight = (1.0 - share) * nodes[0].weight + share * nodes[1].weight
-        return np.minimum((laws[dependence in changed].chance(mixed) * weight).sum(axis=1), 1.0)
+        return np.minimum(
+            replace(nodes[0], weight=weight).mean(laws[dependence in changed].chance(mixed)), 1.0
+        )
 
     first, second = (
         np.where(have_fit(models[k], nodes[k]), chance(frozenset(changed)), np.nan)
@@ -112,7 +117,7 @@ def _change(
         status_of(model, dates, ~np.isnan(own), lack_a_threshold(event, model, dates))
         for model, dates, own in zip(models, nodes, (first, second), strict=True)
     ]
-    beyond = [are_extrapolated(*each) for each in zip(sides, models, nodes, strict=True)]
+    beyond = [are_extrapolated(event, *each) for each in zip(sides, models, nodes, quantiles, strict=True)]
     with np.errstate(divide="ignore", invalid="ignore"):
         ratio = second / first
     return {
@@ -130,7 +135,7 @@ def _mean_quantile(margin: LearntMargin, quantile: float, dates: Nodes, rows: in
     each = margin.smooth_values(np.full((rows, len(dates.month)), quantile))
     if dates.years == 1:
         return each
-    weight = dates.weight.reshape(dates.years, -1) / dates.weight.reshape(dates.years, -1).sum(axis=0)
+    weight = dates.weight.reshape(rows, dates.years, -1).sum(axis=2, keepdims=True)
 
     def excess(values: np.ndarray) -> np.ndarray:
         p = margin.up_to(np.tile(values, dates.years), rounded=False)

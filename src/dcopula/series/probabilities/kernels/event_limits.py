@@ -8,7 +8,10 @@ import numpy as np
 from dcopula.series.dependence.kernels.sides import Side, Within
 from dcopula.series.kernels.pairs import Known
 from dcopula.series.margins.kernels.learnt_margin import LearntMargin
+from dcopula.series.margins.kernels.margin import PREFIX
 from dcopula.series.model.kernels.dates_asked import Nodes
+
+_SINGLE_PRECISION = 2e-7
 
 
 class Threshold(NamedTuple):
@@ -73,9 +76,21 @@ def sides_of(
     return sides, likelihood
 
 
-def are_extrapolated(sides: Sequence[Side], model: Mapping[str, np.ndarray], nodes: Nodes) -> np.ndarray:
-    """Whether any side lies so far out that a record of this length would not be expected to reach it."""
+def are_extrapolated(
+    asked: Sequence[Limits | None],
+    sides: Sequence[Side],
+    model: Mapping[str, np.ndarray],
+    nodes: Nodes,
+    fixed: Mapping[str, np.ndarray] | None = None,
+) -> np.ndarray:
+    """Whether a threshold lies beyond the record, or where one of this length is not expected to reach."""
     rarest, found = 1.0 / (1.0 + model["n"].reshape(len(model["n"]), -1).sum(axis=1)), []
+    for place, limits in enumerate(asked):
+        for threshold in filter(None, limits or ()):
+            if threshold.quantile is None:
+                found.append(_beyond_record(threshold.values(model, nodes), place, model, nodes))
+            elif fixed:
+                found.append(_beyond_record(fixed[threshold.table], place, model, nodes))
     for side in sides:
         if isinstance(side, Known):
             centre = nodes.mean(side.centre)
@@ -93,5 +108,22 @@ def lack_a_threshold(
     lacking = np.zeros(len(model["n"]), bool)
     for threshold in (each for limits in asked for each in limits or ()):
         if threshold and threshold.quantile is None:
-            lacking |= ~np.isfinite(threshold.values(model, nodes)).all(axis=1)
+            lacking |= ~np.isfinite(nodes.where_used(threshold.values(model, nodes), 0.0)).all(axis=1)
     return lacking
+
+
+def _beyond_record(
+    values: np.ndarray, place: int, model: Mapping[str, np.ndarray], nodes: Nodes
+) -> np.ndarray:
+    """Whether the thresholds lie over all that their months had of a variable, or under all of it."""
+    if "month_least" in model and nodes.by_month:
+        least, greatest = (model[name][:, place, nodes.month] for name in ("month_least", "month_greatest"))
+    else:
+        least = model.get(PREFIX + "least", model[PREFIX + "bottom"])[:, place, None]
+        greatest = model[PREFIX + "top"][:, place, None]
+    # A threshold on the last value, as 0 is with dry days, is within the record however that was stored.
+    slack = model[PREFIX + "noise"][:, place, None] + _SINGLE_PRECISION * np.abs(values)
+    over, under = (
+        nodes.where_used(each, True) for each in (values > greatest + slack, values < least - slack)
+    )
+    return np.logical_or(over.all(axis=1), under.all(axis=1))

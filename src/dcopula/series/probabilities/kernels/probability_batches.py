@@ -95,15 +95,18 @@ def compound_over_year(
     weights: np.ndarray,
     flips: tuple[bool, bool],
 ) -> Results:
-    """The mean over the months of `year`, which have these `weights`."""
+    """The mean over the months of `year`, by these `weights`, without those in which a row has no pairs."""
     thresholds = np.broadcast_arrays(probabilities("u", u), probabilities("v", v))
     found = rarity.chances(Fitted.of(given, families), *thresholds, flips=flips)
     if len(rows := varying_rows(given, year)):
+        seen = given["has_pairs"][rows] if "has_pairs" in given else np.ones((1, len(weights)))
+        total = (seen * weights).sum(axis=1, keepdims=True)
+        own = (seen * weights / np.where(total > 0, total, np.nan))[..., None]
         repeated = (np.repeat(each[rows], len(weights), axis=0) for each in thresholds)
         for name, by_month in rarity.chances(
             by_part(given, families, year, rows), *repeated, flips=flips
         ).items():
-            found[name][rows] = (by_month.reshape(len(rows), len(weights), -1) * weights[:, None]).sum(axis=1)
+            found[name][rows] = (by_month.reshape(len(rows), len(weights), -1) * own).sum(axis=1)
     return rarity.measures(found, flips)
 
 
