@@ -309,6 +309,7 @@ NOT_STATISTICS = {
     "align",
     "below",
     "events",
+    "examples",
     "families",
     "fields",
     "open",

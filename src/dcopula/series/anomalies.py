@@ -19,7 +19,9 @@ from dcopula.series.series_variables import SERIES, declarations
 def standardize(
     x: Series, dim: Dim = "time", *, by: str | None = "auto", baseline: Span = None, detrend: bool = False
 ) -> xr.DataArray:
-    """(x − mean) / sd within each season, with ddof 0; NaN where a season is constant.
+    """The anomalies: how many standard deviations each value lies from the mean of its time of year.
+
+    That is (x − mean) / sd, with ddof 0. It is NaN at a time of year whose values are all equal.
 
     Parameters
     ----------
@@ -28,14 +30,14 @@ def standardize(
     dim
         The dimension that they run along, or a list to pool. "time" finds dates under any name.
     by
-        The seasons: "month"; "dayofyear", a 31-day window, per hour of the day for finer data; or None
-        for a single one. "auto" takes the first for monthly steps, the second for daily and finer ones,
-        and None for yearly steps or steps without dates.
+        Which steps share a time of year. "month": those of one calendar month. "dayofyear": those in a window
+        of 31 days, at the same hour for finer data. None: all. "auto" takes the first for monthly steps, the
+        second for daily and finer ones, and None for yearly steps or steps without dates.
     baseline
         Take the means and deviations from a span, such as ``("1981", "2010")``, or from a historical array,
         and apply them to every step.
     detrend
-        Whether to remove a least-squares line per season, fitted on the baseline if there is one.
+        Whether to remove a least-squares line for each time of year, fitted on any baseline.
 
     Examples
     --------
@@ -69,8 +71,9 @@ def pseudo_observations(
 ) -> xr.Dataset:
     """The pairs that a copula is fitted to: how high each value lies for its time of year, from 0 to 1.
 
-    Each series is standardised on its own valid steps, then given rank / (n + 1) on those that both have.
-    A value that keeps coming back, as that of dry days does, stands for an interval.
+    Each series is standardised using all its valid steps. Then the n steps that both have get rank / (n + 1).
+    Equal values that keep coming back have no order, so they share an interval: if 40% of days are dry, a dry
+    day stands for all quantiles from 0 to 0.4.
 
     Parameters
     ----------
@@ -79,23 +82,26 @@ def pseudo_observations(
     dim, by
         As for `standardize`. With ``by=None`` or without dates, every "auto" below is off.
     baseline
-        A span, or historical arrays ``(x, y)``. The margins are learnt from it, and all steps are judged by
-        its mean climate. `fit` then uses the baseline's pairs alone, which come along.
+        What counts as normal: a span such as ``("1981", "2010")``, or historical arrays ``(x, y)``. All steps
+        are judged by its mean climate. The result also holds the baseline's own pairs, and `fit` uses only
+        those.
     detrend
         "auto" removes a slow change of mean and spread from each series that shows one. True removes a line
-        per season from all, and False nothing.
+        for each time of year from all, and False nothing.
     margins
         "auto" takes roots of a skewed series first, and counts rounding noise around 0 as dry; "ranks" does
         neither. Or a pair for x and y, of which each may also be a frozen `scipy.stats` distribution, or the
         name of one to fit per cell: "norm", "expon", "lognorm", "gamma", "gev", "genpareto" or "pearson3".
-        Those describe the anomalies, or without seasons the values as they are. The last three are fitted by
-        L-moments and serve for other steps: those that they are fitted to keep their ranks.
+        Those describe the anomalies, or with ``by=None`` or yearly steps the values as they are. The last
+        three are fitted by L-moments, and may exclude a value that they were fitted to. So with them the
+        steps learnt from are ranked, and the distribution serves only for steps outside a baseline.
 
     Returns
     -------
     xarray.Dataset
-        `u` and `v`, and the widths `u_width` and `v_width` of the intervals around them. With a baseline also
-        `extrapolated`, where x lies beyond its range.
+        `u` and `v`, the quantiles of x and y. For a value that stands for an interval they are its middle,
+        and `u_width` and `v_width` its width. With a baseline also `extrapolated`, which marks the steps at
+        which x lies beyond the baseline's range.
 
     Examples
     --------

@@ -58,9 +58,9 @@ def fit(
     min_samples
         A cell with fewer pairs gets no fit.
     per
-        "auto" lets the dependence follow the season, smoothly, in each cell that shows it; but not for two
-        series, or pairs without seasons. "season" or "month" fits a copula for each, along that new
-        dimension. None is one copula.
+        "auto" lets the dependence change smoothly over the year, in each cell that shows it. It is off in
+        ``fit(x, y)``, and for pairs that were made without times of year. "season" fits a copula for each of
+        DJF, MAM, JJA and SON, and "month" for each month, along that new dimension. None is one copula.
     standard_error
         Whether to add `theta_se`, which allows for the margins being ranks and for serial correlation.
     goodness
@@ -71,6 +71,7 @@ def fit(
     xarray.Dataset
         The model: `family`, `rotation`, `theta`, `df`, `tau`, `kendall`, `loglik`, `aic`, `bic`, `n`,
         `status`, `mass` and `has_pairs`; with ``per="auto"`` also `tau_by_month` and `tau_waves`.
+        Map `tau` to compare cells, as `theta` has another scale in each family.
         Any further parameter of the families has its own variable, such as BB1's `delta`. A cell without
         a fit has NaN, and its `status` says why.
 
@@ -114,8 +115,9 @@ def fit(
 def empirical_copula(pairs: xr.Dataset, dim: Dim = "time", *, bins: int = 10) -> xr.Dataset:
     """The copula of each cell's pairs as they are, without a family.
 
-    A value covers the stretch of (0, 1] that its ranks span, and adds to each bin in proportion, so the
-    margins are exactly uniform.
+    It is a two-dimensional histogram of the ranks. Equal values are spread evenly over the ranks that they
+    share, and a rank that straddles two bins counts in both in proportion. So the margins are exactly
+    uniform.
 
     Parameters
     ----------

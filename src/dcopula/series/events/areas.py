@@ -72,7 +72,9 @@ def events(
     above: Level | None = None,
     min_area: float = 0,
 ) -> pd.DataFrame:
-    """The regions of one sign that are joined by faces in space and time, largest first. It computes.
+    """A table of events: regions of low flags, or of high ones, that touch in space and time; largest first.
+
+    Cells touch if they share a side or follow each other in time. The table is computed at once, not lazily.
 
     Regions join across the longitude seam of a global grid, but not across a gap in time.
 

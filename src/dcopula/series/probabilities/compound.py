@@ -38,7 +38,8 @@ def compound(
         The thresholds, as quantiles on either side: hot and dry is ``u=0.9, v=0.1, corner="high-low"``.
         Numbers, DataArrays, or lists, which become the dimensions `u` and `v`. If either runs along dates,
         each step takes its own month's copula; otherwise the probabilities are means over the model's months.
-        A threshold inside a mass, as 0.1 is where half of all days are dry, moves to the mass's inner edge.
+        A threshold cannot divide equal values at an end of the range, so it moves to include them all: where
+        half of all days are dry, ``v=0.1`` becomes 0.5.
     corner
         "high-high", "high-low", "low-high" or "low-low": the side of x, then that of y.
 
@@ -47,9 +48,9 @@ def compound(
     xarray.Dataset
         The `probability` of both; `lmf`, how many times likelier that is than under independence; the
         return periods, in steps, of both (`return_and`), of either (`return_or`) and of anything as extreme
-        (`return_kendall`); that of both in years (`return_years`), which is NaN without dates; `chi` and
-        `chi_bar`, which are NaN unless both thresholds are equally far out; and the thresholds `u_used` and
-        `v_used`.
+        (`return_kendall`); that of both in years (`return_years`), which is NaN without dates; the measures
+        of tail dependence `chi` and `chi_bar`, which are NaN unless both thresholds are equally far out; and
+        the thresholds `u_used` and `v_used`.
 
     Examples
     --------
@@ -92,7 +93,7 @@ def compound(
 def joint_index(
     model: ModelLike, pairs: xr.Dataset, *, corner: str | None = None, scale: str = "normal"
 ) -> xr.DataArray:
-    """How extreme each step is jointly, towards `corner`.
+    """One index for how extreme x and y are together at each step, such as how hot and dry.
 
     Parameters
     ----------

@@ -19,7 +19,10 @@ from dcopula.series.probabilities.kernels import probability_batches
 def conditional_quantile(
     model: ModelLike, u: xr.DataArray | ArrayLike, q: xr.DataArray | ArrayLike
 ) -> xr.DataArray:
-    """The v with P(V ≤ v given U = u) = q, under each cell's copula.
+    """Which quantile v of y to expect, given that x is at its quantile u, under each cell's copula.
+
+    It is the v with P(V ≤ v given U = u) = q, so ``q=0.5`` gives the median. For physical units, use
+    `predict`.
 
     Parameters
     ----------
@@ -55,8 +58,8 @@ def flag_anomalies(
     model
         As `train`, `fit` or `sweep` gives it, or the path that it was written to.
     pairs
-        Any Dataset with `u` and `v`. A v in a mass, as a dry day's is, is flagged only if its whole interval
-        is beyond the bound.
+        Any Dataset with `u` and `v`. A dry day stands for an interval of v, as does any value that is
+        heaped at an end of the range. It is flagged only if the whole interval is improbable enough.
     alpha
         With p = P(V ≤ v given U = u), v is low where p < alpha and high where p > 1 − alpha.
     rule

@@ -32,7 +32,9 @@ def significance(
     per: str | None = "auto",
     fdr: float = 0.05,
 ) -> xr.Dataset:
-    """Test Spearman's ρ of the anomalies against independence, in every cell.
+    """Test in every cell whether the anomalies depend on each other more than chance would give.
+
+    The test is of Spearman's ρ. It allows for each series' memory, and for the number of cells tested.
 
     Parameters
     ----------
@@ -42,8 +44,9 @@ def significance(
         As for `pseudo_observations`. As any two trends correlate, "auto" removes them even without dates. Of
         an ensemble that is pooled, the members' mean goes too, unless `detrend` is false.
     baseline
-        Is checked, and changes nothing: the errors of its means would recur in all other steps and pass for
-        dependence, so the test takes its seasons from all the steps.
+        Accepted so that `sweep`'s keywords can be passed on, and checked, but it changes nothing. The test
+        takes its seasonal means from all steps: the errors of a baseline's means would recur in every other
+        year, and pass for dependence.
     per
         "season" or "month" tests each, along that new dimension. Otherwise there is one test for the year.
     fdr

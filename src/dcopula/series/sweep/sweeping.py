@@ -39,8 +39,8 @@ def sweep(
 ) -> xr.Dataset:
     """In every cell, fit a copula to the anomalies and flag the steps at which y is improbable given x.
 
-    It gives what `pseudo_observations`, `fit` and `flag_anomalies` give one after another, faster. It keeps
-    no margins: to judge other steps later, use `train` and `apply`.
+    It gives what `pseudo_observations`, `fit` and `flag_anomalies` give one after another, faster. It does
+    not keep how each series is distributed, so to judge later steps, use `train` and `apply`.
 
     Parameters
     ----------
@@ -49,8 +49,8 @@ def sweep(
     dim, by, baseline, detrend, margins
         As for `pseudo_observations`. With a baseline, the model comes from it and flags every step.
     family
-        As for `fit`. By default Frank's copula, which is quick and serves for flags, but has no tails: name a
-        family, or "auto", if the result is to go on to `compound`.
+        As for `fit`. By default Frank's copula, which is quick and serves for flags, but makes joint
+        extremes too rare. Name a family, or "auto", if the result is to go on to `compound`.
     method, criterion, min_samples, per, standard_error, goodness
         As for `fit`.
     alpha, rule
