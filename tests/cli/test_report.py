@@ -16,6 +16,7 @@ from click.testing import CliRunner
 import dcopula as dc
 from dcopula._engine.resources import PROCESS_BYTES
 from dcopula.cli import main
+from dcopula.plot.report import write_report
 from tests.generated import climate, field
 
 MARKUP = r"<script>document.title='ran'</script><img src=x> $\nonsense{$ 雨"
@@ -67,10 +68,76 @@ def test_a_sweep_s_page_has_its_numbers():
     page = reported(result.chunk(lat=1))
     assert page.row("ok", 2) == ["23", "95.8%"]
     assert page.row("too_few_samples", 1) == ["1"]
+    assert page.row("variables", 1) == ["air (x), water (y)"]
     assert page.row("alpha", 1) == ["0.05"]
     assert f"{dc.events(result).peak_area[0]:,.0f}" in page.texts
-    assert len(page.links) == 7
+    assert len(page.links) == 8
     assert all(link.startswith("data:image/png;base64,iVBOR") for link in page.links)
+
+
+@pytest.fixture
+def captions(monkeypatch):
+    """Those of a page's figures, which are drawn but not rendered."""
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
+    return lambda: re.findall("<figcaption>(.*)</figcaption>", Path("report.html").read_text("utf-8"))
+
+
+@pytest.fixture(scope="module")
+def model():
+    x, y = climate(lats=6, lons=8)
+    return dc.train({"air": x, "water": y}, family="frank")
+
+
+def test_a_probability_s_page_names_its_event_and_counts_what_never_happens(model, captions):
+    dc.write(model, "model.nc")
+    never = xr.where(model.lat > 50, 400, 270)
+    found = dc.probability("model.nc", {"air": dc.above(never), "water": dc.below(15)}).compute()
+    page = reported(found, "result.nc")
+    assert page.texts[0] == "Probability of an event: result.nc"
+    assert page.row("files", 3) == ["model.nc", "event", found.attrs["event"]]
+    periods = found.return_period.where(np.isfinite(found.return_period))
+    assert page.row("return_period (year)", 4) == [f"{periods.min():.4g}", f"{periods.max():.4g}", "0", "8"]
+    assert [text.split(":")[0] for text in captions()] == [
+        "probability",
+        "lmf",
+        "return_period",
+        "extrapolated",
+    ]
+
+
+def test_a_few_values_are_listed_with_their_intervals(model, captions):
+    found = dc.probability(model.isel(lat=0, lon=0), {"air": dc.above([270, 280])})[["probability"]]
+    found = found.assign(probability_low=0 * found.probability, probability_high=1 + 0 * found.probability)
+    assert reported(found, "result.nc").row("280", 1) == [f"{found.probability[1]:.4g} (0 to 1)"]
+    assert len(captions()) == 1
+
+
+@pytest.mark.parametrize(
+    ("make", "title", "figures"),
+    [
+        (
+            lambda model, x, y: dc.compare(model, model, {"air": dc.above(280)})[
+                ["first", "second", "contribution"]
+            ],
+            "Comparison",
+            6,
+        ),
+        (lambda model, x, y: dc.compound(model, u=[0.8, 0.9], v=0.9)[["return_and"]], "Compound", 2),
+        (lambda model, x, y: dc.significance(x, y)[["spearman", "significant"]], "Significance", 1),
+        (lambda model, x, y: dc.runs(x, above=285)[["severity"]], "Runs", 2),
+        (lambda model, x, y: dc.sample(model, 5)[["air"]], "Draws", 2),
+        (lambda model, x, y: dc.predict(model, x[:3], [0.1, 0.9]), "Conditional quantiles", 3),
+        (lambda model, x, y: dc.pseudo_observations(x, y)[["u", "u_width"]], "Pseudo-observations", 2),
+        (lambda model, x, y: dc.spearman(x, y).assign_attrs(long_name=MARKUP, units=MARKUP), "Result", 1),
+    ],
+)
+def test_every_kind_of_result_has_a_page(model, captions, make, title, figures):
+    dc.write(make(model, *climate(60, 6, 8)), "result.nc")
+    write_report("result.nc", "report.html")
+    page = Page(Path("report.html").read_text("utf-8"))
+    assert page.texts[0].startswith(title)
+    assert len(captions()) == figures
+    assert "script" not in page.tags
 
 
 def test_names_stay_text():
@@ -137,7 +204,7 @@ def test_an_output_is_replaced_only_on_request():
 @pytest.mark.parametrize(
     ("path", "message"),
     [
-        ("air.nc", "no result of a sweep or a field. It has: air"),
+        ("air.nc", "no result that dcopula wrote. It has: air"),
         ("absent.zarr", "No result at"),
         ("out.zarr", "has not finished"),
         ("out.zarr.dcopula-partial", "has not finished"),

@@ -1,27 +1,11 @@
-import io
 import subprocess
 import sys
 
-import cartopy
 import numpy as np
 import pytest
-import shapefile
-import xarray as xr
-from matplotlib import pyplot
-from matplotlib.collections import LineCollection
-from matplotlib.figure import Figure
 
 import dcopula as dc
-from dcopula.plot import coastlines
 from tests.generated import climate, field
-
-
-@pytest.fixture
-def ax():
-    """Axes that must render once the test is over."""
-    figure = Figure(dpi=30)
-    yield figure.subplots()
-    figure.savefig(io.BytesIO(), format="raw")
 
 
 @pytest.fixture(scope="module")
@@ -52,73 +36,41 @@ def test_matplotlib_loads_only_for_a_figure():
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
 
 
-def test_a_new_figure_is_made_without_ax(result):
-    pyplot.close("all")
-    assert dc.plot.map(result).figure is pyplot.gcf()
-    pyplot.close("all")
-
-
-def test_a_map_puts_each_value_in_its_place_and_centres_zero(result, ax):
-    shuffled = result.isel(lat=[2, 0, 3, 1]).transpose("lon", ...).chunk(lon=2)
-    assert dc.plot.map(shuffled, "theta", ax=ax) is ax
-    mesh = ax.collections[0]
-    np.testing.assert_array_equal(mesh.get_array(), result.theta)
-    assert mesh.get_clim() == (result.theta.min(), -result.theta.min())
-    assert ax.get_xlim() == (-30, 330)
-
-
-def test_a_region_across_the_seam_is_drawn_in_one_piece(result, ax):
-    dc.plot.map(result.assign_coords(lon=[0, 10, 20, 330, 340, 350]), "n_low", ax=ax)
-    assert ax.get_xlim() == (-35, 25)
-    np.testing.assert_array_equal(ax.collections[0].get_array(), result.n_low.roll(lon=3))
-
-
-def test_families_are_named_and_no_fit_is_missing(result, ax):
-    family = result.family.copy()
-    family[0, 0] = -1
-    dc.plot.map(family, ax=ax)
-    mesh = ax.collections[0]
-    assert mesh.get_array().mask.sum() == 1
-    assert mesh.colorbar.ax.get_yticklabels()[int(mesh.get_array()[1, 1])].get_text() == "frank"
-
-
-def test_stations_and_curvilinear_grids(result, ax):
-    rho = result.spearman
-    dc.plot.map(rho.stack(station=["lat", "lon"]).reset_index("station"), coastlines=False, ax=ax)
-    assert ax.collections[0].get_offsets()[1].tolist() == [60, -30]
-    lat, lon = (each.values for each in xr.broadcast(rho.lat, rho.lon / 10 + rho.lat / 20))
-    lon = lon if lon.shape == rho.shape else lon.T
-    rotated = xr.DataArray(rho.values, {"lat": (("j", "i"), lat), "lon": (("j", "i"), lon)}, ("j", "i"))
-    dc.plot.map(rotated, coastlines=False, ax=ax)
-    corners = ax.collections[1].get_coordinates()
-    np.testing.assert_allclose((corners[1:, 1:] + corners[:-1, :-1])[..., 0] / 2, lon, atol=1e-9)
-
-
-def test_coastlines_follow_the_grid_s_longitudes(result, ax, tmp_path, monkeypatch):
-    with shapefile.Writer(tmp_path / "shapefiles/natural_earth/physical/ne_110m_coastline") as shapes:
-        shapes.field("name")
-        shapes.line([[[-80.2, 25.8], [-80.0, 27.0]]])
-        shapes.record("Florida")
-    monkeypatch.setitem(cartopy.config, "pre_existing_data_dir", tmp_path)
-    monkeypatch.setattr(coastlines, "_shores", coastlines._shores.__wrapped__)
-    dc.plot.map(result, ax=ax)
-    (shores,) = (each for each in ax.collections if isinstance(each, LineCollection))
-    points = np.concatenate([path.vertices for path in shores.get_paths()])
-    assert np.nanmin(np.hypot(*(points - [279.8, 25.8]).T)) < 1.5  # Miami
-
-
-def test_without_the_extra_there_are_no_coastlines(result, ax, monkeypatch):
-    monkeypatch.setitem(sys.modules, "cartopy", None)
-    monkeypatch.setattr(coastlines, "_shores", coastlines._shores.__wrapped__)
-    assert len(dc.plot.map(result, ax=ax).collections) == 1
-
-
 def test_the_scatter_marks_the_sweep_s_flags_beyond_its_curves(cell, ax):
     model, pairs = dc.sweep(*cell, alpha=0.1, rule="band"), dc.pseudo_observations(*cell)
     dc.plot.rank_scatter(model, pairs, ax=ax)
     np.testing.assert_array_equal(named(ax.collections, "low").get_offsets()[:, 0], pairs.u[model.flag == -1])
     u, v = named(ax.lines, "10%").get_data()
     np.testing.assert_allclose(dc.families.Frank(float(model.theta)).h(u, v), 0.1, atol=1e-6)
+
+
+@pytest.mark.parametrize(("per", "label", "months"), [("season", "DJF", [12, 1, 2]), ("month", 7, [7])])
+def test_the_scatter_of_a_season_has_only_its_steps(cell, ax, per, label, months):
+    pairs = dc.pseudo_observations(*cell)
+    model = dc.fit(pairs, family="frank", per=per).sel({per: label})
+    dc.plot.rank_scatter(model, pairs, ax=ax)
+    shown = np.concatenate([points.get_offsets()[:, 0] for points in ax.collections])
+    np.testing.assert_array_equal(np.sort(shown), np.sort(pairs.u[pairs.time.dt.month.isin(months)]))
+    u, v = named(ax.lines, "95%").get_data()
+    np.testing.assert_allclose(dc.families.Frank(float(model.theta)).h(u, v), 0.95, atol=1e-6)
+
+
+def test_the_scatter_follows_a_seasonal_dependence(cell, ax):
+    x, y = cell
+    y = y.where(y.time.dt.month.isin([10, 11, 12, 1, 2, 3]), -y)
+    model, pairs = dc.sweep(x, y), dc.pseudo_observations(x, y)
+    for months, sign in (([12, 1, 2], -1), ([6, 7, 8], 1)):
+        ax.clear()
+        dc.plot.rank_scatter(model, pairs, months=months, ax=ax)
+        assert (sign * np.diff(named(ax.lines, "50%").get_ydata()) > 0).all()
+    ax.clear()
+    dc.plot.rank_scatter(model, pairs, ax=ax)
+    np.testing.assert_array_equal(named(ax.collections, "low").get_offsets()[:, 0], pairs.u[model.flag == -1])
+
+
+def test_axes_fit_a_skewed_series(cell, ax):
+    x, y = cell[0], np.exp(cell[1])
+    assert dc.plot.anomalies(x, y, ax=ax).get_ylim()[0] > -0.8 * ax.get_ylim()[1]
 
 
 def test_anomalies_in_a_model_calendar(ax):

@@ -14,7 +14,7 @@ import click
     "--scratch", metavar="FOLDER", help="For data between chunkings.  [default: the temporary folder]"
 )
 def report(result: str, output: str, overwrite: bool, memory: str | None, scratch: str | None) -> None:
-    """Show the RESULT of a sweep or a field on one HTML page, which works offline."""
+    """Show any RESULT that dcopula wrote on one HTML page, which works offline."""
     from dcopula._engine.cluster import computing
     from dcopula.plot.report import write_report
 

@@ -65,8 +65,7 @@ def anomalies(
             label=values.name,
         )
     mark(ax, steps, second.values, marks)
-    limit = 1.08 * max(float(abs(values).max()) for values in series.values())
-    ax.set(xlabel=name, ylabel="standardised anomaly", ylim=(-limit, limit), xmargin=0.01)
+    ax.set(xlabel=name, ylabel="standardised anomaly", xmargin=0.01)
     style.legend_above(ax)
     return ax
 
@@ -97,10 +96,11 @@ def margins(
     'probability density'
     """
     series = _standardized(x, y, dim, by, baseline, detrend)
-    limit = max(3.0, *(float(abs(values).max()) for values in series.values()))
-    ax, score = style.axes(ax), np.linspace(-limit, limit, 201)
+    least = min(-3.0, *(float(values.min()) for values in series.values()))
+    most = max(3.0, *(float(values.max()) for values in series.values()))
+    ax, score = style.axes(ax), np.linspace(least, most, 201)
     for side, values in series.items():
-        density, edges = np.histogram(values.values, bins, (-limit, limit), density=True)
+        density, edges = np.histogram(values.values, bins, (least, most), density=True)
         ax.stairs(density, edges, color=_COLOURS[side], lw=1.5, label=values.name)
     ax.plot(score, np.exp(-(score**2) / 2) / np.sqrt(2 * np.pi), "--", color=style.GREY, label="normal")
     ax.set(xlabel="standardised anomaly", ylabel="probability density")

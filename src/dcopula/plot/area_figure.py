@@ -43,9 +43,8 @@ def flagged_area(result: Result | xr.DataArray, *, ax: Axes | None = None) -> Ax
         shares = style.broken_at_gaps(steps, 100 * sign * area[side].values)
         # The outline keeps a step visible that is narrower than a pixel.
         ax.fill_between(*shares, step="mid", color=colour, lw=0.3, label=side)
-    limit = 105 * float(max(area.low.max(), area.high.max())) or 1.0
     weights = "cells" if area.attrs.get("weights") == "equal" else "area"
-    ax.set(xlabel=name, ylabel=f"flagged {weights} (%)", ylim=(-limit, limit), xmargin=0)
+    ax.set(xlabel=name, ylabel=f"flagged {weights} (%)", xmargin=0)
     ax.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{abs(share):g}"))
     style.legend_above(ax)
     return ax

@@ -8,7 +8,6 @@ from dcopula._labels.lattice import offset_label
 from dcopula.plot import style
 from dcopula.plot.drawable import Result, checked, just_along, offsets_of, require_values
 
-_COLOURS = (style.BLUE, style.VERMILION, style.GREEN, style.PURPLE, style.ORANGE, style.SKY)
 _CORRELATION = ["spearman", "spearman_se", "mean_separation"]
 _MANY_DIRECTIONS = "single offsets"
 
@@ -212,14 +211,14 @@ def _by_direction(result: xr.Dataset) -> dict[str, xr.Dataset]:
         return {"": rows}
     steps = offsets // np.maximum(np.gcd.reduce(offsets, axis=1, keepdims=True), 1)
     names = np.array([f"along {offset_label(step)}" if step.any() else "no offset" for step in steps])
-    if len(set(names)) > len(_COLOURS):
+    if len(set(names)) > len(style.CURVES):
         return {_MANY_DIRECTIONS: rows}
     return {name: rows.isel(separation=names == name) for name in dict.fromkeys(names.tolist())}
 
 
 def _next_colour(ax: Axes) -> str:
     used = {line.get_color() for line in ax.lines}
-    return next((colour for colour in _COLOURS if colour not in used), "black")
+    return next((colour for colour in style.CURVES if colour not in used), "black")
 
 
 def measured(

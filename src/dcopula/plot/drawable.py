@@ -8,11 +8,18 @@ import numpy as np
 import xarray as xr
 
 from dcopula._labels.arguments import listing, variables
+from dcopula._labels.calendars import date_dims
+from dcopula._labels.places import places_of
 from dcopula.io.reading.stored_results import open_result
+from dcopula.plot.style import in_words
 
 #: A Dataset, or the path that it was written to.
 Result: TypeAlias = xr.Dataset | str | os.PathLike[str]
 Labelled = TypeVar("Labelled", xr.Dataset, xr.DataArray)
+
+#: The dimensions that results add to the cells', and the endings of those of lists of thresholds.
+_NO_CELLS = ("season", "month", "cause", "quantile", "draw", "pair", "at", "u", "v", "u_bin", "v_bin")
+_THRESHOLDS = ("_above", "_below", "_at")
 
 
 class NothingToDraw(ValueError):
@@ -37,6 +44,29 @@ def just_along(given: Labelled, dims: Collection[Hashable], name: str, what: str
             f"Select with .sel, or with .isel({example})."
         )
     return given.squeeze(extra)
+
+
+def cell_dims(array: xr.DataArray) -> list[Hashable]:
+    """Those that latitude and longitude span, or else all but those of dates and of the result's own."""
+    if places := places_of(array):
+        return list(dict.fromkeys(dim for place in places for dim in place.dims))
+    others = {*_NO_CELLS, *date_dims(array)}
+    return [dim for dim in array.dims if dim not in others and not str(dim).endswith(_THRESHOLDS)]
+
+
+def names_along(array: xr.DataArray) -> list[str]:
+    """The names of the cells of an array with one dimension, if a coordinate has them."""
+    texts = [c for c in array.coords.values() if c.dims == array.dims and c.dtype.kind in "USOT"]
+    texts.sort(key=lambda coord: "name" not in str(coord.name).lower())
+    return [in_words(name) for name in texts[0].values] if texts else []
+
+
+def classes_of(array: xr.DataArray) -> dict[int, str]:
+    """The meaning of each code, for true and false or for CF's flags. No family counts as missing."""
+    meanings = str(array.attrs.get("flag_meanings", "")).split()
+    pairs = zip(np.ravel(array.attrs.get("flag_values", [])), meanings, strict=False)
+    found = {int(code): name for code, name in pairs if name != "none"}
+    return found or ({0: "no", 1: "yes"} if array.dtype == bool else {})
 
 
 def offsets_of(result: xr.Dataset) -> np.ndarray:

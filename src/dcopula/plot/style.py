@@ -1,7 +1,8 @@
 """What the figures have in common: axes, colours and labels."""
 
 import textwrap
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -15,18 +16,36 @@ from dcopula._labels.date_forms import is_decoded
 BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
 SKY, PURPLE, YELLOW, GREY = "#56B4E9", "#CC79A7", "#F0E442", "#777777"
 SIGNED, UNSIGNED, MISSING = "RdBu_r", "viridis", "#D0D0D0"
+#: For return periods: dark where an event is frequent.
+RARITY = "YlOrRd_r"
+#: For several curves on one figure.
+CURVES = (BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY)
 
 #: By flag: its name, colour and marker.
 FLAGS = {-1: ("low", VERMILION, "v"), 1: ("high", BLUE, "^")}
 
+#: For the variables whose `long_name` is too long for an axis, or spells a Greek letter.
+_SHORT_NAMES = {
+    "spearman": "Spearman's ρ",
+    "kendall": "Kendall's τ",
+    "tau": "Kendall's τ of the copula",
+    "tau_by_month": "Kendall's τ of the copula",
+    "theta": "copula parameter θ",
+    "return_period": "return period",
+    "lmf": "likelihood multiplication factor",
+    "ratio": "probability ratio, second / first",
+    "contribution": "change in probability",
+    "p_value": "p-value",
+}
 
-def axes(ax: Axes | None, size: tuple[float, float] = (6.0, 4.0)) -> Axes:
-    """`ax`, or those of a new figure."""
+
+def axes(ax: Axes | None, size: tuple[float, float] = (6.0, 4.0), **subplot: Any) -> Axes:
+    """`ax`, or those of a new figure, made with the keywords `subplot`."""
     if ax is None:
         # Only here, so that drawing on given axes starts no window system.
         from matplotlib import pyplot
 
-        return pyplot.subplots(figsize=size, layout="constrained")[1]
+        return pyplot.subplots(figsize=size, layout="constrained", subplot_kw=subplot)[1]
     if not isinstance(ax, Axes):
         raise TypeError(f"ax must be one matplotlib Axes, not {type(ax).__name__}.")
     return ax
@@ -59,12 +78,32 @@ def length(value: float, like: xr.DataArray) -> str:
 
 
 def label(array: xr.DataArray, default: str = "") -> str:
-    return with_units(name_of(array, default), array)
+    return with_units(_SHORT_NAMES.get(str(array.name)) or name_of(array, default), array)
+
+
+def selection(given: xr.DataArray | xr.Dataset, names: Iterable[Hashable]) -> str:
+    """The values of these scalar coordinates, such as "level = 500"."""
+    return ", ".join(f"{name} = {in_words(given[name].values)}" for name in names)
+
+
+def in_words(label: Any) -> str:
+    """One label of a coordinate: a date, a number or a name."""
+    value = np.asarray(label)
+    item = (value.astype("M8[s]") if value.dtype.kind == "M" else value).item()
+    if hasattr(item, "strftime"):
+        return item.strftime("%Y-%m-%d %H:%M").removesuffix(" 00:00")
+    if isinstance(item, bytes):
+        return item.decode(errors="replace")
+    return rounded(item, 6) if isinstance(item, float) else str(item)
+
+
+def bar_axes(ax: Axes) -> Axes:
+    """For a colour bar beside `ax` and exactly as high, whatever its aspect."""
+    return ax.inset_axes((1.025, 0, 0.03, 1))
 
 
 def colorbar(ax: Axes, drawn: ScalarMappable, text: str, extend: str = "neither") -> Colorbar:
-    """Beside `ax` and exactly as high, whatever its aspect."""
-    return ax.figure.colorbar(drawn, cax=ax.inset_axes((1.025, 0, 0.03, 1)), label=text, extend=extend)
+    return ax.figure.colorbar(drawn, cax=bar_axes(ax), label=text, extend=extend)
 
 
 def legend_above(ax: Axes, columns: int = 4) -> None:

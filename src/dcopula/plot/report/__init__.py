@@ -16,7 +16,8 @@ import xarray as xr
 from dcopula._engine.sources import Source
 from dcopula._labels.arguments import listing
 from dcopula.io.reading.stored_results import open_result
-from dcopula.plot.report import field_sections, sweep_sections
+from dcopula.io.writing.layout import CONTENTS_ATTRIBUTE
+from dcopula.plot.report import field_sections, origins, sweep_sections, variable_sections
 from dcopula.plot.report.parts import Section, Table
 
 
@@ -62,25 +63,29 @@ def _is_report(file: Path) -> bool:
 
 
 def _page(result: xr.Dataset, name: str) -> str:
-    job = next((job for job in (sweep_sections, field_sections) if job.describes(result)), None)
+    jobs = (sweep_sections, field_sections, variable_sections)
+    job = next((job for job in jobs if job.describes(result)), None)
     if job is None:
         raise ValueError(
-            f"{name} is no result of a sweep or a field. It has: {listing(result.data_vars)}. "
-            "Give what dcopula sweep or dcopula field wrote."
+            f"{name} is no result that dcopula wrote. It has: {listing(result.data_vars)}. "
+            "Give the output of a command, or of dc.write."
         )
     # The page looks the same under any matplotlibrc, and one with usetex cannot hand names to TeX.
     with matplotlib.style.context("default"), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        sections = [*job.sections(result), *_records(result)]
+        sections = [*origins.about(result), *job.sections(result), *_records(result)]
+    title = field_sections.TITLE if job is field_sections else origins.title_of(result)
     template = (resources.files(__name__) / "page.html").read_text(encoding="utf-8")
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
     return environment.from_string(template).render(
-        name=name, job=job.TITLE, sections=sections, version=metadata.version("dcopula")
+        name=name, job=title, sections=sections, version=metadata.version("dcopula")
     )
 
 
 def _records(result: xr.Dataset) -> Iterator[Section]:
-    attrs = [[key, listing(np.ravel(value))] for key, value in result.attrs.items()]
+    attrs = [
+        [key, listing(np.ravel(value))] for key, value in result.attrs.items() if key != CONTENTS_ATTRIBUTE
+    ]
     yield Section("Parameters", [Table(["name", "value"], attrs, words=2)])
     rows = [
         [

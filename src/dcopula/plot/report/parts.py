@@ -1,7 +1,6 @@
 """What a page is made of: sections of notes, tables and pictures."""
 
 import base64
-import gc
 import io
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
@@ -11,7 +10,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from dcopula.plot.drawable import NothingToDraw
-from dcopula.plot.style import rounded
+from dcopula.plot.style import rounded, selection
 
 
 class Table(NamedTuple):
@@ -40,7 +39,6 @@ def picture(
     wide: bool = False,
 ) -> Picture | str:
     """What `draw` makes of the `arguments`, or a note on why there is nothing."""
-    gc.collect()  # a figure is a cycle, so the earlier ones would stay with all their pixels
     figure, file = Figure(size), io.BytesIO()
     try:
         draw(*arguments, ax=figure.subplots())
@@ -50,12 +48,12 @@ def picture(
     return Picture(caption, base64.b64encode(file.getvalue()).decode(), wide)
 
 
-def place(result: xr.Dataset, position: dict[Hashable, int]) -> str:
+def place(result: xr.Dataset | xr.DataArray, position: dict[Hashable, int]) -> str:
     """The labels at a position, such as "level = 500"."""
-    return ", ".join(f"{dim} = {result[dim].values[index]}" for dim, index in position.items())
+    return selection(xr.Dataset({dim: result[dim].variable[k] for dim, k in position.items()}), position)
 
 
 def number(value: Any) -> str:
     if np.asarray(value).dtype.kind in "iu":
         return f"{int(value):,}"
-    return rounded(float(value)) if np.isfinite(value) else "missing"
+    return "missing" if np.isnan(value) else rounded(float(value)).replace("inf", "∞")

@@ -1,0 +1,1 @@
+"""Maps of a variable that has one value per cell."""
