@@ -59,7 +59,7 @@ def test_the_scatter_follows_a_seasonal_dependence(cell, ax):
     x, y = cell
     y = y.where(y.time.dt.month.isin([10, 11, 12, 1, 2, 3]), -y)
     model, pairs = dc.sweep(x, y), dc.pseudo_observations(x, y)
-    for months, sign in (([12, 1, 2], -1), ([6, 7, 8], 1)):
+    for months, sign in (([12, 1, 2], -1), ("JJA", 1)):
         ax.clear()
         dc.plot.rank_scatter(model, pairs, months=months, ax=ax)
         assert (sign * np.diff(named(ax.lines, "50%").get_ydata()) > 0).all()

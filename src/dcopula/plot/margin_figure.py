@@ -6,8 +6,9 @@ from matplotlib.axes import Axes
 
 from dcopula.plot import style
 from dcopula.plot.drawable import Result
-from dcopula.plot.one_cell import Months, draw_points, month_names, months_of
+from dcopula.plot.one_cell import draw_points, month_names, months_of
 from dcopula.plot.trained_cell import TrainedCell, axis_label
+from dcopula.series.model.month_lists import Months
 
 
 def trained_margin(
@@ -34,7 +35,7 @@ def trained_margin(
     variable
         Its name in the model. By default that of `data`.
     months
-        From 1 to 12.
+        Such as 7 or "JJA".
     bins
         Of the histogram.
     ax

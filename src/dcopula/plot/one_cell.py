@@ -7,15 +7,14 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
-from dcopula._labels.arguments import Series, listing, whole_number
+from dcopula._labels.arguments import Series, listing
 from dcopula._labels.calendars import Dim, Timeline, date_dims
 from dcopula._labels.matching import match
 from dcopula.plot import style
 from dcopula.plot.drawable import Labelled, NothingToDraw, classes_of, just_along, require_values
+from dcopula.series.model.month_lists import Months, month_numbers
 
 ANOTHER = "Choose another cell."
-#: One month from 1 to 12, several, or None for all.
-Months = int | Sequence[int] | None
 
 
 def one_cell(x: Series, y: Series, dim: Dim) -> tuple[xr.DataArray, xr.DataArray, list[Hashable]]:
@@ -44,7 +43,7 @@ def months_of(given: xr.DataArray | xr.Dataset, name: str) -> xr.DataArray:
 def in_months(given: Labelled, months: Months, name: str) -> Labelled:
     if months is None:
         return given
-    wanted = [whole_number("Each of months", month, 1, 12) for month in np.ravel(months).tolist()]
+    wanted = month_numbers("months", months)
     if not (chosen := months_of(given, name).isin(wanted)).any():
         raise ValueError(f"{name} has no step in the months {listing(wanted)}.")
     return given.isel({chosen.dims[0]: chosen.values})

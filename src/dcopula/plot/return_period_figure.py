@@ -12,8 +12,9 @@ from dcopula._labels.arguments import finite_numbers, listing, one_of
 from dcopula._labels.matching import match
 from dcopula.plot import style
 from dcopula.plot.drawable import NothingToDraw, Result
-from dcopula.plot.one_cell import Months, draw_points, month_names
+from dcopula.plot.one_cell import draw_points, month_names
 from dcopula.plot.trained_cell import TrainedCell, axis_label, name_of
+from dcopula.series.model.month_lists import Months, month_numbers
 from dcopula.series.probabilities.chances import probability
 from dcopula.series.probabilities.conditions import above, below
 
@@ -98,7 +99,7 @@ def return_periods(
     _contours(ax, thresholds, joint.T if is_in_order else joint, levels)
     ax.set(xlabel=axis_label(pair[0]), ylabel=axis_label(pair[1]))
     event = " and ".join(f"{name_of(v)} {_SIDES[side].__name__}" for v, side in zip(pair, sides, strict=True))
-    season = "" if months is None else f", in {listing(month_names(np.ravel(months)))}"
+    season = "" if months is None else f", in {listing(month_names(month_numbers('months', months)))}"
     ax.set_title(event + season, fontsize="medium", pad=22)
     return ax
 

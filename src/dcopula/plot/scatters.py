@@ -13,7 +13,6 @@ from dcopula.plot import style
 from dcopula.plot.drawable import Result, checked, just_along, require_values
 from dcopula.plot.one_cell import (
     ANOTHER,
-    Months,
     draw_points,
     in_months,
     mark,
@@ -24,6 +23,7 @@ from dcopula.plot.one_cell import (
 from dcopula.series.dependence.kernels.copulas import copula_variables
 from dcopula.series.dependence.model_families import families_of
 from dcopula.series.dependence.year_parts import SEPARATE
+from dcopula.series.model.month_lists import Months
 from dcopula.series.probabilities import regression
 from dcopula.series.probabilities.conditional import conditional_quantile, flag_anomalies
 
@@ -50,9 +50,9 @@ def rank_scatter(
     pairs
         The cell's, as `pseudo_observations` gives them.
     months
-        Show only the steps of these, from 1 to 12, under the copula of their middle. By default those of a
-        season or month that was selected from the model; or else all steps, under the whole year's copula.
-        Each step's flag is always by its own time of year.
+        Show only the steps of these, such as 7 or "JJA", under the copula of their middle. By default
+        those of a season or month that was selected from the model; or else all steps, under the whole
+        year's copula. Each step's flag is always by its own time of year.
     quantiles
         Of the curves. By default alpha, 0.5 and 1 − alpha.
     alpha, rule

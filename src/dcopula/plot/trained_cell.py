@@ -10,10 +10,11 @@ from dcopula._labels.grid_matching import require_same_point
 from dcopula._labels.units import same_units
 from dcopula.plot import style
 from dcopula.plot.drawable import Result, cell_dims, just_along, require_values
-from dcopula.plot.one_cell import ANOTHER, Months, in_months, require_fit
+from dcopula.plot.one_cell import ANOTHER, in_months, require_fit
 from dcopula.series.margins.stored_margins import training_of
 from dcopula.series.margins.training_record import Training, Variable
 from dcopula.series.model.checking import open_model
+from dcopula.series.model.month_lists import Months
 from dcopula.series.probabilities.chances import sample
 
 #: Enough for smooth quantiles in each of twelve months.

@@ -24,7 +24,7 @@ from dcopula.plot.report.parts import Picture, Section, Table, number, picture, 
 #: Up to so many values of a variable are listed rather than summarised.
 _FEW_VALUES = 40
 #: Variables that serve other functions, and tell a reader little.
-_NOT_DRAWN = ("status", "u_width", "v_width", "u_excess", "v_excess", "u_used", "v_used")
+_NOT_DRAWN = ("status", "u_width", "v_width", "u_excess", "v_excess", "u_used", "v_used", "years_observed")
 #: Their mean over the steps is the same in every cell, so the last step is mapped instead.
 _CENTRED = ("u", "v", "anomaly", "rank", "uniform", "normal_score", "joint_index")
 
