@@ -124,6 +124,7 @@ def test_a_few_values_are_listed_with_their_intervals(model, captions):
         ),
         (lambda model, x, y: dc.compound(model, u=[0.8, 0.9], v=0.9)[["return_and"]], "Compound", 2),
         (lambda model, x, y: dc.significance(x, y)[["spearman", "significant"]], "Significance", 1),
+        (lambda model, x, y: dc.apply(model, {"air": x[5], "water": y[5]})[["flag"]], "Flags", 1),
         (lambda model, x, y: dc.runs(x, above=285)[["severity"]], "Runs", 2),
         (lambda model, x, y: dc.sample(model, 5)[["air"]], "Draws", 2),
         (lambda model, x, y: dc.predict(model, x[:3], [0.1, 0.9]), "Conditional quantiles", 3),

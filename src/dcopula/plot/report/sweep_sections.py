@@ -33,7 +33,13 @@ _MAPS = {
 
 
 def describes(result: xr.Dataset) -> bool:
-    return {"family", "theta", "status", "n"} <= set(result.data_vars) or "flag" in result
+    """The flags of a single step have no area over time and no events, and get the general page."""
+    has_series = "flag" in result and bool(set(_series_dims(result)) & set(result.dims))
+    return has_series or {"family", "theta", "status", "n"} <= set(result.data_vars)
+
+
+def _series_dims(result: xr.Dataset) -> list[Hashable]:
+    return [*str(result.attrs.get("dim", "")).split()] or date_dims(result)
 
 
 def sections(result: xr.Dataset) -> Iterator[Section]:
@@ -42,7 +48,7 @@ def sections(result: xr.Dataset) -> Iterator[Section]:
     if done := count_corrections(result):
         yield Section("Corrections", _corrections(done))
     # What `apply` gives has flags, but no fit.
-    series_dims = dict.fromkeys(str(result.attrs.get("dim", "")).split() or date_dims(result), 0)
+    series_dims = dict.fromkeys(_series_dims(result), 0)
     cells = result.status if "status" in result else result.flag.isel(series_dims, missing_dims="ignore")
     dims, season = map_dims(cells), next((dim for dim in SEPARATE if dim in cells.dims), None)
     first = {dim: 0 for dim in cells.dims if dim not in (*dims, season)}

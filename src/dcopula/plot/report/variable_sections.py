@@ -49,6 +49,9 @@ def describes(result: xr.Dataset) -> bool:
 
 
 def sections(result: xr.Dataset) -> Iterator[Section]:
+    if "flag" in result and result.flag.dtype == np.int8:  # as it is stored, with a code for missing
+        known = result.flag.where(result.flag != np.iinfo(np.int8).min)
+        result = result.assign(flag=known.assign_attrs(result.flag.attrs))
     if "status" in result and classes_of(result.status):
         yield Section("Cells by status", statuses(result))
     ends = {f"{name}_{end}" for name in result.data_vars for end in ("low", "high")}
