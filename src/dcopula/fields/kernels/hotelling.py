@@ -1,6 +1,6 @@
 """Tests whether a field's statistics could be those of one more surrogate, by Hotelling's T².
 
-In every array, the first row is the field's and the others are the surrogates'. The *covariates* are what the
+In every array, the first row is the field's and the others are the surrogates'. Any *covariates* are what the
 surrogates were fitted to, such as correlations, and are regressed out of the statistics.
 """
 
@@ -14,8 +14,8 @@ from dcopula.fields.kernels.offsets import Span
 
 #: For each tile, its boxes.
 Tiles = Iterable[Iterator[np.ndarray]]
-#: Statistics and their covariates.
-Test = tuple[np.ndarray, np.ndarray]
+#: Statistics and their covariates, if any.
+Test = tuple[np.ndarray, np.ndarray | None]
 
 _SPARE_DEGREES = 4  # of freedom; with fewer, the F distribution's tails leave a test no power
 _LEAST_SPREAD = 1e-5  # of a combination of statistics, relative to theirs; less is rounding
@@ -46,14 +46,16 @@ def verdicts(rows: Iterable[Test], overall: Test) -> dict[str, np.ndarray]:
     return {"p_value": each[0], "sigma": each[1], "p_overall": together[0], "sigma_overall": together[1]}
 
 
-def residual_and_sd(statistics: np.ndarray, covariates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def residual_and_sd(
+    statistics: np.ndarray, covariates: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """How far each of the field's statistics lies from what the surrogates expect, and its scatter."""
     residuals, degrees, inflation = _regressed(statistics, covariates)
     sd = np.sqrt(inflation * (residuals[1:] ** 2).sum(axis=0) / degrees)
     return residuals[0].reshape(statistics.shape[1:]), sd.reshape(statistics.shape[1:])
 
 
-def p_and_sigma(statistics: np.ndarray, covariates: np.ndarray) -> tuple[float, float]:
+def p_and_sigma(statistics: np.ndarray, covariates: np.ndarray | None = None) -> tuple[float, float]:
     """For all the statistics together. NaN if none of them varies among the surrogates."""
     residuals, degrees, inflation = _regressed(statistics, covariates)
     whitened = residuals[0] @ _whitening(residuals[1:], np.abs(statistics).max())
@@ -68,8 +70,10 @@ def p_and_sigma(statistics: np.ndarray, covariates: np.ndarray) -> tuple[float, 
     return p, abs(special.ndtri_exp(log_p - np.log(2.0)))
 
 
-def _regressed(statistics: np.ndarray, covariates: np.ndarray) -> tuple[np.ndarray, int, float]:
+def _regressed(statistics: np.ndarray, covariates: np.ndarray | None) -> tuple[np.ndarray, int, float]:
     """The residuals, their degrees of freedom, and by what factor the field's has more variance."""
+    if covariates is None:
+        covariates = np.zeros(len(statistics))
     y, x = ((each - each[1:].mean(axis=0)).reshape(len(each), -1) for each in (statistics, covariates))
     x, count = x @ _whitening(x[1:], np.abs(covariates).max()), len(x) - 1
     return y - x @ (x[1:].T @ y[1:]), count - 1 - x.shape[1], 1.0 + 1.0 / count + x[0] @ x[0]

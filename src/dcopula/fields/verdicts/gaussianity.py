@@ -44,11 +44,12 @@ def gaussianity(
     separations
         The distances at which pairs of cells are tested; at most half the box.
     surrogates
-        How many to draw: at least 4, and 4 more for each separation.
+        How many to draw: at least 4, and 3 more for each separation.
     counts
         If true, the hypothesis is that the field is a Poisson sample of one with a Gaussian copula, so that
-        shot noise does not count against it. "auto" is true for whole numbers, and for their density
-        contrast, unless neighbouring cells differ too little for a Poisson sample.
+        shot noise does not count against it. "auto" is true for whole numbers, their density contrast and
+        their departures from the mean, unless neighbouring cells differ too little for a Poisson sample or
+        the field is a `mock`.
     smooth
         The radius of a top-hat, which is applied to the field and to each surrogate alike.
     seed
@@ -77,7 +78,7 @@ def gaussianity(
     if not 0 < len(labels) <= _MOST_SEPARATIONS:
         raise ValueError(f"There may be 1 to {_MOST_SEPARATIONS} separations, not {len(labels):,}.")
     rows = [offsets_at(separation, lattice, _DIRECTIONS) for separation in labels]
-    groups, numbers = group_offsets(rows), (len(co_moments.ORDERS) + 1) * len(rows)
+    groups, numbers = group_offsets(rows), len(co_moments.ORDERS) * len(rows)
     spans = [(np.zeros(len(lattice.dims), int),) * 2, *(group[:2] for group in groups)]
     statistic = Statistic(
         spans, partial(co_moments.measure, groups=groups), co_moments.judge, numbers, numbers

@@ -13,7 +13,7 @@ from dcopula.fields.kernels.fourier import Box, Waves
 _THIN_SHELLS = 128  # beyond so many, shells thicken in proportion to k
 _MOST_CUTS = 6  # of each face of a cube around the origin, along each of its axes
 _SECTORS = 3 * _MOST_CUTS**2
-_MODES_PER_BAND = 64
+_MODES_PER_BAND = 8  # an anisotropy lies mostly in the longest waves, which are few
 
 
 def band_sums(power: np.ndarray, waves: Waves, box: Box) -> np.ndarray:

@@ -24,7 +24,7 @@ _ZERO: Any = np.float32(0.0)  # a stretch is summed in single precision
 
 
 def measure(counts: np.ndarray, tiles: Tiles, *, groups: Sequence[OffsetGroup]) -> dict[str, np.ndarray]:
-    """By row: the mean `correlation`, and the mean `excess` of each co-moment over the Gaussian copula's.
+    """By row: the mean `excess` of each co-moment over the Gaussian copula's.
 
     Each offset is compared at its own correlation, since a mixture of Gaussian copulas is not Gaussian.
     """
@@ -43,20 +43,19 @@ def measure(counts: np.ndarray, tiles: Tiles, *, groups: Sequence[OffsetGroup]) 
     )
     excess = np.array(found) - [np.interp(r, hermite.CORRELATIONS, curve) for curve in curves]
     row = np.concatenate([np.full(len(offsets), k) for group in groups for k, offsets in group.rows.items()])
-    means = np.array([np.bincount(row, each) for each in (correlation, *excess)]) / np.bincount(row)
-    return {"correlation": means[0], "excess": means[1:].T}
+    return {"excess": np.transpose([np.bincount(row, each) / np.bincount(row) for each in excess])}
 
 
 def judge(measures: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    excess, correlation = measures["excess"], measures["correlation"]
-    rows = [(excess[:, row], correlation[:, row]) for row in range(excess.shape[1])]
-    return hotelling.verdicts(rows, (excess, correlation)) | dict(
-        zip(
-            ("residual", "residual_sd"),
-            np.stack([hotelling.residual_and_sd(*row) for row in rows], 1),
-            strict=True,
-        )
-    )
+    """The excess allows for the correlation already, so that is not regressed out.
+
+    Surrogates are fitted to the field's correlation. A regression on it would take variance from them
+    that it cannot take from the field, and reject one tied null in eight.
+    """
+    excess = measures["excess"]
+    rows = [(excess[:, row], None) for row in range(excess.shape[1])]
+    residual, sd = hotelling.residual_and_sd(excess)
+    return hotelling.verdicts(rows, (excess, None)) | {"residual": residual, "residual_sd": sd}
 
 
 def _plain(grades: np.ndarray) -> np.ndarray:
