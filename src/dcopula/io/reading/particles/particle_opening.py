@@ -33,11 +33,11 @@ from dcopula.io.reading.particles.snapshot_kinds import (
 
 def open_particles(
     path: PathLike | Sequence[PathLike],
-    *,
     kind: Kinds = 1,
     positions: Names | None = None,
-    velocities: Names | Literal[False] | None = None,
     weights: Names | Literal[False] | None = None,
+    *,
+    velocities: Names | Literal[False] | None = None,
     header: Mapping[str, Any] | None = None,
     decimal: str | None = None,
     anonymous: bool = False,
