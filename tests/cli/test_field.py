@@ -81,6 +81,15 @@ def test_the_test_smooths_its_surrogates_too(monkeypatch):
         assert ("is not rejected" in words) == (verdict.p_overall >= 0.05)
 
 
+def test_the_test_counts_particles_in_whole_cells():
+    np.save("points.npy", np.random.default_rng(0).random((900, 3)))
+    line = "points.npy --cells 8 --box-size 1 --separations 0.25 --bins 3 --test --surrogates 8"
+    assert "--counts no" in run(f"{line} --scheme cic").stderr
+    run(line)
+    written = xr.load_dataset("out.nc")
+    assert (written.scheme, int(written.counts)) == ("ngp", 1)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

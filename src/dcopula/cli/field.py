@@ -117,6 +117,8 @@ def field(path: str, **options: Any) -> None:
     names, or a table, a .npy file or a store with positions.
     """
     statistic = _checked_statistic(options)
+    # Only whole counts have a shot noise that the test can allow for.
+    options["scheme"] = options["scheme"] or ("ngp" if options["test"] else "cic")
     job, reading = Job.taken_from(options), FieldInput.taken_from(options)
 
     def build() -> tuple[list[xr.DataArray], xr.Dataset]:

@@ -48,7 +48,11 @@ input_options = together(
     click.option(
         "--cells", type=int, metavar="N", help="FIELD holds particles: deposit them on N cells per axis."
     ),
-    click.option("--scheme", type=click.Choice(["ngp", "cic", "tsc"]), default="cic", help="For --cells."),
+    click.option(
+        "--scheme",
+        type=click.Choice(["ngp", "cic", "tsc"]),
+        help="For --cells.  [default: cic; ngp with --test]",
+    ),
     click.option(
         "--kind", type=_kinds, default="1", metavar="N,N", help="A snapshot's PartTypes, or Group or Subhalo."
     ),
