@@ -45,9 +45,8 @@ def test_co_moments_equal_numpy_sums():
         np.array([np.einsum("jxyz,kxyz->jk", h, np.roll(h, -d, (1, 2, 3))) for d in offsets]) / grades.size
     )
     m = 0.5 * (moments + moments.swapaxes(1, 2))
-    np.testing.assert_allclose(found["correlation"], m[:, 0, 0].mean(), atol=1e-5)  # single precision
     expected = np.mean([m[:, 0, 1], m[:, 1, 1] - m[:, 0, 0] ** 2, m[:, 0, 2]], axis=1)
-    np.testing.assert_allclose(found["excess"][0], expected, atol=1e-4)  # and 27,000 steps for a polynomial
+    np.testing.assert_allclose(found["excess"][0], expected, atol=1e-4)  # 27,000 steps for a polynomial
 
 
 def test_the_covariance_of_a_sign_is_the_arcsine_law():
@@ -67,7 +66,7 @@ def test_hotellings_p_is_uniform_for_normal_statistics():
 def test_sigma_goes_on_where_p_underflows():
     statistics = np.random.default_rng(0).normal(size=(400, 2))
     statistics[0] = 1000
-    p, sigma = hotelling.p_and_sigma(statistics, np.zeros((400, 1)))
+    p, sigma = hotelling.p_and_sigma(statistics)
     assert p == 0
     assert 38 < sigma < np.inf
 
@@ -124,6 +123,57 @@ def test_counts_are_seen_in_their_contrast(mean, dtype):
         np.testing.assert_array_equal(whole_counts.tally(np.array_split(values, 3)).counted(values), counts)
 
 
+@pytest.mark.parametrize("mean", [0.05, 1.1, 20])
+def test_counts_are_seen_to_the_precision_that_they_have(mean):
+    counts = sampled(np.exp(gaussian()), mean).values
+    contrast, less = counts / counts.mean() - 1, counts - counts.mean()
+    rounded = (contrast.round(5), contrast.round(3).astype("float32"), less.round(4))
+    for values in (*rounded, contrast.astype("float16"), less, less.astype("float32"), less / less.std()):
+        np.testing.assert_array_equal(whole_counts.tally([values]).counted(values), counts)
+
+
+def test_counts_less_a_whole_mean_are_counts():
+    counts = np.random.default_rng(0).multinomial(3000, np.full(1000, 0.001))
+    np.testing.assert_array_equal(whole_counts.tally([counts - 3.0]).counted(counts - 3.0), counts)
+
+
+def test_rounding_alone_makes_no_counts():
+    g = gaussian().values
+    for values in (g.round(1), g.round(2), g.round(5), g.astype("float16"), np.exp(g).astype("float16")):
+        assert whole_counts.tally([values]) is None
+
+
+def test_a_mock_of_counts_is_no_poisson_sample():
+    found = verdict(dc.fields.mock(sampled(np.exp(gaussian()), 1)))
+    assert not found.counts
+    assert found.p_overall > 0.001
+
+
+def test_only_a_snapshot_is_exempt_for_being_a_cube():
+    density = dc.fields.deposit(np.random.default_rng(0).random((8**3, 3)), 8, 1)
+    for given in (density, density.assign_attrs(kind="Group"), dc.gaussianize(density, ...)):
+        with pytest.raises(ValueError, match="--scheme ngp"):
+            verdict(given, 0.25)
+    assert not verdict(density.assign_attrs(kind="PartType1"), 0.25).counts
+
+
+def test_counts_that_were_transformed_are_refused():
+    density = dc.fields.deposit(np.random.default_rng(0).random((900, 3)), 8, 1, scheme="ngp")
+    with pytest.raises(ValueError, match="only in counts"):
+        verdict(dc.gaussianize(density, ..., ties="random"), 0.25)
+
+
+@pytest.mark.parametrize("first", ["cic", "ngp"])
+def test_a_suite_remembers_its_shot_noise(first, tmp_path):
+    for k, scheme in enumerate([first, "cic"]):
+        points = np.random.default_rng(k).random((300 + k, 3))
+        dc.fields.deposit(points, 8, 1, scheme=scheme).to_netcdf(tmp_path / f"{k}.nc")
+    suite = dc.open(f"{tmp_path}/?.nc")
+    for given in (suite, suite.isel(box=1)):
+        with pytest.raises(ValueError, match='scheme="cic"'):
+            verdict(given, 0.25)
+
+
 def test_other_values_are_not_taken_for_counts():
     g = gaussian()
     assert not verdict(np.rint(100 + 4 * g)).counts  # whole, but far too smooth
@@ -146,7 +196,7 @@ def test_shot_noise_that_cannot_be_allowed_for_is_refused(caplog):
     rng = np.random.default_rng(0)
     points = rng.random((3000, 3))
     with pytest.raises(ValueError, match='scheme="ngp"'):
-        verdict(dc.fields.deposit(points, 12, 12 * points.max()))
+        verdict(dc.fields.deposit(12 * points, 12, 12))
     with pytest.raises(ValueError, match="no weights"):
         verdict(dc.fields.deposit(12 * points, 12, 12, scheme="ngp", weights=rng.random(3000)))
     assert verdict(dc.fields.deposit(12 * points, 12, 12, scheme="ngp", weights=np.full(3000, 2.5))).counts
@@ -160,7 +210,7 @@ def test_fields_without_a_copula_to_test():
         assert np.isnan(verdict(given).p_overall)
     with pytest.raises(ValueError, match="NaN"):
         verdict(g.where(g < 1))
-    with pytest.raises(ValueError, match="surrogates must be at least 16"):
+    with pytest.raises(ValueError, match="surrogates must be at least 13"):
         verdict(g, [1, 2, 3])
 
 

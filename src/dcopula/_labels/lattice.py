@@ -1,16 +1,25 @@
-"""The lattice of a field: its spatial dimensions and their spacings."""
+"""The lattice of a field: its spatial dimensions, their spacings, and how it came onto them."""
 
+import re
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from dcopula._labels.arguments import between, listing
-from dcopula._labels.places import PLACES, role
+from dcopula._labels.cosmology import length_in
+from dcopula._labels.places import PLACES, place_names, role
 
 #: The dimension along which `dc.open` stacks the boxes of a suite. It is labelled by their files.
 SUITE = "box"
+#: The attributes that say how a field was made. What is made of the field keeps them.
+ORIGIN = (
+    *("particles", "scheme", "kind", "redshift", "weighted_by", "line_of_sight", "shift_per_velocity"),
+    *("smoothing_radius", "smoothing_window", "mock"),
+)
+_ANGULAR = ("deg", "rad", "°")
 _OTHER_ANGLES = ("rlat", "rlon", "grid_latitude", "grid_longitude", "ra", "dec")
 
 
@@ -65,7 +74,7 @@ def lattice_of(
     """
     dims = spatial_dims(field, dims)
     shape = tuple(field.sizes[dim] for dim in dims)
-    if len(dims) > 1 and (angles := [dim for dim in dims if _is_angle(field, dim)]):
+    if len(dims) > 1 and (angles := _angles(field, dims)):
         if needs_distances:
             raise ValueError(
                 f"The field lies on a sphere, along {listing(angles)}, so its cells differ in size. "
@@ -103,6 +112,38 @@ def with_box_size(field: xr.DataArray, box_size: float | Sequence[float]) -> xr.
     return field.assign_coords(coords)
 
 
+def require_same_units(
+    fields: Sequence[xr.DataArray], names: Sequence[str], dims: Iterable[Hashable]
+) -> None:
+    """Refuse fields whose coordinates along the first one's `dims` are in different units."""
+    for dim in dims:
+        found: dict[str, str] = {}
+        for field, name in zip(fields, names, strict=True):
+            # A field may have the dimension under another name.
+            own = [dim] if dim in field.dims else [d for d in field.dims if d not in fields[0].dims]
+            units = [_units_of(field, each) for each in own]
+            if all(units) and len(set(units)) == 1:
+                found.setdefault(units[0], name)
+        if len(found) > 1:
+            each = " and ".join(f"{name} has {units}" for units, name in found.items())
+            raise ValueError(f"The units of {dim} differ: {each}. Convert the coordinates to one unit.")
+
+
+def origin_attrs(field: xr.DataArray) -> dict[str, Any]:
+    return {key: field.attrs[key] for key in ORIGIN if key in field.attrs}
+
+
+def origins(field: xr.DataArray) -> list[dict[str, Any]]:
+    """How each box was made. What differs within a suite is a coordinate, with "" for what a box lacks."""
+    keys = [key for key in ORIGIN if key in field.coords]
+    columns = [column.values.ravel().tolist() for column in xr.broadcast(*(field[key] for key in keys))]
+    boxes = [
+        {key: value for key, value in zip(keys, row, strict=True) if value != ""}
+        for row in zip(*columns, strict=True)
+    ]
+    return [box | origin_attrs(field) for box in boxes or [{}]]
+
+
 def offset_label(offset: Iterable[int]) -> str:
     """As "(4, 0, 0)"."""
     return f"({listing(map(int, offset))})"
@@ -112,13 +153,35 @@ def _is_suite(field: xr.DataArray, dim: Hashable) -> bool:
     return dim == SUITE and field[dim].dtype.kind in "OSTU"
 
 
+def _units_of(field: xr.DataArray, dim: Hashable) -> str:
+    """In one spelling; "" if the coordinate has none."""
+    units = str(field[dim].attrs.get("units", "")).strip()
+    if length := length_in(units):
+        return str(length)
+    if units.lower().startswith(("deg", "°")):
+        return "degrees"
+    return re.sub(r"^(?:(k)ilo)?met(?:er|re)s?$", r"\1m", units)
+
+
+def _angles(field: xr.DataArray, dims: Sequence[Hashable]) -> list[Hashable]:
+    """The `dims` that run over a sphere: angles, or indices of cells that have latitudes and longitudes."""
+    placed = [dim for dim in dims if any(dim in field[name].dims for name in place_names(field))]
+    indices = [dim for dim in placed if len(placed) > 1 and not _is_length(field, dim)]
+    return [dim for dim in dims if dim in indices or _is_angle(field, dim)]
+
+
+def _is_length(field: xr.DataArray, dim: Hashable) -> bool:
+    units = _units_of(field, dim).lower()
+    return units not in ("", "1", "-", "none", "index", "cells") and not units.startswith(_ANGULAR)
+
+
 def _is_angle(field: xr.DataArray, dim: Hashable) -> bool:
     """A latitude or a longitude, also about a rotated pole or on the sky. A flat patch of x and y is none."""
     if dim not in field.coords:
         return False
     attrs = field[dim].attrs
     names = {str(dim).lower(), attrs.get("standard_name")}
-    is_angular = str(attrs.get("units", "degrees")).lower().startswith(("deg", "rad", "°"))
+    is_angular = str(attrs.get("units", "degrees")).lower().startswith(_ANGULAR)
     return is_angular and (role(field, dim) in PLACES or not names.isdisjoint(_OTHER_ANGLES))
 
 

@@ -5,7 +5,7 @@ import xarray as xr
 
 from dcopula._labels.arguments import as_array, between
 from dcopula._labels.grid_matching import on_grid_of
-from dcopula._labels.lattice import Lattice
+from dcopula._labels.lattice import Lattice, require_same_units
 from dcopula.fields.kernels.offsets import offsets_around
 
 
@@ -15,6 +15,7 @@ def on_the_same_grid(field: xr.DataArray, given: xr.DataArray | np.ndarray, latt
     if other.ndim == field.ndim and "dim_0" in (field.dims[0], other.dims[0]):
         # Without names, axes go by position.
         other = xr.DataArray(other.data, dims=field.dims, attrs=other.attrs)
+    require_same_units([field, other], ("field", "other"), lattice.dims)
     other = on_grid_of(field, other, ("field", "other"))
     if not set(lattice.dims) <= set(other.dims):
         raise ValueError(f"other has the dimensions {dict(other.sizes)}, but field has {dict(field.sizes)}.")

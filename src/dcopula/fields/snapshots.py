@@ -11,13 +11,11 @@ from dcopula._engine.graphs import Array, like_inputs
 from dcopula._engine.whole_maps import one_by_one
 from dcopula._labels.arguments import whole_number
 from dcopula._labels.declaration import Declaration
-from dcopula._labels.lattice import Lattice
+from dcopula._labels.lattice import Lattice, origin_attrs
 from dcopula._labels.provenance import made_from
 from dcopula._labels.results import declared, inherited_coords
 
 Build = Callable[..., Mapping[str, Any]]
-#: The attributes that say how a field was made from particles. What is made of the field keeps them.
-ORIGIN = ("particles", "scheme", "kind", "redshift", "weighted_by", "line_of_sight", "shift_per_velocity")
 
 
 def per_snapshot(
@@ -60,9 +58,7 @@ def summarized(
     looped, results = per_snapshot(partial(build, outputs=outputs), fields, dims)
     units = str(fields[0].attrs.get("units", "1"))
     found = {name: declared(d, [*looped, *d.dims], results[name], units) for name, d in wanted.items()}
-    smoothing = {name: value for name, value in fields[0].attrs.items() if str(name).startswith("smoothing_")}
-    origin = {name: fields[0].attrs[name] for name in ORIGIN if name in fields[0].attrs}
-    attrs = {"dims": " ".join(map(str, dims)), **origin, **smoothing, **parameters}
+    attrs = {"dims": " ".join(map(str, dims)), **origin_attrs(fields[0]), **parameters}
     return made_from(fields, xr.Dataset(found, inherited_coords(fields, looped), attrs))
 
 

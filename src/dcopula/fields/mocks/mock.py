@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from dcopula._labels.arguments import as_array, one_of, whole_number
-from dcopula._labels.lattice import lattice_of
+from dcopula._labels.lattice import lattice_of, origin_attrs
 from dcopula._labels.provenance import origin_of
 from dcopula._labels.results import inherited_coords
 from dcopula.fields.mocks.mock_graph import mocked
@@ -23,7 +23,8 @@ def mock(
 ) -> xr.DataArray:
     """A random field with exactly the values of a periodic field, and a Gaussian copula.
 
-    Its expected power spectrum is the nearest to the field's that such a field can have.
+    Its expected power spectrum is the nearest to the field's that such a field can have. The attribute `mock`
+    tells `gaussianity` that it is no Poisson sample, even if its values are counts.
 
     Parameters
     ----------
@@ -33,9 +34,10 @@ def mock(
         The same seed gives a field the same mock, whatever the chunks and the memory. The mocks of different
         fields are independent, even with one seed.
     match
-        If true, tune this one mock to have the field's own power in every shell of `power_spectrum`, so that
-        it has no cosmic variance. The box must then fit in memory, at 100 bytes a cell. The coordinate
-        `power_ratio` is the mock's power over the field's, in the shell where that is furthest from 1.
+        If true, tune this one mock towards the field's own power in the shells of `power_spectrum`, so that
+        it has no cosmic variance. Not every spectrum is within reach: the coordinate `power_ratio` is the
+        mock's power over the field's in the worst shell, and a miss beyond 3% is logged as a warning. The
+        box must fit in memory, at 100 bytes a cell.
     dims
         The 1 to 3 spatial dimensions, by default all. The others are looped over.
 
@@ -51,9 +53,10 @@ def mock(
     match = bool(one_of("match", match, (False, True)))
     build = partial(mocked, spacing=lattice.spacing, seed=seed, match=match)
     looped, results = per_snapshot(build, [field], lattice.dims)
-    attrs = {
+    attrs = origin_attrs(field) | {
         "long_name": f"mock of {field.attrs.get('long_name', field.name or 'a field')}",
         "units": field.attrs.get("units", "1"),
+        "mock": 1,
         "seed": seed,
         "match": int(match),
     }

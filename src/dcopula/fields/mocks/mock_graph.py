@@ -1,5 +1,6 @@
 """The graph of a mock: a Gaussian field, whose cells then get the field's values by rank."""
 
+import logging
 from collections.abc import Iterator
 from functools import partial
 from operator import getitem
@@ -25,6 +26,7 @@ from dcopula.fields.surrogates.surrogate_graph import WorkspaceGraph
 from dcopula.fields.surrogates.workspace import Workspace
 
 _BYTES_TO_REARRANGE, _BYTES_TO_MATCH = 96, 100  # for each cell
+_CLOSE_MATCH = 0.03
 
 
 def mocked(field: da.Array, *, spacing: np.ndarray, seed: int, match: bool) -> Arrays:
@@ -38,7 +40,7 @@ def mocked(field: da.Array, *, spacing: np.ndarray, seed: int, match: bool) -> A
 
     whole = tuple((0, n) for n in field.shape)
     reads = (DirectReader(graph, each).read(whole) for each in (field, gaussian))
-    found = graph.one("match", call(partial(matched, waves=graph.space.waves), *reads), work=True)
+    found = graph.one("match", call(partial(_matched, waves=graph.space.waves), *reads), work=True)
     mock, ratio = (call(getitem, found, name) for name in ("mock", "power_ratio"))
     return {
         "mock": graph.array(
@@ -46,6 +48,17 @@ def mocked(field: da.Array, *, spacing: np.ndarray, seed: int, match: bool) -> A
         ),
         "power_ratio": graph.array("power_ratio", {(): ratio}, (), np.float64),
     }
+
+
+def _matched(field: np.ndarray, gaussian: np.ndarray, *, waves: Waves) -> dict[str, np.ndarray]:
+    found = matched(field, gaussian, waves=waves)
+    if abs(found["power_ratio"] - 1) > _CLOSE_MATCH:
+        logging.getLogger("dcopula").warning(
+            "match=True missed: in the worst shell, the mock has %.3g times the field's power. "
+            "Compare the two with power_spectrum to see which scales agree.",
+            found["power_ratio"],
+        )
+    return found
 
 
 def _gaussian(graph: WorkspaceGraph, dtype: np.dtype, seed: int, with_every_shell: bool) -> da.Array:

@@ -101,7 +101,7 @@ def pair_copula(
     fields += [] if other is None else [on_the_same_grid(fields[0], other, lattice)]
     sub_boxes, parameters = checked_jackknife(jackknife, lattice)
     parameters |= {"bins": bins, "periodic": int(one_of("periodic", periodic, (False, True)))}
-    wedges = checked_wedges(fields[0], lattice, los, mu_bins)
+    wedges = checked_wedges(fields, lattice, los, mu_bins)
     if wedges and offsets is not None:
         raise ValueError(
             "los and mu_bins sort the pairs at separations by direction. Leave them or offsets out."

@@ -8,7 +8,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from dcopula._labels.arguments import one_of, whole_number
-from dcopula._labels.lattice import Lattice, offset_label
+from dcopula._labels.lattice import Lattice, offset_label, origins
 from dcopula.fields.field_arguments import offsets_at
 from dcopula.fields.kernels.offsets import Wedge, cosines, lengths, spread_among
 from dcopula.fields.snapshots import lengths_along
@@ -77,7 +77,7 @@ def rows_around(
 
 
 def checked_wedges(
-    field: xr.DataArray, lattice: Lattice, los: Hashable | None, mu_bins: int | None
+    fields: list[xr.DataArray], lattice: Lattice, los: Hashable | None, mu_bins: int | None
 ) -> list[Wedge]:
     """The bins of μ, or none if neither argument asks for them."""
     if los is None and mu_bins is None:
@@ -90,8 +90,18 @@ def checked_wedges(
     axes = {dim: k for k, dim in enumerate(lattice.dims)}
     if all(str(dim).startswith("dim_") for dim in axes):  # a plain array names none
         axes |= {letter: k for k, letter in enumerate("xyz"[: len(axes)])}
-    los = field.attrs.get("line_of_sight", "z") if los is None else los
+    los = _line_of_sight(fields) if los is None else los
     return [Wedge(axes[one_of("los", los, axes)], number, bins) for number in range(bins)]
+
+
+def _line_of_sight(fields: list[xr.DataArray]) -> str:
+    """That of those in redshift space, or else z."""
+    found = {box["line_of_sight"] for field in fields for box in origins(field) if "line_of_sight" in box}
+    if len(found) > 1:
+        raise ValueError(
+            f"The fields have different lines of sight: {', '.join(sorted(found))}. Choose los (--los)."
+        )
+    return str(found.pop()) if found else "z"
 
 
 def checked_offsets(offsets: ArrayLike, lattice: Lattice, periodic: bool) -> np.ndarray:

@@ -7,12 +7,12 @@ import numpy as np
 import xarray as xr
 
 from dcopula._labels.arguments import as_array, between, one_of
-from dcopula._labels.lattice import Lattice, lattice_of
+from dcopula._labels.lattice import Lattice, lattice_of, origin_attrs
 from dcopula._labels.provenance import origin_of
 from dcopula._labels.results import inherited_coords
 from dcopula.fields.smoothing.kernels.windows import WINDOWS, window_factors, window_reach
 from dcopula.fields.smoothing.smoothing_graph import smoothed
-from dcopula.fields.snapshots import ORIGIN, per_snapshot
+from dcopula.fields.snapshots import per_snapshot
 
 _MOST_REACH = {1: 2**20, 2: 1024, 3: 128}
 #: In cells. A top-hat then lies inside its cell, and a Gaussian gives a neighbour 0.4% of its weight.
@@ -58,12 +58,12 @@ def smooth(
 
     build = partial(smoothed, factors=window_factors(window, radius, lattice.spacing), periodic=periodic)
     looped, results = per_snapshot(build, [field], lattice.dims)
-    attrs = {
+    attrs = origin_attrs(field) | {
         "long_name": f"smoothed {field.attrs.get('long_name', field.name or 'field')}",
         "units": field.attrs.get("units", "1"),
         "smoothing_radius": radius,
         "smoothing_window": window,
-    } | {key: field.attrs[key] for key in ORIGIN if key in field.attrs}
+    }
     variable = xr.Variable([*looped, *lattice.dims], results["smoothed"], attrs).transpose(*field.dims)
     result = xr.DataArray(variable, inherited_coords([field], field.dims), name=field.name)
     result.encoding = origin_of([field])

@@ -15,6 +15,13 @@ from dcopula.fields.surrogates.kernels import bands, seams, whole_counts
 from dcopula.fields.surrogates.kernels.poisson_mixture import Intensity, fitted_intensity
 from dcopula.fields.surrogates.workspace import Workspace
 
+#: As `counts`: like "auto", but the field was made of counts, so other values are an error.
+EXPECTED = "expected"
+#: How errors about shot noise end.
+REMEDY = (
+    'Deposit points with scheme="ngp" (--scheme ngp) and no weights (--weights none), and smooth by smooth= '
+    "(--smooth). Or say counts=False (--counts no), to test the values as they are."
+)
 _FINGERPRINTED = 2**18
 
 
@@ -49,15 +56,14 @@ def loaded(slabs: Iterator[np.ndarray], dtype: np.dtype, space: Workspace) -> Vo
 def as_counts(field: Volume, counts: bool | str, space: Workspace) -> tuple[Volume, Intensity | None]:
     """The field in counts and their intensity, if it is to be taken as a Poisson sample; or else as it is."""
     tally = whole_counts.tally(space.slabs(field)) if counts else None
-    if tally is None and counts is True:
+    if tally is None and counts in (True, EXPECTED):
         raise ValueError(
             "Shot noise can be allowed for only in counts, and the field holds neither whole numbers that "
-            'vary nor their density contrast. Deposit points with scheme="ngp" and no weights, and smooth by '
-            "smooth=. Or say counts=False, to test the values as they are."
+            f"vary nor their density contrast. {REMEDY}"
         )
     if tally is None:
         return field, None
-    if counts == "auto" and not whole_counts.has_shot_noise(map(tally.counted, space.slabs(field))):
+    if counts is not True and not whole_counts.has_shot_noise(map(tally.counted, space.slabs(field))):
         return field, None
     return space.filled(np.float64, map(tally.counted, space.slabs(field))), fitted_intensity(tally)
 

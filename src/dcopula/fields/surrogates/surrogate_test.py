@@ -4,16 +4,18 @@ import logging
 import math
 from collections.abc import Mapping
 from functools import partial
+from typing import Any
 
 import xarray as xr
 
 from dcopula._labels.arguments import whole_number
 from dcopula._labels.declaration import Declaration
-from dcopula._labels.lattice import Lattice
+from dcopula._labels.lattice import Lattice, origins
 from dcopula.fields.kernels.hotelling import Statistic
 from dcopula.fields.smoothing.kernels.windows import window_factors
 from dcopula.fields.smoothing.smooth import checked_radius, smooth
 from dcopula.fields.snapshots import summarized
+from dcopula.fields.surrogates.null_fitting import EXPECTED, REMEDY
 from dcopula.fields.surrogates.surrogate_graph import Drawing, against_surrogates
 
 _MOST_SURROGATES = 10**5
@@ -55,7 +57,7 @@ class Surrogates:
         if surrogates < statistic.fewest_surrogates:
             raise ValueError(
                 f"surrogates must be at least {statistic.fewest_surrogates}, not {surrogates}, to tell how "
-                f"{statistic.tested} statistics vary together. Draw more, or test less at once."
+                f"{statistic.tested} statistics vary together. Draw more (--surrogates), or test less."
             )
         counts = _counts_by_origin(self._field, self._lattice) if self._counts == "auto" else self._counts
         parameters: dict[str, object] = {
@@ -77,30 +79,40 @@ class Surrogates:
 
 
 def _counts_by_origin(field: xr.DataArray, lattice: Lattice) -> bool | str:
-    """What "auto" means, given how the field was made.
-
-    Shot noise can be allowed for only in whole counts. Spread over cells, it would pass for a verdict.
-    """
-    attrs, is_smoothed = field.attrs, "smoothing_radius" in field.attrs
-    if "particles" not in attrs or _is_whole_simulation(int(attrs["particles"]), lattice):
-        if is_smoothed:
-            logging.getLogger("dcopula").warning(
-                "The field was smoothed beforehand, so any shot noise counts against a Gaussian copula. "
-                "For counts, give the raw field and the radius as smooth=. For others, say counts=False."
-            )
-        return "auto"
-    if is_smoothed or attrs.get("scheme", "ngp") != "ngp":
-        how = "smoothed" if is_smoothed else f'deposited with scheme="{attrs["scheme"]}"'
+    """What "auto" means, given how the field or the boxes of a suite were made."""
+    boxes = origins(field)
+    counts, *others = {_counts_of_box(origin, lattice) for origin in boxes}
+    if others:
         raise ValueError(
-            f"The field's {attrs['particles']:,} points were {how}, so their shot noise would pass for a "
-            'non-Gaussian copula. Deposit them with scheme="ngp" (--scheme ngp), and smooth by smooth=. Or '
-            "say counts=False, to test the values as they are."
+            "The boxes were made in different ways, so that only some have shot noise. Test them apart, or "
+            "choose one hypothesis for all with counts=True or counts=False (--counts yes or no)."
         )
-    return True if "weighted_by" in attrs else "auto"  # equal weights still give counts; others are an error
+    if counts == "auto" and any("smoothing_radius" in origin for origin in boxes):
+        logging.getLogger("dcopula").warning(
+            "The field was smoothed beforehand, so any shot noise counts against a Gaussian copula. "
+            "For counts, give the raw field and the radius as smooth= (--smooth). For others, say "
+            "counts=False (--counts no)."
+        )
+    return counts
 
 
-def _is_whole_simulation(particles: int, lattice: Lattice) -> bool:
-    """Particles that start on a lattice at least as fine as the field's are no random sample."""
-    ndim, cells = len(lattice.shape), math.prod(lattice.shape)
-    in_all_and_per_cell = (particles, particles / cells)
-    return particles >= cells and any(round(n ** (1 / ndim)) ** ndim == n for n in in_all_and_per_cell)
+def _counts_of_box(origin: Mapping[str, Any], lattice: Lattice) -> bool | str:
+    """Shot noise can be allowed for only in whole counts. Spread over cells, it would pass for a verdict."""
+    if "mock" in origin:
+        return False
+    if "particles" not in origin or _is_whole_simulation(origin, lattice):
+        return "auto"
+    if (is_smoothed := "smoothing_radius" in origin) or origin.get("scheme", "ngp") != "ngp":
+        how = "smoothed" if is_smoothed else f'deposited with scheme="{origin["scheme"]}"'
+        raise ValueError(
+            f"The field's {int(origin['particles']):,} points were {how}, so their shot noise would pass for "
+            f"a non-Gaussian copula. {REMEDY}"
+        )
+    return True if "weighted_by" in origin else EXPECTED  # equal weights still give counts
+
+
+def _is_whole_simulation(origin: Mapping[str, Any], lattice: Lattice) -> bool:
+    """A snapshot's particles that start on a lattice at least as fine as the field's are no random sample."""
+    particles, ndim, cells = int(origin["particles"]), len(lattice.shape), math.prod(lattice.shape)
+    is_cube = any(round(n ** (1 / ndim)) ** ndim == n for n in (particles, particles / cells))
+    return str(origin.get("kind")).startswith("PartType") and particles >= cells and is_cube

@@ -8,7 +8,7 @@ import xarray as xr
 
 from dcopula._labels.arguments import listing
 from dcopula._labels.grid_matching import on_grid_of
-from dcopula._labels.lattice import SUITE
+from dcopula._labels.lattice import ORIGIN, SUITE, require_same_units
 from dcopula.io.reading.selecting import positions_of
 
 
@@ -28,6 +28,7 @@ def stacked(
         raise ValueError(f"Files without dates are stacked along {SUITE}, but {files[0]} has that already.")
     for box, file in zip(boxes, files, strict=True):
         _require_alike(first, box, (files[0], file))
+    require_same_units(boxes, files, first.dims)
     coords = {name: coord.variable for name, coord in first.coords.items() if coord.ndim}
     coords |= _single_labels(boxes)
     coords[SUITE] = xr.Variable(SUITE, _shortened(files), {"long_name": "file of the box"})
@@ -69,14 +70,16 @@ def _single_labels(boxes: list[xr.DataArray]) -> dict[Hashable, xr.Variable]:
 
 
 def _split_attributes(boxes: list[xr.DataArray]) -> tuple[dict[Hashable, Any], dict[Hashable, xr.Variable]]:
-    """The attributes that all boxes share, and the numbers that differ. Others are dropped."""
+    """The attributes that all boxes share, and the numbers and origins that differ. Others are dropped."""
     shared, varying = {}, {}
-    for key, value in boxes[0].attrs.items():
+    for key in dict.fromkeys(key for box in boxes for key in box.attrs):
         each = [box.attrs.get(key, ()) for box in boxes]
-        if all(np.array_equal(value, own) for own in each):
-            shared[key] = value
+        if all(np.array_equal(each[0], own) for own in each):
+            shared[key] = each[0]
         elif all(isinstance(own, int | float | np.number) for own in each):
             varying[key] = xr.Variable(SUITE, each)
+        elif key in ORIGIN:
+            varying[key] = xr.Variable(SUITE, [str(box.attrs.get(key, "")) for box in boxes])
     return shared, varying
 
 

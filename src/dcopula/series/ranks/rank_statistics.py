@@ -9,6 +9,7 @@ import xarray as xr
 from dcopula._engine.ranking import map_standing
 from dcopula._labels.arguments import Series, as_array, as_series, one_of, whole_number
 from dcopula._labels.calendars import Dim, find_dims
+from dcopula._labels.lattice import origin_attrs
 from dcopula._labels.matching import match
 from dcopula._labels.provenance import made_from
 from dcopula._labels.results import declared, inherited_coords, only
@@ -111,7 +112,7 @@ def _scaled(x: Series, dim: Dim | EllipsisType, scale: str, seed: int | None = N
         else as_series("x", x, dim)
     )
     dims = list(x.dims) if dim is ... else find_dims("x", x, dim)
-    record = along(dims) | ({} if seed is None else {"ties": "random", "seed": seed})
+    record = origin_attrs(x) | along(dims) | ({} if seed is None else {"ties": "random", "seed": seed})
     dims = [
         each for each in x.dims if each in dims
     ]  # a value's place, which breaks its tie, counts in this order

@@ -1,6 +1,6 @@
 """Tells whether a field's values are counts of points, and of how many."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +8,8 @@ import numpy as np
 _MOST_LEVELS = 2**17
 _MOST_COUNT = 2**31
 _ROUNDING = 2.0**-22  # relative: values may have been stored in single precision
+_MOST_DECIMALS = 7
+_BULK = 0.99  # of the cells
 _CERTAIN = 6.0  # standard errors
 
 
@@ -24,7 +26,7 @@ class Tally(NamedTuple):
 
 
 def tally(slabs: Iterable[np.ndarray]) -> Tally | None:
-    """None unless the values, or else 1 + the values, are whole multiples of one step."""
+    """None unless the values are counts, scaled and shifted, to the precision that they have."""
     levels: np.ndarray = np.empty(0)
     cells: np.ndarray = np.empty(0)
     for slab in slabs:
@@ -35,10 +37,14 @@ def tally(slabs: Iterable[np.ndarray]) -> Tally | None:
         cells = np.bincount(place, np.append(cells, times))
         if len(levels) > _MOST_LEVELS:
             return None
-    for zero in (0.0, -1.0):
-        if step := _step_of(levels - zero, _ROUNDING * np.maximum(np.abs(levels), -zero)):
-            counts, place = np.unique(np.rint((levels - zero) / step), return_inverse=True)
-            return Tally(counts, np.bincount(place, cells), step, zero)
+    for some, rounding in _precisions(levels, cells):
+        for zero in (0.0, -1.0, levels[0]):
+            is_free = zero not in (0.0, -1.0)  # then the emptiest cells are taken to be empty
+            errors = _ROUNDING * np.maximum(np.abs(some), abs(zero)) + rounding + is_free * rounding[0]
+            step = _step_of(some - zero, errors)
+            if step and not (is_free and _is_rounded(levels, cells, step)):
+                counts, place = np.unique(np.rint((levels - zero) / step), return_inverse=True)
+                return Tally(counts, np.bincount(place, cells), step, float(zero))
     return None
 
 
@@ -55,6 +61,28 @@ def has_shot_noise(slabs: Iterable[np.ndarray]) -> bool:
     return bool(total >= -_CERTAIN * np.sqrt(max(squares - total**2 / max(pairs, 1.0), 0.0)))
 
 
+def _precisions(levels: np.ndarray, cells: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each way in which the levels may have been stored: those to go by, and how far each may be off."""
+    yield levels, np.zeros(len(levels))
+    for decimals in range(1, _MOST_DECIMALS + 1):
+        if np.allclose(levels, levels.round(decimals), rtol=_ROUNDING, atol=0):
+            yield levels, np.full(len(levels), 0.5 * 10.0**-decimals)
+            break
+    if np.abs(levels).max() < np.finfo(np.float16).max and (levels == levels.astype(np.float16)).all():
+        bulk = levels[cells.cumsum() - cells < _BULK * cells.sum()]  # half precision blurs the highest peaks
+        yield bulk, 0.5 * np.spacing(np.abs(bulk).astype(np.float16)).astype(float)
+
+
+def _is_rounded(levels: np.ndarray, cells: np.ndarray, step: float) -> bool:
+    """Whether evenly stepped levels are a field of either sign that was rounded, and no shifted counts.
+
+    Its steps pass through 0. So do those of counts less a whole mean, but they add up to 0 exactly.
+    """
+    nearest = np.abs(levels).min()
+    passes_zero = abs(nearest - step * np.rint(nearest / step)) <= _ROUNDING * np.abs(levels).max()
+    return bool(passes_zero and np.rint(levels / step) @ cells)
+
+
 def _step_of(levels: np.ndarray, errors: np.ndarray) -> float | None:
     """The step of which all these rising levels are multiples, but for their `errors`."""
     gaps = np.diff(levels)
@@ -68,7 +96,8 @@ def _step_of(levels: np.ndarray, errors: np.ndarray) -> float | None:
     if levels[-1] / step >= _MOST_COUNT:
         return None
     counts = np.rint(levels / step)
-    step = levels @ counts / (counts @ counts)
+    weights = counts / np.maximum(errors / step, _ROUNDING) ** 2
+    step = levels @ weights / (counts @ weights)
     if (np.abs(levels - counts * step) <= np.minimum(2.0 * errors, 0.1 * step)).all():
         return float(step)
     return 1.0 if (levels == np.rint(levels)).all() else None
