@@ -276,6 +276,19 @@ def test_short_records_and_repeated_drivers(family, dry):
     assert dc.train(short, family=family, min_samples=10).status in (0, 3)
 
 
+@pytest.mark.parametrize("by", [None, "auto"])
+def test_a_coarsely_rounded_driver_stands_for_its_interval(by):
+    heat, rain, noise = np.random.default_rng(0).normal(size=(3, 2400))
+    values = {"heat": heat, "rain": rain.round(), "crop": rain + 0.3 * heat + 0.3 * noise}
+    given = {name: variables(3, 2400)["crop"].copy(data=own) for name, own in values.items()}
+    model = dc.train(given, by=by, family="gaussian")
+    flagged = dc.apply(model, given, rule="band").flag != 0
+    assert flagged.mean() == pytest.approx(0.1, abs=4 * np.sqrt(0.09 / 2400))
+    counted = values["crop"][values["rain"] == 1] > 1.4
+    found = dc.probability(model, {"crop": dc.above(1.4)}, {"rain": 1}).probability
+    assert found == pytest.approx(counted.mean(), abs=4 * stats.sem(counted))
+
+
 def test_a_constant_variable_says_so():
     given = variables(4)
     assert [dc.train(given | {name: 0 * given[name]}, family="frank").status for name in given] == [2] * 4
@@ -294,7 +307,7 @@ def test_compare_and_its_intervals():
     given = variables(3, 360)
     first, second = (
         dc.train(own, family="gaussian", replicates=20)
-        for own in (given, given | {"heat": given["heat"] + 1})
+        for own in (given, {"rain": given["rain"], "heat": given["heat"] + 1, "crop": given["crop"]})
     )
     found = dc.compare(first, second, {"heat": dc.above(1), "rain": dc.below(0), "crop": dc.below(0)}, 7, 0.9)
     assert found.contribution.sel(cause="heat") == pytest.approx(float(found.second - found.first), rel=1e-3)

@@ -84,26 +84,6 @@ def as_array(name: str, given: Any) -> xr.DataArray:
     return within_memory(array)
 
 
-def as_series(name: str, given: Series, dim: object = "time") -> xr.DataArray:
-    """A DataArray, from one or from a single series, whose dimension is then called `dim`."""
-    from dcopula._labels.date_forms import without_zones
-
-    if isinstance(given, xr.DataArray):
-        return as_array(name, without_zones(given))
-    dim = dim if isinstance(dim, str) else "time"
-    if isinstance(given, pd.Series):
-        from dcopula._labels.pandas_series import labelled_series
-
-        return as_array(name, labelled_series(name, given, dim))
-    array = as_array(name, given)
-    if array.ndim != 1:
-        raise ValueError(
-            f"{name} has {array.ndim} dimensions without names. Pass one series, or name them: "
-            'xarray.DataArray(values, dims=("time", ...)).'
-        )
-    return xr.DataArray(array.data, dims=(dim,))
-
-
 def _from_list(name: str, given: list | tuple) -> np.ndarray:
     """NumPy makes floats of a list that mixes types, which must not merge its integers."""
     array = np.asarray(given)

@@ -10,8 +10,7 @@ import numpy as np
 import xarray as xr
 
 from dcopula._labels.arguments import listing
-from dcopula._labels.date_forms import dates_beside, dates_of, is_decoded, is_named_time
-from dcopula._labels.date_forms import holds_dates as holds_dates
+from dcopula._labels.date_forms import dates_beside, dates_of, holds_dates, is_decoded, is_named_time
 from dcopula._numerics.ranks import MAX_STEPS
 
 #: One dimension, or several to pool.

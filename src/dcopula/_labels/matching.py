@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from dcopula._labels.arguments import Series, as_series, listing
+from dcopula._labels.arguments import Series, listing
 from dcopula._labels.calendars import Dim, Timeline, date_dims, find_dims
 from dcopula._labels.date_forms import holds_dates, with_dates
 from dcopula._labels.grid_matching import on_grid_of, take
 from dcopula._labels.results import inherited_coords
+from dcopula._labels.series_arguments import as_series
 from dcopula._labels.time_matching import match_times
 
 

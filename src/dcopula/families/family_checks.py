@@ -21,6 +21,8 @@ RESERVED = {
     *("status", "theta_se", "cramer_von_mises", "flag", "p", "n_low", "n_high", "y_quantile"),
     *("y_quantile_at", "at", "quantile", "season", "month", "time", "u", "v"),
     *("tau_waves", "wave", "mass", "end", "x_corrections", "y_corrections", "extrapolated", "margin", "knot"),
+    *("has_pairs", "months_seen", "month_least", "month_greatest", "record_span", "record_shares", "stretch"),
+    *("month_of_year", "order", "swapped", "corrections", "pair", "place", "replicate"),
 }
 
 _LEADING_ARGUMENTS = {

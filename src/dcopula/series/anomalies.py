@@ -5,9 +5,10 @@ from functools import partial
 
 import xarray as xr
 
-from dcopula._labels.arguments import Series, as_series, one_of
+from dcopula._labels.arguments import Series, one_of
 from dcopula._labels.calendars import Dim, find_dims
 from dcopula._labels.results import only
+from dcopula._labels.series_arguments import as_series
 from dcopula.series.cellwise import along, each_cell
 from dcopula.series.kernels.pairs import Extrapolation, Pairs
 from dcopula.series.margins.kernels import observing

@@ -1,5 +1,6 @@
 """A vine as the variables of a model: their declarations, and finding them in one again."""
 
+import json
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
@@ -60,3 +61,21 @@ def own_dims(
             )
     by_pair = {name: [*per, "pair", *dims[len(per) :]] for name, dims in (of_pair | {"swapped": per}).items()}
     return by_pair | {"n": per, "order": [*per, "place"]}
+
+
+def with_drivers_as(model: xr.Dataset, names: Sequence[str]) -> xr.Dataset:
+    """The same vine with its variables listed as `names`, if those are just its own in another order."""
+    own = [str(name) for name in model.margin.values] if is_vine(model) and "margin" in model.dims else []
+    if own == list(names) or sorted(own) != sorted(names) or own[-1] != names[-1]:
+        return model
+    taken, moved = [own.index(name) for name in names], np.array([names.index(name) for name in own], np.int8)
+    training = json.loads(model.attrs["training"])
+    training["variables"] = [training["variables"][k] for k in taken]
+    distributions = [json.loads(model.attrs["distributions"])[k] for k in taken]
+    orders = {
+        name: sum(new * (model[name] == old) for old, new in enumerate(moved))
+        for name in model.data_vars
+        if str(name).endswith("order")
+    }
+    attrs = {"training": json.dumps(training), "distributions": json.dumps(distributions)}
+    return model.assign(orders).isel(margin=taken).assign_attrs(attrs)

@@ -9,7 +9,8 @@ import xarray as xr
 
 from dcopula._engine.whole_maps import fold_maps, sum_blocks
 from dcopula._labels.arguments import as_array, between, listing, variables
-from dcopula._labels.calendars import Timeline, date_dims, holds_dates
+from dcopula._labels.calendars import Timeline, date_dims
+from dcopula._labels.date_forms import holds_dates
 from dcopula._labels.grid_matching import take
 from dcopula._labels.provenance import made_from
 from dcopula._labels.results import declared, inherited_coords

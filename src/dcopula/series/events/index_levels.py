@@ -8,7 +8,8 @@ import numpy as np
 import xarray as xr
 
 from dcopula._labels.arguments import as_array, listing
-from dcopula._labels.calendars import date_dims, holds_dates
+from dcopula._labels.calendars import date_dims
+from dcopula._labels.date_forms import holds_dates
 from dcopula._labels.grid_matching import on_grid_of, require_same_point, take
 from dcopula._labels.time_matching import match_times
 from dcopula._labels.units import Conversion, conversion, holds_differences, number_and_units

@@ -4,9 +4,10 @@ from functools import partial
 
 import xarray as xr
 
-from dcopula._labels.arguments import Series, as_series, whole_number
+from dcopula._labels.arguments import Series, whole_number
 from dcopula._labels.calendars import Dim, find_dims
 from dcopula._labels.matching import match
+from dcopula._labels.series_arguments import as_series
 from dcopula._labels.steps import Steps, span_record
 from dcopula._labels.units import marks_of_difference
 from dcopula._numerics.ranks import MAX_STEPS

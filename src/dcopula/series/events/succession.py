@@ -5,8 +5,8 @@ from collections.abc import Hashable
 import numpy as np
 import xarray as xr
 
-from dcopula._labels.calendars import Timeline, holds_dates
-from dcopula._labels.date_forms import dates_beside, with_dates
+from dcopula._labels.calendars import Timeline
+from dcopula._labels.date_forms import dates_beside, holds_dates, with_dates
 from dcopula._labels.grid_matching import take
 from dcopula.series.events.kernels.time_observed import YearSlots
 

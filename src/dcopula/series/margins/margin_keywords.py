@@ -7,10 +7,11 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import xarray as xr
 
-from dcopula._labels.arguments import as_series, listing, one_of
+from dcopula._labels.arguments import listing, one_of
 from dcopula._labels.calendars import find_dims
 from dcopula._labels.grid_matching import on_grid_of
 from dcopula._labels.matching import match_all
+from dcopula._labels.series_arguments import as_series
 from dcopula._labels.steps import Steps, span_record
 from dcopula._numerics.usual_marks import is_screened
 from dcopula.series.cellwise import Table

@@ -122,7 +122,7 @@ def own_dims(model: xr.Dataset, for_thresholds: bool = False) -> dict[str, list[
         name: own
         for name, own in declarations(choices_in(model)).items()
         if name.removeprefix(PREFIX) not in OF_THRESHOLDS | OF_ONE_SEASON
-        or (for_thresholds and name in model)
+        or (name in model and (for_thresholds or name.removeprefix(PREFIX) in OF_THRESHOLDS))
     }
     for name, own in needed.items():
         if name not in model or not set(own.dims) <= set(model[name].dims):

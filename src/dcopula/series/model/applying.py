@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from dcopula._labels.arguments import Series, as_series, listing, probability_levels
+from dcopula._labels.arguments import Series, listing, probability_levels
 from dcopula._labels.calendars import Timeline, date_dims, scalar_dates
 from dcopula._labels.matching import match_all, naming_inputs
 from dcopula._labels.results import only
+from dcopula._labels.series_arguments import as_series
 from dcopula._labels.steps import span_record
 from dcopula.series.cellwise import each_cell
 from dcopula.series.dependence.keywords import checked_flagging

@@ -7,9 +7,10 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from dcopula._labels.arguments import as_array, as_series
+from dcopula._labels.arguments import as_array
 from dcopula._labels.calendars import date_dims
 from dcopula._labels.grid_matching import on_grid_of
+from dcopula._labels.series_arguments import as_series
 from dcopula._labels.steps import span_record
 from dcopula.families.base import probabilities
 from dcopula.series.cellwise import each_cell, parts_of

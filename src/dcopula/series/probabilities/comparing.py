@@ -10,7 +10,8 @@ import xarray as xr
 from dcopula._labels.arguments import listing
 from dcopula._labels.calendars import describe_step
 from dcopula._labels.units import Conversion, conversion
-from dcopula.series.model.checking import RUNS_PER_YEAR, ModelLike
+from dcopula.series.dependence.stored_vines import with_drivers_as
+from dcopula.series.model.checking import RUNS_PER_YEAR, ModelLike, open_model
 from dcopula.series.model.climates import Climate
 from dcopula.series.model.month_lists import Months
 from dcopula.series.probabilities.chances import answers, ask_each_cell, checked_interval, months_record
@@ -61,6 +62,7 @@ def compare(
     """
     interval = checked_interval(interval)
     ours = Climate.of(first, "the first model", interval is not None)
+    second = with_drivers_as(open_model(second), [each.name for each in ours.variables])
     theirs = Climate.of(second, "the second model", interval is not None, beside=ours)
     _require_alike(ours, theirs)
     chosen, other = ours.checked_months(months), theirs.checked_months(months)

@@ -7,12 +7,13 @@ import numpy as np
 import xarray as xr
 
 from dcopula._engine.ranking import map_standing
-from dcopula._labels.arguments import Series, as_array, as_series, one_of, whole_number
+from dcopula._labels.arguments import Series, as_array, one_of, whole_number
 from dcopula._labels.calendars import Dim, find_dims
 from dcopula._labels.lattice import origin_attrs
 from dcopula._labels.matching import match
 from dcopula._labels.provenance import made_from
 from dcopula._labels.results import declared, inherited_coords, only
+from dcopula._labels.series_arguments import as_series
 from dcopula._numerics.large_integers import OrderOnly
 from dcopula.series.cellwise import along, each_cell
 from dcopula.series.ranks.kernels import rank_batches

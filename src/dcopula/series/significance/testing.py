@@ -8,7 +8,8 @@ import xarray as xr
 
 from dcopula._engine.whole_maps import map_whole
 from dcopula._labels.arguments import Series, between
-from dcopula._labels.calendars import Dim, Timeline, holds_dates
+from dcopula._labels.calendars import Dim, Timeline
+from dcopula._labels.date_forms import holds_dates
 from dcopula._labels.grid_matching import take
 from dcopula._labels.matching import match
 from dcopula._labels.results import declared

@@ -86,6 +86,9 @@ class LearntMargin(Margin):
 
     def at_value(self, values: np.ndarray) -> AtValue:
         low, high = (self.up_to(values, inclusive, rounded=False) for inclusive in (False, True))
+        if self._resolution.any():  # a value that a rounded series can have stands for its interval
+            below, up_to = self.up_to(values, False), self.up_to(values, True)
+            low, high = np.where(up_to > below, below, low), np.where(up_to > below, up_to, high)
         centre, width = 0.5 * (low + high), high - low
         # A value that some step has as a mass is infinitely likelier there than at any other.
         density = self._density(values) * ((centre > 0.0) & (centre < 1.0))

@@ -37,7 +37,7 @@ ALWAYS = dict.fromkeys(("mean", "floor", "ceiling", "noise", "top"), "float64") 
 }
 OF_TREND = dict.fromkeys(("polynomial", "scatter", "stretch", "span"), "float32") | {"trend": "int8"}
 OF_DISTRIBUTION = {"parameters": "float64", "tied": "int8"}
-#: Only questions about thresholds need these, and they do without them in a model that has none.
+#: What is asked of rounded values needs these, and does without them in a model that has none.
 OF_THRESHOLDS = {"least": "float64", "resolution": "float64"}
 OF_ONE_SEASON = {"unrounded_table": "float32"}
 
@@ -48,7 +48,8 @@ STORAGE_ERROR = 2e-5
 _PAST_A_MASS = 0.1
 # Up to so many spreads, a new value is drawn in as it would be had it been one more member of its season.
 _DRAWN_IN = 3.0
-
+# A rounding step is coarse if it spans so many normal scores, which none does among many levels.
+_COARSE, _MOST_LEVELS = 0.4, 100
 _SPREADS = 4.0  # below the lowest season's mean, about where a record's values end
 
 
@@ -111,7 +112,27 @@ class Margin:
         The response is told which steps are `extrapolated`, and the driver finds them. Those steps are not
         drawn in, as their regression allows for the margins' errors itself.
         """
-        values = without_noise(self._without_marks(values), self._kept["noise"])
+        values = self._without_marks(values)
+        placed = self._placed(values, extrapolated)
+        return self._with_rounding(values, placed) if extrapolated is None else placed
+
+    def _with_rounding(self, values: np.ndarray, placed: Placed) -> Placed:
+        """A driver that is coarsely rounded stands for an interval, as it did in the fit.
+
+        As a point it would tell more of the response than it does, and too many steps would be flagged.
+        """
+        step = self._kept.get("resolution", np.zeros(len(values)))[:, None]
+        step = np.where(step * _MOST_LEVELS > (self._top - self._kept.get("least", 0.0))[:, None], step, 0.0)
+        if not step.any():
+            return placed
+        low, high = (self._placed(values + side * step, None).centre for side in (-0.5, 0.5))
+        width = np.zeros(values.shape) if placed.width is None else placed.width
+        coarse = (special.ndtri(high) - special.ndtri(low) > _COARSE) & (width == 0) & ~placed.beyond
+        centre = np.where(coarse, 0.5 * (low + high), placed.centre)
+        return placed._replace(centre=centre, width=np.where(coarse, high - low, width))
+
+    def _placed(self, values: np.ndarray, extrapolated: np.ndarray | None) -> Placed:
+        values = without_noise(values, self._kept["noise"])
         anomalies = self._anomalies(values)
         drawn_in = _drawn_in(anomalies, self._steps.cycle, self._moments.size, False)
         if extrapolated is not None:

@@ -21,18 +21,21 @@ _TOLERANCE = 0.02
 _CHANGES_TRIED = 256
 
 
-def for_thresholds(learner: Learner, kept: Results, one_season: bool) -> Results:
-    """The variables that a margin needs for thresholds, beside those that were `kept` of it.
+def least_and_resolution(values: np.ndarray) -> Results:
+    """The resolution is 0 for a row that has no step, or one that is too fine to matter."""
+    return dict(zip(("least", "resolution"), _measure(values), strict=True))
 
-    The resolution is 0 for a row that has no step, or one that is too fine to matter.
-    """
-    least, resolution = _measure(learner.values)
-    found = {"least": least, "resolution": resolution}
+
+def for_thresholds(learner: Learner, kept: Results, one_season: bool) -> Results:
+    """The variables that a margin needs for thresholds, beside those that were `kept` of it."""
+    found = least_and_resolution(learner.values)
     if one_season:
         found["unrounded_table"] = table = kept["table"].copy()
-        if len(rows := np.flatnonzero((resolution > 0) & (kept["trend"] != TrendOf.ANOMALIES))):
+        if len(rows := np.flatnonzero((found["resolution"] > 0) & (kept["trend"] != TrendOf.ANOMALIES))):
             body = learner.values[rows] + 0.0 * learner.anomalies[rows]
-            table[rows] = _unrounded_table(body, resolution[rows], {k: v[rows] for k, v in kept.items()})
+            table[rows] = _unrounded_table(
+                body, found["resolution"][rows], {k: v[rows] for k, v in kept.items()}
+            )
     return found
 
 
