@@ -287,7 +287,7 @@ CATALOGUE = {
     "fields.gaussianity": Entry(
         lambda f, separations=1, **k: dc.fields.gaussianity(f, separations, **{"surrogates": 8} | k),
         "field",
-        SPACE | {"separations": [40], "surrogates": 7, "counts": "yes", "smooth": 0.1, "seed": -1},
+        SPACE | {"separations": [40], "surrogates": 6, "counts": "yes", "smooth": 0.1, "seed": -1},
         ("surrogates", "counts", "seed"),
     ),
     "fields.mock": Entry(dc.fields.mock, "field", SPACE | {"seed": -1, "match": "yes"}, ("seed", "match")),
