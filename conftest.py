@@ -1,11 +1,17 @@
 """What the examples in docstrings and in the manual may take for granted."""
 
+import gc
+
 import numpy as np
 import pytest
 import xarray as xr
 from matplotlib import pyplot
 
 import dcopula as dc
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection walks all the libraries and tests again
 
 
 @pytest.fixture(autouse=True)

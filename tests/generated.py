@@ -4,7 +4,7 @@ import numpy as np
 import xarray as xr
 from scipy import ndimage
 
-from dcopula.examples.climates import small_climate as climate
+from dcopula.examples.generated_climate import small_climate as climate
 
 __all__ = ["climate", "field"]
 

@@ -1,5 +1,6 @@
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +11,7 @@ import xarray as xr
 from click.testing import CliRunner
 
 import dcopula as dc
+from dcopula._numerics.kernel_cache import cache_folder
 from dcopula.cli import main
 from tests.generated import climate, field
 
@@ -35,6 +37,16 @@ def in_a_new_process(*arguments, **environment):
     return subprocess.run(
         [sys.executable, *arguments], capture_output=True, text=True, check=True, env=os.environ | environment
     )
+
+
+def test_after_compile_a_sweep_compiles_nothing(tmp_path):
+    cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    done = in_a_new_process("-m", "dcopula", "compile", "series", "--family", "frank", **cache)
+    assert str(tmp_path / "cache") in done.stdout
+    done = in_a_new_process("-m", "dcopula", "sweep", "water.nc", "water.nc", "-o", "out.zarr", **cache)
+    assert done.stderr == ""
+    # The other tests need the same kernels.
+    shutil.copytree(tmp_path / "cache", cache_folder().parent, dirs_exist_ok=True)
 
 
 def test_sweep_takes_the_keywords_of_the_function():
@@ -129,25 +141,14 @@ def test_help_loads_no_heavy_library():
     assert in_a_new_process("-c", code).stdout.strip() == "set()"
 
 
-def test_only_the_first_sweep_compiles_and_it_says_so(tmp_path):
-    command, cache = (
-        ["-m", "dcopula", "sweep", "-o", "out.zarr", "--overwrite"],
-        {"NUMBA_CACHE_DIR": str(tmp_path / "cache")},
-    )
-    assert "compiling" in in_a_new_process(*command, "water.nc", "water.nc", **cache).stderr
-    assert in_a_new_process(*command, "water.nc", "water.nc", **cache).stderr == ""
+def test_only_the_first_run_compiles_and_it_says_so(tmp_path):
+    code, cache = "import dcopula as dc; dc.rank([3, 1, 2])", {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    assert "compiling" in in_a_new_process("-c", code, **cache).stderr
+    assert in_a_new_process("-c", code, **cache).stderr == ""
 
 
-def test_after_compile_a_sweep_compiles_nothing(tmp_path):
-    cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-    assert (
-        str(tmp_path / "cache")
-        in in_a_new_process("-m", "dcopula", "compile", "--family", "frank", **cache).stdout
-    )
-    assert (
-        in_a_new_process("-m", "dcopula", "sweep", "water.nc", "water.nc", "-o", "out.zarr", **cache).stderr
-        == ""
-    )
+def test_compile_for_fields():
+    assert "The kernels for fields are ready" in run("compile fields").stdout
 
 
 def test_the_demo_finds_what_it_planted():

@@ -79,7 +79,7 @@ def test_the_ranks_of_fields_are_exact(levels, lazy, starved):
         lambda x: dc.sweep(x, x),
         lambda x: dc.map_cells(lambda a: {"a": a}, x, per_step="a"),
         lambda x: dc.fields.one_point(x.rename(time="z")),
-        lambda x: dc.fields.smooth(x.rename(time="z"), 0.5),
+        lambda x: dc.fields.smooth(x.rename(time="z"), 1),
         lambda x: dc.fields.pair_copula(x.rename(time="z"), [1], pairs=100),
     ],
 )

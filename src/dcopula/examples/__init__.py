@@ -3,7 +3,7 @@
 Nothing is downloaded, and none of it was observed. The same seed gives the same values.
 """
 
-from dcopula.examples.climates import climate, climate_truth
 from dcopula.examples.densities import density, density_correlation
+from dcopula.examples.generated_climate import climate, climate_truth
 
 __all__ = ["climate", "climate_truth", "density", "density_correlation"]
