@@ -37,7 +37,7 @@ def _fields() -> None:
 
     rng = np.random.default_rng(0)
     for dtype in ("float32", "float64"):
-        positions = rng.random((5000, 3)).astype(dtype)
+        positions = 32 * rng.random((5000, 3), dtype)
         field, *_ = (dc.fields.deposit(positions, 32, 32, scheme=each) for each in ("cic", "ngp", "tsc"))
         field = dc.fields.smooth(field + xr.DataArray(rng.random(field.shape, dtype), dims=field.dims), 2)
         dc.fields.pair_copula(field, [2]), dc.fields.pair_copula(field, [2], periodic=False)
