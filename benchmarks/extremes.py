@@ -38,9 +38,8 @@ def runs():
     print("| index | `runs`, µs a cell | climate-indices | ratio |\n|---|--:|--:|--:|")
     for grid, memory in INDICES:
         index = index_with_memory(grid, memory)
-        (ours, theirs), seconds = best_of(
-            [partial(dc.runs, index, -1.0), partial(identify_runs_xarray, index, -1.0)]
-        )
+        calls = [partial(dc.runs, index, -1.0), partial(identify_runs_xarray, index, -1.0)]
+        (ours, theirs), seconds = [call() for call in calls], best_of(calls)
         severity = ours.severity.transpose(..., "time").values
         expected = np.concatenate([cell.magnitude for cell in theirs.values.flat])
         np.testing.assert_allclose(severity[np.isfinite(severity)], expected)
@@ -58,7 +57,8 @@ def margins():
     for grid in MAXIMA:
         maxima = -np.log(-special.log_ndtr(climate(grid._replace(dtype="float64")) - 1.0))
         train = partial(dc.train, maxima, margins=("gev", "gev"), family="independence")
-        (ours, theirs), seconds = best_of([train, partial(fits_cell_by_cell, maxima)])
+        calls = [train, partial(fits_cell_by_cell, maxima)]
+        (ours, theirs), seconds = [call() for call in calls], best_of(calls)
         found = ours.margin_parameters.sel(parameter=["shape", "location", "scale"]).transpose("margin", ...)
         np.testing.assert_allclose(found.values.reshape(theirs.shape), theirs, atol=1e-5)
         print_row(grid, grid, *seconds)

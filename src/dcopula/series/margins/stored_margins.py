@@ -116,13 +116,12 @@ def choices_in(model: xr.Dataset, inputs: Sequence[xr.DataArray] = ()) -> tuple[
     )
 
 
-def own_dims(model: xr.Dataset, for_thresholds: bool = False) -> dict[str, list[Hashable]]:
+def own_dims(model: xr.Dataset) -> dict[str, list[Hashable]]:
     """The variables of a model's margins, each with its own dimensions, after checking that all are whole."""
     needed = {
         name: own
         for name, own in declarations(choices_in(model)).items()
-        if name.removeprefix(PREFIX) not in OF_THRESHOLDS | OF_ONE_SEASON
-        or (name in model and (for_thresholds or name.removeprefix(PREFIX) in OF_THRESHOLDS))
+        if name.removeprefix(PREFIX) not in OF_THRESHOLDS | OF_ONE_SEASON or name in model
     }
     for name, own in needed.items():
         if name not in model or not set(own.dims) <= set(model[name].dims):

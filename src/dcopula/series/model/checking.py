@@ -160,7 +160,7 @@ def trained_model(
         if per not in stored.coords:
             raise ValueError(f"{name} has lost the label of its {per}. Select it without drop=True.")
         parts = Parts(per, np.ravel(stored[per]), parts.monthly_steps)
-    own = _own_dims(stored, families, parts, False) | stored_margins.own_dims(stored, for_thresholds=True)
+    own = _own_dims(stored, families, parts, False) | stored_margins.own_dims(stored)
     own["status"] = own["n"]
     if with_replicates:
         own |= stored_replicates.own_dims(stored, own, name)

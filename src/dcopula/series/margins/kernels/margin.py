@@ -113,7 +113,7 @@ class Margin:
         drawn in, as their regression allows for the margins' errors itself.
         """
         values = self._without_marks(values)
-        placed = self._placed(values, extrapolated)
+        placed = self._placed(values, extrapolated, self._table[0])
         return self._with_rounding(values, placed) if extrapolated is None else placed
 
     def _with_rounding(self, values: np.ndarray, placed: Placed) -> Placed:
@@ -125,20 +125,22 @@ class Margin:
         step = np.where(step * _MOST_LEVELS > (self._top - self._kept.get("least", 0.0))[:, None], step, 0.0)
         if not step.any():
             return placed
-        low, high = (self._placed(values + side * step, None).centre for side in (-0.5, 0.5))
+        # Without seasons the usual table is right only at the values themselves, not halfway between them.
+        table = np.array(self._kept.get("unrounded_table", self._table[0]), np.float64, order="C")
+        low, high = (self._placed(values + side * step, None, table).centre for side in (-0.5, 0.5))
         width = np.zeros(values.shape) if placed.width is None else placed.width
         coarse = (special.ndtri(high) - special.ndtri(low) > _COARSE) & (width == 0) & ~placed.beyond
         centre = np.where(coarse, 0.5 * (low + high), placed.centre)
         return placed._replace(centre=centre, width=np.where(coarse, high - low, width))
 
-    def _placed(self, values: np.ndarray, extrapolated: np.ndarray | None) -> Placed:
+    def _placed(self, values: np.ndarray, extrapolated: np.ndarray | None, table: np.ndarray) -> Placed:
         values = without_noise(values, self._kept["noise"])
         anomalies = self._anomalies(values)
         drawn_in = _drawn_in(anomalies, self._steps.cycle, self._moments.size, False)
         if extrapolated is not None:
             np.copyto(drawn_in, anomalies, where=extrapolated)
         far = anomalies if extrapolated is None else drawn_in
-        centre, beyond, excess = quantile_table.look_up(drawn_in, far, *self._table)
+        centre, beyond, excess = quantile_table.look_up(drawn_in, far, table, self._table[1])
 
         width = np.zeros(centre.shape) if len(self._mass_rows) or is_named(self._choices.margin) else None
         if width is not None:

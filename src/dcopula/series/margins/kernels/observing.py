@@ -13,7 +13,7 @@ from dcopula.series.kernels.pairs import Extrapolation, Known, Pairs, Ranked, dr
 from dcopula.series.margins.kernels import trends
 from dcopula.series.margins.kernels.learning import Correction, Learner, learn
 from dcopula.series.margins.kernels.margin import Choices, Margin
-from dcopula.series.margins.kernels.rounding import least_and_resolution
+from dcopula.series.margins.kernels.rounding import for_thresholds
 from dcopula.series.margins.kernels.seasonal_moments import Moments
 from dcopula.series.margins.kernels.timing import Placement, Seasons
 
@@ -106,9 +106,10 @@ def observe(
     if method.outside is not None and not len(method.outside):  # the baseline is the whole record
         none_beyond = Extrapolation(*(np.zeros(judged.u.shape, kind) for kind in (bool, float, float)))
         return Observed(learnt.to_fit, judged, none_beyond, learnt.corrections)
+    kept = [learner.kept(method.knots) for learner in learnt.learners]
     margins = [
-        Margin(learner.kept(method.knots) | least_and_resolution(learner.values), choices, method.placement)
-        for learner, choices in zip(learnt.learners, method.choices, strict=True)
+        Margin(own | for_thresholds(learner, own, choices.plain), choices, method.placement)
+        for learner, own, choices in zip(learnt.learners, kept, method.choices, strict=True)
     ]
     if method.inside is None or method.outside is None:
         return Observed(learnt.to_fit, *as_pairs(place(series, margins)), learnt.corrections)
